@@ -1,0 +1,11 @@
+import { readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+
+/** The path of a file that ships with the package, such as `docker/supervisor.py`. */
+export function assetPath(relative: string): string {
+  return fileURLToPath(new URL(`../${relative}`, import.meta.url));
+}
+
+export function toolVersion(): string {
+  return (JSON.parse(readFileSync(assetPath("package.json"), "utf8")) as { version: string }).version;
+}

@@ -1,0 +1,116 @@
+import type { FileChange, Source } from "../git/source.js";
+import type { Engine, Image, Sandbox } from "../sandbox/contract.js";
+import type { Recipe, RecipeOverride } from "./recipe.js";
+import type { Proposals } from "./workload.js";
+
+/**
+ * `support` files (build configuration, package data) go into the expert patch but are no source edit by themselves.
+ * `other` is for the likes of CI and editor settings.
+ */
+export type FileRole = "source" | "support" | "test" | "benchmark" | "doc" | "other";
+
+/** A function of the base that a change edits, or that uses a value or belongs to a class that it edits. */
+export interface ChangedCode {
+  path: string;
+  /** Qualified within its file, such as `Version.__init__`. */
+  name: string;
+  /** The first line is that of the first decorator, if there is one. */
+  first_line: number;
+  last_line: number;
+  /** Its own text was edited. */
+  direct: boolean;
+}
+
+/** A running sandbox of a built tree. */
+export interface Built {
+  sandbox: Sandbox;
+  recipe: Recipe;
+}
+
+export interface Command {
+  command: string[];
+  env: Record<string, string>;
+}
+
+export interface RecipeRequest {
+  source: Source;
+  commit: string;
+  /** ISO 8601. */
+  date: string;
+  /** The change's source files, which tell what optional dependencies matter. */
+  paths: string[];
+  override?: RecipeOverride;
+}
+
+/** Either a locked recipe to try, or why one way of making it failed. */
+export type RecipeAttempt = { label: string; recipe: Recipe } | { label: string; error: string };
+
+export interface ChangeTrees {
+  source: Source;
+  base: string;
+  /** The base with the change's source edits. */
+  expert: string;
+  /** The change's own commit, which also has its tests and benchmarks. */
+  commit: string;
+  /** The change's source files. */
+  files: FileChange[];
+}
+
+export interface CoveringTests {
+  /** How many tests ran at all. None means that the recipe cannot run them, or that there are none. */
+  ran: number;
+  /** Test files that failed to load, such as for a missing dependency. */
+  unloadable: string[];
+  /** Tests that passed and ran code in a changed file. */
+  covering: string[];
+  /** Those of them that reached changed code, the most direct first. */
+  reaching: string[];
+  log: string;
+}
+
+export interface TestRun {
+  /** Tests that passed. A skip, a crash or a missing result is not a pass. */
+  passed: string[];
+  timedOut: boolean;
+  log: string;
+}
+
+export interface ProposalRequest {
+  base: Built;
+  expert: Built;
+  trees: ChangeTrees;
+  changed: ChangedCode[];
+  /** From `CoveringTests.reaching`. */
+  tests: string[];
+  /** Whether recorded inputs are grown. */
+  grow: boolean;
+  /** Roughly how long the search may take. */
+  budgetSeconds: number;
+}
+
+/** Everything that depends on a language. */
+export interface Ecosystem {
+  readonly name: string;
+  /** The ending of a workload script's name, such as `.py`. */
+  readonly workloadExtension: string;
+  roleOf(path: string): FileRole;
+
+  /** Ways to build a commit, best first. Each is worked out only when the one before it has been turned down. */
+  recipes(engine: Engine, request: RecipeRequest): AsyncIterable<RecipeAttempt>;
+  /** Builds a tree and checks that its code loads from the checkout. Throws BuildError or InfrastructureError. */
+  build(engine: Engine, recipe: Recipe, source: Source, tree: string): Promise<Image>;
+
+  findChangedCode(base: Built, trees: ChangeTrees): Promise<ChangedCode[]>;
+  findTests(base: Built, trees: ChangeTrees, changed: ChangedCode[], budgetSeconds: number): Promise<CoveringTests>;
+  runTests(built: Built, tests: string[], timeoutSeconds: number): Promise<TestRun>;
+
+  /** The repository's own benchmarks that reach changed code, those that the change adds included. */
+  proposeBenchmarks(request: ProposalRequest): Promise<Proposals>;
+  /** Calls recorded from the tests, and grown. */
+  proposeRecorded(request: ProposalRequest): Promise<Proposals>;
+
+  /** Starts docker/supervisor.py without loading any of the repository's code. */
+  supervisor(built: Built): Command;
+  /** Takes one sample under the supervisor, which appends the path of a request file. */
+  sampler(built: Built): Command;
+}

@@ -1,0 +1,28 @@
+import { z } from "zod";
+
+/** All that is needed to build a tree again, on any machine. */
+export const recipeSchema = z.object({
+  ecosystem: z.string(),
+  /** The language's version, such as `3.12`. */
+  toolchain: z.string(),
+  system_packages: z.array(z.string()),
+  /** Locked, with test dependencies, and without the project itself. */
+  dependencies: z.array(z.string()),
+  build_dependencies: z.array(z.string()),
+  /** Null if current versions had to be used. */
+  resolved_as_of: z.string().nullable(),
+  /** Shell commands that build the tree offline, from its root. With none, the ecosystem's usual way is taken. */
+  build: z.array(z.string()),
+  /** Added to the test runner's command line. */
+  test_args: z.array(z.string()),
+  env: z.record(z.string(), z.string()),
+  /** What must load from the checkout after a build. */
+  modules: z.array(z.string()),
+});
+export type Recipe = z.infer<typeof recipeSchema>;
+
+/** A user's recipe. What it leaves out is derived, and its dependencies may be ranges. */
+export const recipeOverrideSchema = z.strictObject(
+  recipeSchema.omit({ ecosystem: true, resolved_as_of: true }).partial().shape,
+);
+export type RecipeOverride = z.infer<typeof recipeOverrideSchema>;

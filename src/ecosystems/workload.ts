@@ -1,0 +1,34 @@
+import { z } from "zod";
+
+export const workloadSourceSchema = z.enum(["user", "benchmark", "recorded"]);
+export type WorkloadSource = z.infer<typeof workloadSourceSchema>;
+
+export const workloadSchema = z.object({
+  /** Says what it exercises, and nothing of the change. */
+  name: z.string().min(1),
+  source: workloadSourceSchema,
+  /** A script with `setup(seed, **params)`, `run(inputs)` and, optionally, `PARAMS`. */
+  code: z.string(),
+  /** Files that lie beside the script and that it can import, by relative path. */
+  files: z.record(z.string(), z.string()).default({}),
+  /** It takes no seed and returns nothing, so only the tests vouch for correctness. */
+  fixed_input: z.boolean().default(false),
+});
+export type Workload = z.infer<typeof workloadSchema>;
+
+export interface Proposal {
+  workload: Workload;
+  /** The test, benchmark or file that it came from. */
+  origin: string;
+  /** The same workload with its size multiplied, where it has a size to choose. */
+  resized?: (factor: number) => Proposal;
+}
+
+export interface Proposals {
+  /** The most promising first. */
+  proposals: Proposal[];
+  /** Calls exactly as the tests make them, which seemed to give different results on the two sides. */
+  probes: Proposal[];
+  /** For `show`: what was found, and what could not be made into a proposal and why. */
+  notes: string[];
+}

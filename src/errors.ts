@@ -1,0 +1,25 @@
+/** The user's command or input is wrong. The message says how to correct it. Exit status 2. */
+export class InputError extends Error {
+  override name = "InputError";
+}
+
+/** A fault of the machine or a service (engine, disk, package index). Never a verdict: the work is retried. */
+export class InfrastructureError extends Error {
+  override name = "InfrastructureError";
+}
+
+/** A repository's code or recipe could not be built. Repeating the attempt would fail the same way. */
+export class BuildError extends Error {
+  override name = "BuildError";
+
+  constructor(
+    message: string,
+    readonly log: string,
+  ) {
+    super(message);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,27 @@
+import type { Readable } from "node:stream";
+
+export interface FileChange {
+  path: string;
+  status: "added" | "modified" | "deleted" | "renamed";
+  /** The path before a rename. */
+  old_path?: string;
+}
+
+export type Applied = { applied: true; tree: string; files: FileChange[] } | { applied: false; message: string };
+
+/** What stages may read of one repository. A `tree` argument is a commit id or a tree id. */
+export interface Source {
+  listFiles(tree: string): Promise<string[]>;
+  /** Null when the tree has no such file. */
+  readFile(tree: string, path: string): Promise<Buffer | null>;
+  /** The patch from one tree to another, for the given files. It is valid UTF-8 and rebuilds them byte for byte. */
+  patch(from: string, to: string, files: FileChange[]): Promise<string>;
+  /** Applies a patch whole or not at all, and never in reverse. A patch that changes nothing did not apply. */
+  apply(tree: string, patch: string): Promise<Applied>;
+  /** A tree like `tree`, with `paths` as they are in `from` (removed where `from` lacks them). */
+  restore(tree: string, from: string, paths: string[]): Promise<string>;
+  /** A tar of exactly the tree's files, with no history. Export attributes are ignored. */
+  archive(tree: string): Readable;
+  /** The nearest tag at or before a commit, and how many commits lie between them. */
+  describe(commit: string): Promise<{ tag: string; distance: number } | null>;
+}

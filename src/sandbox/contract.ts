@@ -1,0 +1,118 @@
+import type { Readable } from "node:stream";
+import { z } from "zod";
+
+export const engineKindSchema = z.enum(["docker", "local"]);
+export type EngineKind = z.infer<typeof engineKindSchema>;
+
+/** Where code runs. It holds nothing that varies between two readings on one host. */
+export const machineSchema = z.object({
+  sandbox: engineKindSchema,
+  /** Such as `linux/amd64`. */
+  platform: z.string(),
+  cpu: z.string(),
+  cores: z.number(),
+  memory_mb: z.number(),
+});
+export type Machine = z.infer<typeof machineSchema>;
+
+/** A built file system. It lives on one machine, so no outcome may name it. */
+export interface Image {
+  key: string;
+  /** The Docker image at the bottom, with its digest. Null in the local sandbox. */
+  base: { name: string; digest: string } | null;
+}
+
+/**
+ * Images come in two levels. A `layer` holds a toolchain and dependencies, writes to `paths.layer`, may use the
+ * network, and is kept for other commits. A `build` adds one tree to a layer, writes to `paths.build`, is offline, and
+ * lasts until `discardBuilds`. The key must cover all that the steps depend on; the engine adds the base image.
+ */
+export type ImageSpec =
+  | { level: "layer"; key: string; baseImage: string }
+  | { level: "build"; key: string; layer: Image };
+
+/** Absolute paths inside a sandbox. `layer` and `build` are the same in every sandbox of an image. */
+export interface SandboxPaths {
+  layer: string;
+  build: string;
+  /** The package's docker/ folder. It is supplied at run time and is never part of an image. */
+  harness: string;
+  /** Empty at the start, writable, and never part of an image. */
+  scratch: string;
+  /** For downloads. It outlasts the sandbox, and exists only while a layer is made. */
+  cache: string;
+}
+
+export interface ExecOptions {
+  cwd?: string;
+  /** Added to a cleared environment that has PATH, LANG, and HOME and TMPDIR in scratch. */
+  env?: Record<string, string>;
+  stdin?: string | Uint8Array;
+  timeoutSeconds: number;
+}
+
+export interface ExecResult {
+  /** Null after a time-out. A signal gives 128 plus its number. */
+  exitCode: number | null;
+  timedOut: boolean;
+  /** Long output keeps its head and tail. */
+  stdout: string;
+  stderr: string;
+}
+
+/** A long-lived process that answers each line on its input with one line on its output. */
+export interface Channel {
+  /** Throws InfrastructureError if the process has gone or stays silent. */
+  request(line: string, timeoutSeconds: number): Promise<string>;
+}
+
+/** A command that fails is a result. A sandbox that is gone is an InfrastructureError. */
+export interface Sandbox {
+  readonly paths: SandboxPaths;
+  /** Nothing that the command started survives a time-out. */
+  exec(command: string[], options: ExecOptions): Promise<ExecResult>;
+  open(command: string[], options?: Pick<ExecOptions, "cwd" | "env">): Promise<Channel>;
+  /** Writes files, named relative to `directory`, which is created. A name cannot leave it. */
+  writeFiles(directory: string, files: Record<string, string | Uint8Array>): Promise<void>;
+  extract(directory: string, tar: Readable): Promise<void>;
+  /** Null when there is no such file. */
+  readFile(path: string): Promise<Buffer | null>;
+  /** Ends every process in it. Safe to repeat. */
+  close(): Promise<void>;
+}
+
+export interface StartOptions {
+  /** The cores that it may use. All of them by default. */
+  cores?: number[];
+  /** Only for resolving dependencies. It also provides `paths.cache`. */
+  network?: boolean;
+}
+
+export interface Engine {
+  readonly kind: EngineKind;
+  /** Checks that the engine answers and has disk space. Throws InfrastructureError with the remedy. */
+  inspect(): Promise<Machine>;
+  /** The image for `spec`, made by `steps` unless it exists. If `steps` throws, no image is left. */
+  image(spec: ImageSpec, steps: (sandbox: Sandbox) => Promise<void>): Promise<Image>;
+  /** In Docker it is offline, unprivileged, limited, and read-only outside scratch. */
+  start(image: Image, options?: StartOptions): Promise<Sandbox>;
+  discardBuilds(): Promise<void>;
+  /** Removes what this workspace made, leftovers of a killed run included. Layers and downloads go only with `all`. */
+  clean(all: boolean): Promise<{ sandboxes: number; images: number }>;
+  /** Ends every sandbox. Calls in flight, and later ones, throw InfrastructureError. */
+  close(): Promise<void>;
+}
+
+export async function withSandbox<T>(
+  engine: Engine,
+  image: Image,
+  use: (sandbox: Sandbox) => Promise<T>,
+  options?: StartOptions,
+): Promise<T> {
+  const sandbox = await engine.start(image, options);
+  try {
+    return await use(sandbox);
+  } finally {
+    await sandbox.close();
+  }
+}

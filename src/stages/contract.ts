@@ -1,0 +1,45 @@
+import type { Source } from "../git/source.js";
+import type { Engine } from "../sandbox/contract.js";
+
+export const stageNames = ["mine", "classify", "environment", "workloads", "measure", "curate"] as const;
+export type StageName = (typeof stageNames)[number];
+
+export type Outcome<Output, Reason extends string = string, Story = unknown> =
+  | { status: "kept"; output: Output; story?: Story }
+  /** `detail` is one sentence about this item. `story` is what `show` tells, and no later stage depends on it. */
+  | { status: "dropped"; reason: Reason; detail?: string; story?: Story }
+  | { status: "pending"; handle: string }
+  | { status: "failed"; error: string };
+
+/** What a stage may reach. A coordinator could serve all of it, but for the engine, to another machine. */
+export interface StageContext<S extends Source = Source> {
+  source: S;
+  engine: Engine;
+  /** Stores a large text, such as a log, and returns its hash. */
+  putBlob(text: string): Promise<string>;
+  getBlob(hash: string): Promise<string>;
+  /** Raw results that outlive a change of settings. `usable` can turn down a stored one, which is then redone. */
+  remember<T>(key: unknown, compute: () => Promise<T>, usable?: (stored: T) => boolean): Promise<T>;
+  /** Says what the stage is doing now. */
+  progress(activity: string): void;
+}
+
+/** What a drop's reason code means, and what a user can do about it. */
+export interface ReasonHelp {
+  meaning: string;
+  remedy?: string;
+}
+
+/**
+ * A function from one item and its slice of the settings to an outcome, which must depend on nothing else. Inputs and
+ * outcomes are JSON. A stage does not print, schedule or touch the database. If it throws, the outcome is `failed`.
+ */
+export interface Stage<Input, Settings, Output, Reason extends string = string, Story = unknown, S extends Source = Source> {
+  name: StageName;
+  /** Changes whenever the same input could give another outcome. */
+  version: string;
+  /** Its outcomes also depend on the kind of sandbox and on the harness. */
+  runsCode: boolean;
+  reasons: Record<Reason, ReasonHelp>;
+  run(input: Input, settings: Settings, context: StageContext<S>): Promise<Outcome<Output, Reason, Story>>;
+}

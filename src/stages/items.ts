@@ -1,0 +1,25 @@
+import type { ChangedCode } from "../ecosystems/contract.js";
+import type { Recipe } from "../ecosystems/recipe.js";
+import type { FileChange } from "../git/source.js";
+
+/** What later stages need of a change. It has no score or message, so that tuning the classifier rebuilds nothing. */
+export interface Change {
+  commit: string;
+  base: string;
+  /** The committer's date, ISO 8601. */
+  date: string;
+  ecosystem: string;
+  /** The source and support files, which make up the expert patch. */
+  files: FileChange[];
+}
+
+/** The environment stage's output. */
+export interface Environment {
+  recipe: Recipe;
+  base_image: { name: string; digest: string } | null;
+  changed: ChangedCode[];
+  /** Tests that passed on the base and ran code in a changed file. */
+  covering_tests: string[];
+  /** Those of them that reached changed code, the most direct first. */
+  reaching_tests: string[];
+}
