@@ -1,0 +1,27 @@
+// Each average is NaN when it has no value: for no numbers, or for numbers outside its domain.
+
+export function ascending(values: readonly number[]): number[] {
+  return values.toSorted((a, b) => a - b);
+}
+
+export function mean(values: readonly number[]): number {
+  return values.reduce((sum, value) => sum + value, 0) / values.length;
+}
+
+export function median(values: readonly number[]): number {
+  if (values.some(Number.isNaN)) return Number.NaN;
+  const sorted = ascending(values);
+  const lower = sorted[Math.floor((sorted.length - 1) / 2)] ?? Number.NaN;
+  const upper = sorted[Math.floor(sorted.length / 2)] ?? Number.NaN;
+  return lower === upper ? lower : lower / 2 + upper / 2;
+}
+
+/** Of numbers that are not negative. */
+export function geometricMean(values: readonly number[]): number {
+  return Math.exp(mean(values.map(Math.log)));
+}
+
+/** Of numbers that are not negative. One zero makes it zero. */
+export function harmonicMean(values: readonly number[]): number {
+  return 1 / mean(values.map((value) => (value < 0 ? Number.NaN : 1 / value)));
+}

@@ -1,0 +1,58 @@
+import { holm } from "./holm.js";
+import { mannWhitneyP, roundsNeeded } from "./mann-whitney.js";
+import { type PairedRatio, pairedRatio } from "./paired-ratio.js";
+
+/** One case's costs, a value per round on each side. */
+export interface CaseSamples {
+  before: readonly number[];
+  after: readonly number[];
+}
+
+export interface Gate {
+  alpha: number;
+  min_ratio: number;
+  min_snr: number;
+}
+
+export interface CaseVerdict {
+  passed: boolean;
+  /** The first check that failed. "samples" means none, unusable ones, or too few to reach `alpha`. */
+  failed_on: "significance" | "ratio" | "snr" | "samples" | null;
+  /** After Holm's correction. */
+  p: number;
+  ratio: number;
+  low: number;
+  high: number;
+  snr: number;
+  rounds: number;
+}
+
+/**
+ * Judges all of one candidate's cases together. An abandoned case is null and counts with p = 1, so that abandoning
+ * cases does not ease the correction for the others.
+ */
+export function judgeCases(cases: readonly (CaseSamples | null)[], gate: Gate): CaseVerdict[] {
+  const compared = cases.map((samples) => {
+    const { before, after } = samples ?? { before: [], after: [] };
+    const paired = pairedRatio(before, after);
+    return { paired, p: mannWhitneyP(before.slice(0, paired.rounds), after.slice(0, paired.rounds)) };
+  });
+  const adjusted = holm(compared.map(({ p }) => p));
+  return compared.map(({ paired }, index) => {
+    const p = adjusted[index] ?? 1;
+    const failure = firstFailure(paired, p, gate, cases.length);
+    const { ratio, low, high, snr, rounds } = paired;
+    return { passed: failure === null, failed_on: failure, p, ratio, low, high, snr, rounds };
+  });
+}
+
+/** The comparisons are negated so that a threshold of NaN fails. */
+function firstFailure(paired: PairedRatio, p: number, gate: Gate, comparisons: number): CaseVerdict["failed_on"] {
+  if (paired.rounds < 2) return "samples";
+  if (!(p < gate.alpha)) {
+    return gate.alpha > 0 && paired.rounds < roundsNeeded(gate.alpha, comparisons) ? "samples" : "significance";
+  }
+  if (!(paired.ratio >= gate.min_ratio)) return "ratio";
+  if (!(paired.snr >= gate.min_snr)) return "snr";
+  return null;
+}

@@ -1,0 +1,79 @@
+import tQuantile from "@stdlib/stats-base-dists-t-quantile";
+import { ascending, mean, median } from "./averages.js";
+
+/** The chance left out on each side of a 95% interval. */
+const TAIL = 0.025;
+/** Makes the median absolute deviation estimate a normal standard deviation. */
+const MAD_SCALE = 1.482602218505602;
+/** The cut-off of Iglewicz and Hoaglin (1993), in scaled MADs. */
+const OUTLIER_DISTANCE = 3.5;
+
+/** Stands for the infinite SNR of a gain with no spread, which JSON cannot hold. */
+export const MAX_SNR = 1_000_000;
+/** Stands for the infinite width of an interval from fewer than two rounds. */
+export const UNKNOWN_WIDTH = 100;
+
+export interface PairedRatio {
+  /** The median over the rounds of before / after. Above 1 is a gain. */
+  ratio: number;
+  /** A 95% interval for that median. Under six rounds none exists, and these are the lowest and highest ratios. */
+  low: number;
+  high: number;
+  /** The mean log ratio, without outlying rounds. */
+  meanLog: number;
+  /** The full width of the 95% t interval of `meanLog`. */
+  width: number;
+  /** `meanLog / width`, which is negative for a slowdown. */
+  snr: number;
+  /** The rounds compared. Zero means that the samples were unusable and the other fields say nothing. */
+  rounds: number;
+}
+
+const UNUSABLE: PairedRatio = { ratio: 1, low: 1, high: 1, meanLog: 0, width: UNKNOWN_WIDTH, snr: 0, rounds: 0 };
+
+/**
+ * Compares costs round by round, over the rounds that both sides took part in. One cost that is not positive and
+ * finite makes the samples unusable: leaving its round out would hide a broken clock. Every field is finite.
+ */
+export function pairedRatio(before: readonly number[], after: readonly number[]): PairedRatio {
+  const ratios = ascending(before.slice(0, after.length).map((cost, round) => cost / (after[round] ?? Number.NaN)));
+  const usable = [...before, ...after, ...ratios].every((value) => value > 0 && Number.isFinite(value));
+  if (!usable || ratios.length === 0) return { ...UNUSABLE };
+
+  const logs = withoutOutliers(ratios.map(Math.log));
+  const meanLog = mean(logs);
+  const width = intervalWidth(logs);
+  const snr = logs.length < 2 || meanLog === 0 ? 0 : Math.max(-MAX_SNR, Math.min(MAX_SNR, meanLog / width));
+  return { ratio: median(ratios), ...medianInterval(ratios), meanLog, width, snr, rounds: ratios.length };
+}
+
+/** The order statistics that the sign test does not reject (Thompson, 1936). It assumes no distribution. */
+function medianInterval(sorted: number[]): { low: number; high: number } {
+  const count = sorted.length;
+  let logMass = -count * Math.LN2;
+  let tail = Math.exp(logMass);
+  let skipped = 0;
+  for (;;) {
+    logMass += Math.log((count - skipped) / (skipped + 1));
+    tail += Math.exp(logMass);
+    if (tail > TAIL) break;
+    skipped++;
+  }
+  return { low: sorted[skipped] ?? 1, high: sorted[count - 1 - skipped] ?? 1 };
+}
+
+function withoutOutliers(values: number[]): number[] {
+  const centre = median(values);
+  const spread = MAD_SCALE * median(values.map((value) => Math.abs(value - centre)));
+  // A coarse clock can make most rounds equal. Calling all the others outliers would then erase the noise.
+  if (spread === 0) return values;
+  return values.filter((value) => Math.abs(value - centre) <= OUTLIER_DISTANCE * spread);
+}
+
+function intervalWidth(values: number[]): number {
+  if (values.length < 2) return UNKNOWN_WIDTH;
+  const centre = mean(values);
+  const freedom = values.length - 1;
+  const standardError = Math.sqrt(mean(values.map((value) => (value - centre) ** 2)) / freedom);
+  return 2 * tQuantile(1 - TAIL, freedom) * standardError;
+}
