@@ -1,0 +1,27 @@
+import type { Ecosystem } from "../contract.js";
+import { proposeBenchmarks } from "./benchmarks.js";
+import { findChangedCode } from "./changed-code.js";
+import { build, recipes } from "./environment/index.js";
+import { harnessCommand, pythonPath } from "./layout.js";
+import { proposeRecorded } from "./recording.js";
+import { roleOf } from "./roles.js";
+import { findTests, runTests } from "./tests.js";
+
+export const python: Ecosystem = {
+  name: "python",
+  workloadExtension: ".py",
+  roleOf,
+  recipes,
+  build,
+  findChangedCode,
+  findTests,
+  runTests,
+  proposeBenchmarks,
+  proposeRecorded,
+  // -I and -S keep out the tree's start-up hooks.
+  supervisor: ({ sandbox: { paths } }) => ({
+    command: [pythonPath(paths), "-I", "-S", `${paths.harness}/supervisor.py`],
+    env: {},
+  }),
+  sampler: (built) => harnessCommand(built, "sample"),
+};

@@ -1,0 +1,12 @@
+import { InputError } from "../errors.js";
+import type { Ecosystem } from "./contract.js";
+import { python } from "./python/index.js";
+
+export const ecosystems: readonly Ecosystem[] = [python];
+
+export function ecosystemNamed(name: string): Ecosystem {
+  const found = ecosystems.find((ecosystem) => ecosystem.name === name);
+  if (found) return found;
+  const known = ecosystems.map((ecosystem) => ecosystem.name).join(", ");
+  throw new InputError(`This version of perfmine has no ecosystem "${name}". It has: ${known}.`);
+}
