@@ -1,0 +1,56 @@
+import type { FileRole } from "../contract.js";
+
+const sourceFile =
+  /\.(py|pyx|pxd|pxi|c|cc|cpp|cxx|h|hh|hpp|hxx|inc|cu|cuh|rs|f|f77|f90|f95|pyf|s|src|tp)$|\.(py|pyx|pxd|pxi|c|cpp|h)\.(in|templ)$/;
+const buildFile =
+  /^((setup|setupscons|versioneer|hatch_build|pdm_build)\.py|build\.rs|setup\.cfg|pyproject\.toml|manifest\.in|meson\.(build|options)|meson_options\.txt|cmakelists\.txt|cargo\.(toml|lock)|.*\.cmake|.*requirements.*\.(txt|in))$/;
+const testFile = /^(test_.*|.*_tests?|conftest)\.(py|pyx)$/;
+const proseFile =
+  /\.(md|rst|adoc|ipynb)$|^(readme|changes|changelog|news|history|authors|contributors|license|licence|copying|notice|thanks)([._-].*)?(?<!\.py)$/;
+const taskRunner = /^(noxfile|toxfile|fabfile|pavement|dodo|tasks|runtests|manage|dev|release)\.py$/;
+
+// These names mean the same at any depth.
+const testFolder = /^(tests|unit_?tests|test_?suite|test_?data)$/;
+const benchmarkFolder = /^(benchmarks|benches|asv_bench(marks)?)$/;
+
+// These do only at the top: `numpy/testing`, `django/test` and `pandas/core/tools` are parts of their libraries.
+const topFolders: [RegExp, FileRole][] = [
+  [/^(test|testing|t|e2e|.*[_-]tests?|tests?[_-].*)$/, "test"],
+  [/^(bench|benchmark(ing)?|asv|perf|performance|profiling|.*[_-]benchmarks?)$/, "benchmark"],
+  [
+    /^(docs?|docs_src|documentation|examples?|samples|demos?|tutorials?|notebooks|news(fragments)?|changes|changelog(\.d)?)$/,
+    "doc",
+  ],
+  [
+    /^(scripts?|tools|bin|ci|dev|devtools|tasks|release|maint(_tools|enance)?|build_tools|continuous_integration|docker)$/,
+    "other",
+  ],
+];
+
+/** What a file is for, from its path alone. */
+export function roleOf(path: string): FileRole {
+  const folders = path.toLowerCase().split("/");
+  const name = folders.pop() ?? "";
+  const [top] = folders;
+
+  if (name.startsWith(".") || folders.some((folder) => folder.startsWith("."))) return "other";
+  if (folders.some((folder) => benchmarkFolder.test(folder))) return "benchmark";
+  if (folders.some((folder) => testFolder.test(folder))) return "test";
+  const byFolder = topFolders.find(([pattern]) => pattern.test(top ?? ""))?.[1];
+  if (byFolder) return byFolder;
+  if (testFile.test(name) || name === "tests.py") return "test";
+  if (buildFile.test(name) || top === "requirements") return "support";
+  if (top === undefined) return roleAtTop(name);
+  if (sourceFile.test(name)) return "source";
+  return proseFile.test(name) ? "doc" : "support";
+}
+
+/** A project of one module keeps it beside its scripts. */
+function roleAtTop(name: string): FileRole {
+  if (/^tests?\.py$/.test(name)) return "test";
+  if (/^(bench(marks?)?(_.*)?\.py|asv\.conf\.json)$/.test(name)) return "benchmark";
+  if (taskRunner.test(name)) return "other";
+  if (name === "build.py" || name.endsWith(".pyi")) return "support";
+  if (sourceFile.test(name)) return "source";
+  return proseFile.test(name) || name.endsWith(".txt") ? "doc" : "other";
+}

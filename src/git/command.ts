@@ -1,0 +1,118 @@
+import { execa } from "execa";
+import { InfrastructureError, InputError } from "../errors.js";
+
+export type Environment = Record<string, string>;
+
+export interface GitOptions {
+  input?: string | Uint8Array;
+  /** Added to the environment. */
+  env?: Environment;
+}
+
+export interface GitResult {
+  ok: boolean;
+  stdout: Buffer;
+  stderr: string;
+}
+
+/** Git with a fixed environment. Exit codes are answers here and output is bytes, which rules out simple-git. */
+export class Git {
+  constructor(
+    readonly env: Environment,
+    private readonly leadingArguments: string[] = [],
+  ) {}
+
+  /** A process whose streams the caller reads. Awaiting it never throws. */
+  start(args: string[], { input, env }: GitOptions = {}) {
+    return execa("git", [...this.leadingArguments, ...args], {
+      env: { ...this.env, ...env },
+      extendEnv: false,
+      encoding: "buffer",
+      buffer: { stdout: false, stderr: true },
+      stripFinalNewline: false,
+      reject: false,
+      ...(input === undefined ? {} : { input }),
+    });
+  }
+
+  async attempt(args: string[], options: GitOptions = {}): Promise<GitResult> {
+    const subprocess = this.start(args, { input: "", ...options });
+    const chunks: Buffer[] = [];
+    subprocess.stdout.on("data", (chunk: Buffer) => chunks.push(chunk));
+    const result = await subprocess;
+    if (result.code === "ENOENT") throw new InputError("git was not found. Install it and put it on the PATH.");
+    if (result.exitCode === undefined) throw new InfrastructureError(`git was stopped: ${result.shortMessage}`);
+    return { ok: result.exitCode === 0, stdout: Buffer.concat(chunks), stderr: textOf(result.stderr) };
+  }
+
+  async bytes(args: string[], options?: GitOptions): Promise<Buffer> {
+    const { ok, stdout, stderr } = await this.attempt(args, options);
+    if (!ok) throw new InfrastructureError(`git ${args[0]} failed: ${stderr}`);
+    return stdout;
+  }
+
+  /** The output without its last newline. */
+  async text(args: string[], options?: GitOptions): Promise<string> {
+    return (await this.bytes(args, options)).toString("utf8").replace(/\n$/, "");
+  }
+
+  /** Streams output that `terminator` divides, in batches, since a promise for each record would be slow. */
+  async *records(args: string[], terminator: "\n" | "\0", options: GitOptions = {}): AsyncGenerator<Buffer[]> {
+    const subprocess = this.start(args, { input: "", ...options });
+    let rest = Buffer.alloc(0);
+    try {
+      for await (const chunk of subprocess.iterable({ binary: true })) {
+        const data = Buffer.concat([rest, chunk]);
+        const batch: Buffer[] = [];
+        let start = 0;
+        for (let end = data.indexOf(terminator); end !== -1; end = data.indexOf(terminator, start)) {
+          batch.push(data.subarray(start, end));
+          start = end + 1;
+        }
+        rest = data.subarray(start);
+        yield batch;
+      }
+      const result = await subprocess;
+      if (result.failed) throw new InfrastructureError(`git ${args[0]} failed: ${textOf(result.stderr)}`);
+    } finally {
+      subprocess.kill();
+    }
+  }
+}
+
+export function textOf(bytes: Uint8Array | undefined): string {
+  return Buffer.from(bytes ?? [])
+    .toString("utf8")
+    .trim();
+}
+
+function inherited(keep: (name: string) => boolean): Environment {
+  return Object.fromEntries(
+    Object.entries(process.env).flatMap(([name, value]) => (value !== undefined && keep(name) ? [[name, value]] : [])),
+  );
+}
+
+/** For our own repository: none of the user's configuration, attributes or variables. */
+export function sealedEnvironment(): Environment {
+  return {
+    ...inherited((name) => /^(PATH|TMPDIR|SYSTEMROOT|DEVELOPER_DIR|LD_LIBRARY_PATH|GIT_EXEC_PATH)$/i.test(name)),
+    LC_ALL: "C",
+    GIT_CONFIG_NOSYSTEM: "1",
+    GIT_ATTR_NOSYSTEM: "1",
+    GIT_NO_REPLACE_OBJECTS: "1",
+  };
+}
+
+const accessVariable = /^GIT_(CONFIG_|SSH|SSL_|HTTP_|PROXY_|ASKPASS$|EXEC_PATH$|ALLOW_PROTOCOL$|CEILING_DIRECTORIES$)/;
+
+/** For reaching the user's repositories: their credentials and proxies, but nothing like GIT_DIR, which redirects. */
+export function userEnvironment(): Environment {
+  return {
+    ...inherited((name) => !name.startsWith("GIT_") || accessVariable.test(name)),
+    LC_ALL: "C",
+    GIT_TERMINAL_PROMPT: "0",
+    GIT_NO_LAZY_FETCH: "1",
+    GCM_INTERACTIVE: "never",
+    SSH_ASKPASS_REQUIRE: "never",
+  };
+}

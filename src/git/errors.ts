@@ -1,0 +1,11 @@
+import { BuildError } from "../errors.js";
+
+/** The repository names an object that it does not hold, as partial clones and some mirrors do. */
+export class MissingObjectError extends BuildError {
+  override name = "MissingObjectError";
+
+  constructor(what: string) {
+    const message = `The repository lacks the content of ${what}. Use a full clone, made without --filter.`;
+    super(message, message);
+  }
+}

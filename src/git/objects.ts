@@ -1,0 +1,68 @@
+import { InfrastructureError } from "../errors.js";
+import { BatchProcess } from "./batch.js";
+import type { Git } from "./command.js";
+import { MissingObjectError } from "./errors.js";
+import { splitFields } from "./paths.js";
+
+export interface TreeEntry {
+  mode: string;
+  id: string;
+}
+
+export const submoduleMode = "160000";
+const rememberedTrees = 8;
+
+/** Guards against an id being read as an option, or as a second request to a batch process. */
+export function checkedId(id: string): string {
+  if (!/^[\w][\w./^~{}-]*$/.test(id)) throw new InfrastructureError(`${JSON.stringify(id)} is not an object's id.`);
+  return id;
+}
+
+function objectReplyLength(output: Buffer): number | null {
+  const end = output.indexOf("\n");
+  if (end === -1) return null;
+  const size = / (\d+)$/.exec(output.toString("latin1", 0, end))?.[1];
+  return size === undefined ? end + 1 : end + Number(size) + 2;
+}
+
+/** Reads objects and trees without a process for each. */
+export class ObjectReader {
+  private readonly batch: BatchProcess;
+  private readonly trees = new Map<string, Map<string, TreeEntry>>();
+
+  constructor(private readonly git: Git) {
+    this.batch = new BatchProcess(git, ["cat-file", "--batch"], objectReplyLength);
+  }
+
+  /** Null when the object is missing. */
+  async find(id: string): Promise<Buffer | null> {
+    const reply = await this.batch.request(checkedId(id));
+    const start = reply.indexOf("\n") + 1;
+    return start === reply.length ? null : reply.subarray(start, -1);
+  }
+
+  async read(id: string, description: string): Promise<Buffer> {
+    const content = await this.find(id);
+    if (content === null) throw new MissingObjectError(description);
+    return content;
+  }
+
+  /** Every file, link and submodule of a tree, by path. */
+  async entries(tree: string): Promise<Map<string, TreeEntry>> {
+    const known = this.trees.get(tree);
+    if (known) return known;
+    const entries = new Map<string, TreeEntry>();
+    for (const line of splitFields(await this.git.bytes(["ls-tree", "-r", "-z", checkedId(tree)]))) {
+      const tab = line.indexOf("\t");
+      const [mode = "", , id = ""] = line.slice(0, tab).split(" ");
+      entries.set(line.slice(tab + 1), { mode, id });
+    }
+    this.trees.set(tree, entries);
+    for (const oldest of [...this.trees.keys()].slice(0, -rememberedTrees)) this.trees.delete(oldest);
+    return entries;
+  }
+
+  close(): Promise<void> {
+    return this.batch.close();
+  }
+}

@@ -1,0 +1,73 @@
+const hunkHeader = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@(.*)$/s;
+
+/**
+ * Mends what happens to patches that are written by hand or trimmed in transit: a missing last newline, and hunk
+ * headers with wrong counts. Git reads as many lines as a header declares and silently skips the rest, while its own
+ * `--recount` takes the next file's header, or a signature, for content.
+ */
+export function mendPatch(patch: string): string {
+  const lines = patch.replace(/\n$/, "").split("\n");
+  for (let index = 0; index < lines.length; index++) {
+    const header = hunkHeader.exec(lines[index] ?? "");
+    if (!header) continue;
+    const [, oldStart, oldCount = "1", newStart, newCount = "1", rest] = header;
+    const body = hunkBody(lines, index + 1, Number(oldCount), Number(newCount));
+    const [before, after] = countLines(body);
+    lines[index] = `@@ -${oldStart},${before} +${newStart},${after} @@${rest}`;
+    index += body.length;
+    assertNoStrayEdits(lines, index + 1);
+  }
+  return `${lines.join("\n")}\n`;
+}
+
+export class MalformedPatchError extends Error {}
+
+function countLines(body: string[]): [before: number, after: number] {
+  return [body.filter((line) => !/^[+\\]/.test(line)).length, body.filter((line) => !/^[-\\]/.test(line)).length];
+}
+
+function startsFile(lines: string[], index: number): boolean {
+  return (
+    lines[index]?.startsWith("--- ") === true && /^\+\+\+ /.test(lines[index + 1] ?? "") && startsHunk(lines, index + 2)
+  );
+}
+
+function startsHunk(lines: string[], index: number): boolean {
+  return hunkHeader.test(lines[index] ?? "");
+}
+
+/** The `-- ` and version that end a mail from `git format-patch`. */
+function startsSignature(lines: string[], index: number): boolean {
+  return lines[index] === "-- " && /^\d/.test(lines[index + 1] ?? "");
+}
+
+function hunkBody(lines: string[], start: number, oldCount: number, newCount: number): string[] {
+  let [end, before, after] = [start, 0, 0];
+  let declaredEnd: number | null = null;
+  for (; end < lines.length && /^([ +\\-]|\r?$)/.test(lines[end] ?? ""); end++) {
+    // A removed "-- x" and an added "++ y" look like a file's header. Only the counts can tell that they are not.
+    const lastOfHunk =
+      before + 1 === oldCount && after + 1 === newCount && !/^--- (a\/|"a\/|\/dev\/null)/.test(lines[end] ?? "");
+    if ((startsFile(lines, end) && !lastOfHunk) || startsSignature(lines, end)) break;
+    if (!/^[+\\]/.test(lines[end] ?? "")) before++;
+    if (!/^[-\\]/.test(lines[end] ?? "")) after++;
+    if (before === oldCount && after === newCount) declaredEnd = end + 1;
+  }
+  // An empty line is blank context that lost its space, unless it only pads the end of the hunk.
+  while (end > (declaredEnd ?? start) && lines[end - 1] === "") end--;
+  return lines.slice(start, end);
+}
+
+/** Edits after a line with no prefix belong to no hunk. Git would apply the patch without them. */
+function assertNoStrayEdits(lines: string[], start: number): void {
+  for (let index = start; index < lines.length; index++) {
+    const line = lines[index] ?? "";
+    if (/^(diff |Index: |```)/.test(line) || startsHunk(lines, index)) return;
+    if (startsFile(lines, index) || startsSignature(lines, index)) return;
+    if (/^[+-]/.test(line)) {
+      throw new MalformedPatchError(
+        `Line ${start + 1} of the patch is in a hunk but starts with none of " ", "+" and "-".`,
+      );
+    }
+  }
+}

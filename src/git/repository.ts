@@ -1,0 +1,117 @@
+import { Readable } from "node:stream";
+import { InfrastructureError, InputError } from "../errors.js";
+import { Git, sealedEnvironment, textOf } from "./command.js";
+import { MissingObjectError } from "./errors.js";
+import { mirrorLocal } from "./local-mirror.js";
+import { parseLocation } from "./location.js";
+import type { Mirror } from "./mirror.js";
+import { checkedId, ObjectReader, submoduleMode } from "./objects.js";
+import { mirrorRemote } from "./remote-mirror.js";
+import type { Applied, FileChange, Source } from "./source.js";
+import { TreeEditor } from "./trees.js";
+
+/** Opens a path, a git URL or owner/name. All that is written goes under `cacheDirectory`. */
+export async function openRepository(location: string, cacheDirectory: string): Promise<Repository> {
+  const parsed = parseLocation(location);
+  return new Repository(
+    parsed.kind === "path"
+      ? await mirrorLocal(parsed.path, cacheDirectory)
+      : await mirrorRemote(parsed.url, cacheDirectory),
+  );
+}
+
+export class Repository implements Source {
+  /** owner/name where it is hosted, otherwise the folder's name. */
+  readonly name: string;
+  /** A network URL without credentials, and the absolute path of a local repository. */
+  readonly origin: { url: string | null; path: string | null };
+  readonly warnings: string[];
+  private readonly git: Git;
+  private readonly objects: ObjectReader;
+  private readonly trees: TreeEditor;
+
+  constructor({ directory, borrowedObjects, name, origin, warnings }: Mirror) {
+    this.name = name;
+    this.origin = origin;
+    this.warnings = warnings;
+    const own = { ...sealedEnvironment(), GIT_DIR: directory };
+    // The quotes keep a colon in the path from being read as a separator.
+    const quoted = borrowedObjects && `"${borrowedObjects.replace(/["\\]/g, "\\$&")}"`;
+    this.git = new Git(quoted ? { ...own, GIT_ALTERNATE_OBJECT_DIRECTORIES: quoted } : own, ["-C", directory]);
+    this.objects = new ObjectReader(this.git);
+    this.trees = new TreeEditor(directory, this.git, new Git(own, ["-C", directory]), this.objects);
+  }
+
+  /** The full id of the commit that a hash, branch, tag or expression such as `HEAD~2` names. */
+  async resolveCommit(revision: string): Promise<string> {
+    const id = await this.findCommit(revision);
+    if (id) return id;
+    throw new InputError(
+      `Unknown commit ${JSON.stringify(revision)}: ${this.name} has no such commit, or more than one.`,
+    );
+  }
+
+  async hasCommit(id: string): Promise<boolean> {
+    return (await this.findCommit(id)) !== null;
+  }
+
+  /** Files and links, but not submodules. */
+  async listFiles(tree: string): Promise<string[]> {
+    return [...(await this.objects.entries(tree))]
+      .filter(([, { mode }]) => mode !== submoduleMode)
+      .map(([path]) => path);
+  }
+
+  async readFile(tree: string, path: string): Promise<Buffer | null> {
+    const entry = (await this.objects.entries(tree)).get(path);
+    return entry && entry.mode !== submoduleMode ? this.objects.read(entry.id, path) : null;
+  }
+
+  patch(from: string, to: string, files: FileChange[]): Promise<string> {
+    return this.trees.patch(from, to, files);
+  }
+
+  apply(tree: string, patch: string): Promise<Applied> {
+    return this.trees.apply(tree, patch);
+  }
+
+  restore(tree: string, from: string, paths: string[]): Promise<string> {
+    return this.trees.restore(tree, from, paths);
+  }
+
+  archive(tree: string): Readable {
+    return Readable.from(this.archiveChunks(tree), { objectMode: false });
+  }
+
+  async describe(commit: string): Promise<{ tag: string; distance: number } | null> {
+    const { stdout } = await this.git.attempt(["describe", "--tags", "--long", checkedId(commit)]);
+    const [, tag, distance] = /^(.+)-(\d+)-g[\da-f]+$/.exec(textOf(stdout)) ?? [];
+    return tag === undefined ? null : { tag, distance: Number(distance) };
+  }
+
+  async close(): Promise<void> {
+    await this.objects.close();
+  }
+
+  private async findCommit(revision: string): Promise<string | null> {
+    if (/^[-^]|\0/.test(revision)) return null;
+    const { ok, stdout } = await this.git.attempt(["rev-parse", "--verify", "--quiet", `${revision}^{commit}`]);
+    return ok ? textOf(stdout) : null;
+  }
+
+  private async *archiveChunks(tree: string): AsyncGenerator<Uint8Array> {
+    // Given a commit, git would write its id into the tar.
+    const subprocess = this.git.start(["-c", "tar.umask=022", "archive", "--format=tar", `${checkedId(tree)}^{tree}`]);
+    try {
+      yield* subprocess.stdout;
+      const result = await subprocess;
+      if (!result.failed) return;
+      const message = textOf(result.stderr);
+      const missing = /invalid object \d+ \w+ for '(.*)'|cannot (?:read|stream blob) '?(\w+)/.exec(message);
+      if (missing) throw new MissingObjectError(missing[1] ?? `the file with the id ${missing[2]}`);
+      throw new InfrastructureError(`git archive failed: ${message}`);
+    } finally {
+      subprocess.kill();
+    }
+  }
+}
