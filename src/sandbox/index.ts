@@ -1,0 +1,27 @@
+import { mkdir, realpath } from "node:fs/promises";
+import { hostname } from "node:os";
+import { InfrastructureError, InputError, messageOf } from "../errors.js";
+import { hashOf } from "../store/hash.js";
+import type { Engine, EngineKind } from "./contract.js";
+import { LocalEngine } from "./local/engine.js";
+import { type SandboxSettings, withFallbacks } from "./settings.js";
+
+export { type SandboxSettings, sandboxIdentity, sandboxSettingsSchema } from "./settings.js";
+
+/** Nothing is contacted yet: `inspect` checks that the engine works. */
+export async function createEngine(
+  kind: EngineKind,
+  settings: SandboxSettings,
+  workspaceDirectory: string,
+): Promise<Engine> {
+  const workspace = await mkdir(workspaceDirectory, { recursive: true }).then(
+    () => realpath(workspaceDirectory),
+    (error) => {
+      throw new InputError(`Cannot use ${workspaceDirectory} as the workspace: ${messageOf(error)}`);
+    },
+  );
+  // Several machines may share one Docker engine.
+  const workspaceId = hashOf([hostname(), workspace]).slice(0, 10);
+  if (kind === "local") return new LocalEngine(withFallbacks(settings), workspace, workspaceId);
+  throw new InfrastructureError("No Docker engine answers. Use --sandbox local for code that you trust.");
+}

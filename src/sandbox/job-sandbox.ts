@@ -1,0 +1,123 @@
+import { posix } from "node:path";
+import { Readable } from "node:stream";
+import { InfrastructureError } from "../errors.js";
+import { JobChannel } from "./channel.js";
+import type { Channel, ExecOptions, ExecResult, Sandbox, SandboxPaths } from "./contract.js";
+import { withoutCredentials } from "./downloads.js";
+import { type Job, TIMED_OUT, within } from "./job.js";
+import { BoundedOutput } from "./output.js";
+
+export const MAX_FILE_BYTES = 128 * 1024 * 1024;
+export const TRANSFER_SECONDS = 600;
+
+/** What the engines share: time-outs, bounded output and channels, all on top of `spawn`. */
+export abstract class JobSandbox implements Sandbox {
+  private closing: Promise<void> | null = null;
+
+  constructor(
+    readonly paths: SandboxPaths,
+    private readonly variables: Record<string, string>,
+    private readonly onClosed: (sandbox: JobSandbox) => void,
+  ) {}
+
+  abstract readFile(path: string): Promise<Buffer | null>;
+  protected abstract spawn(command: string[], cwd: string, env: Record<string, string>): Promise<Job>;
+  protected abstract store(directory: string, files: [name: string, content: Buffer][]): Promise<void>;
+  protected abstract unpack(directory: string, tar: Readable): Promise<void>;
+  protected abstract destroy(): Promise<void>;
+
+  async exec(command: string[], options: ExecOptions): Promise<ExecResult> {
+    return this.run(command, options, Readable.from(options.stdin?.length ? [Buffer.from(options.stdin)] : []));
+  }
+
+  async open(command: string[], options: Pick<ExecOptions, "cwd" | "env"> = {}): Promise<Channel> {
+    return new JobChannel(await this.begin(command, options));
+  }
+
+  async writeFiles(directory: string, files: Record<string, string | Uint8Array>): Promise<void> {
+    this.assertOpen();
+    const entries = Object.entries(files);
+    await this.store(
+      directory,
+      entries.map(([name, content]) => [containedName(name), Buffer.from(content)]),
+    );
+  }
+
+  async extract(directory: string, tar: Readable): Promise<void> {
+    // The source may fail before the command that reads it has started. `run` then finds the error on the stream.
+    tar.on("error", () => {});
+    try {
+      this.assertOpen();
+      await this.unpack(directory, tar);
+    } finally {
+      tar.destroy();
+    }
+  }
+
+  close(): Promise<void> {
+    this.closing ??= this.destroy().finally(() => this.onClosed(this));
+    return this.closing;
+  }
+
+  protected assertOpen(): void {
+    if (this.closing) throw new InfrastructureError("The sandbox was closed");
+  }
+
+  protected async begin(command: string[], options: Pick<ExecOptions, "cwd" | "env">): Promise<Job> {
+    this.assertOpen();
+    if (command.length === 0) throw new RangeError("A command needs a program");
+    const { scratch } = this.paths;
+    const env = { LANG: "C.UTF-8", HOME: scratch, TMPDIR: scratch, ...this.variables, ...options.env };
+    const job = await this.spawn(command, options.cwd ?? scratch, env);
+    // A command is free to exit without reading its input.
+    job.stdin.on("error", () => {});
+    return job;
+  }
+
+  /** Runs a command that unpacks `tar`. */
+  protected async feed(command: string[], directory: string, tar: Readable): Promise<void> {
+    const result = await this.run(command, { cwd: "/", timeoutSeconds: TRANSFER_SECONDS }, tar);
+    if (result.exitCode === 0) return;
+    const reason = result.timedOut ? "timed out" : result.stderr.trim().slice(-2000);
+    throw new InfrastructureError(`Could not copy files to ${directory}: ${reason}`);
+  }
+
+  private async run(command: string[], options: ExecOptions, input: Readable): Promise<ExecResult> {
+    const job = await this.begin(command, options);
+    const stdout = new BoundedOutput();
+    const stderr = new BoundedOutput();
+    job.stdout.on("data", (chunk: Buffer) => stdout.add(chunk));
+    job.stderr.on("data", (chunk: Buffer) => stderr.add(chunk));
+    const inputFailed = new Promise<never>((_, reject) => {
+      if (input.errored) reject(input.errored);
+      input.on("error", reject).pipe(job.stdin);
+    });
+    const ending = await within(options.timeoutSeconds, Promise.race([inputFailed, job.exited])).catch(
+      async (error) => {
+        await job.kill();
+        throw error;
+      },
+    );
+    const timedOut = ending === TIMED_OUT;
+    this.assertOpen();
+    if (timedOut) await job.kill();
+    return {
+      exitCode: timedOut ? null : ending,
+      timedOut,
+      stdout: withoutCredentials(stdout.text(), this.variables),
+      stderr: withoutCredentials(stderr.text(), this.variables),
+    };
+  }
+}
+
+export function fileTooLarge(path: string): Error {
+  return new RangeError(`${path} is larger than the ${MAX_FILE_BYTES / 2 ** 20} MiB that may be read from a sandbox`);
+}
+
+function containedName(name: string): string {
+  const normal = posix.normalize(name);
+  if (posix.isAbsolute(normal) || /^\.\.?(\/|$)|\/$|\0/.test(normal)) {
+    throw new RangeError(`${JSON.stringify(name)} does not name a file inside the directory`);
+  }
+  return normal;
+}

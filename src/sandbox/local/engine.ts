@@ -1,0 +1,176 @@
+import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
+import { mkdir, mkdtemp, realpath, statfs, writeFile } from "node:fs/promises";
+import { availableParallelism, cpus, tmpdir, totalmem } from "node:os";
+import { join, resolve } from "node:path";
+import { promisify } from "node:util";
+import { assetPath } from "../../assets.js";
+import { InfrastructureError } from "../../errors.js";
+import { hashOf } from "../../store/hash.js";
+import { Activity } from "../activity.js";
+import type { Engine, Image, ImageSpec, Machine, Sandbox, StartOptions } from "../contract.js";
+import { requireFreeSpace } from "../disk.js";
+import { caVariables, downloadVariables, hostCaVariables, readCaBundle } from "../downloads.js";
+import type { SandboxSettings } from "../settings.js";
+import { namesIn, removeTree } from "./folders.js";
+import { LocalSandbox } from "./sandbox.js";
+
+/** The file beside an image's folder that says that its steps finished. */
+const COMPLETE = ".complete";
+
+/** Runs commands on this machine. An image is a folder, and a build's key is its layer's key and a hash of its own. */
+export class LocalEngine implements Engine {
+  readonly kind = "local";
+  private readonly activity = new Activity();
+  private readonly images: string;
+  private readonly scratchPrefix: string;
+  private python: Promise<string> | undefined;
+
+  constructor(
+    private readonly settings: SandboxSettings,
+    private readonly workspace: string,
+    workspaceId: string,
+  ) {
+    this.images = join(workspace, "images");
+    this.scratchPrefix = `perfmine-${workspaceId}-`;
+  }
+
+  async inspect(): Promise<Machine> {
+    this.activity.assertOpen();
+    await this.findPython();
+    await this.checkDisk();
+    if (this.settings.ca_bundle) await readCaBundle(this.settings.ca_bundle);
+    return {
+      sandbox: "local",
+      platform: `${process.platform}/${process.arch === "x64" ? "amd64" : process.arch}`,
+      cpu: cpus()[0]?.model.trim() || "unknown",
+      cores: availableParallelism(),
+      memory_mb: Math.round(totalmem() / 2 ** 20),
+    };
+  }
+
+  async image(spec: ImageSpec, steps: (sandbox: Sandbox) => Promise<void>): Promise<Image> {
+    // Installed scripts hold absolute paths, so the images of a workspace that was moved are of no use.
+    const hash = hashOf([spec.key, this.workspace]).slice(0, 16);
+    const key = spec.level === "layer" ? hash : `${spec.layer.key}-${hash}`;
+    return this.activity.image(key, async () => {
+      const folder = this.folderOf(key);
+      if (existsSync(folder + COMPLETE) && existsSync(folder)) return { key, base: null };
+      if (spec.level === "build") this.requireImage(spec.layer);
+      await this.checkDisk();
+      await removeTree(folder + COMPLETE);
+      await removeTree(folder);
+      await mkdir(folder, { recursive: true });
+      try {
+        const sandbox = await this.launch(key, spec.level === "layer");
+        try {
+          await steps(sandbox);
+        } finally {
+          await sandbox.close();
+        }
+        this.activity.assertOpen();
+        await writeFile(folder + COMPLETE, "");
+      } catch (error) {
+        // A step that failed on a full disk says nothing about the repository.
+        await this.checkDisk().finally(() => removeTree(folder));
+        throw error;
+      }
+      return { key, base: null };
+    });
+  }
+
+  async start(image: Image, options: StartOptions = {}): Promise<Sandbox> {
+    this.activity.assertOpen();
+    this.requireImage(image);
+    return this.launch(image.key, options.network ?? false);
+  }
+
+  async discardBuilds(): Promise<void> {
+    this.activity.assertOpen();
+    await this.removeImages("builds");
+  }
+
+  async clean(all: boolean): Promise<{ sandboxes: number; images: number }> {
+    this.activity.assertOpen();
+    const leftovers = (await namesIn(tmpdir())).filter((name) => name.startsWith(this.scratchPrefix));
+    for (const name of leftovers) await removeTree(join(tmpdir(), name));
+    let images = await this.removeImages("builds");
+    if (all) {
+      images += await this.removeImages("layers");
+      // A cache that was moved elsewhere may serve other workspaces, so it stays.
+      await removeTree(join(this.images, "downloads"));
+    }
+    return { sandboxes: leftovers.length, images };
+  }
+
+  close(): Promise<void> {
+    return this.activity.close();
+  }
+
+  private launch(key: string, network: boolean): Promise<Sandbox> {
+    return this.activity.start(async (onClosed) => {
+      const python = await this.findPython();
+      const root = await realpath(await mkdtemp(join(tmpdir(), this.scratchPrefix)));
+      const [layerKey = key] = key.split("-");
+      const cache = resolve(process.env.PERFMINE_CACHE_DIR || join(this.images, "downloads"));
+      const paths = {
+        layer: this.folderOf(layerKey),
+        build: key === layerKey ? join(root, "build") : this.folderOf(key),
+        harness: assetPath("docker"),
+        scratch: join(root, "s"),
+        cache: network ? cache : join(root, "cache"),
+      };
+      await mkdir(paths.scratch);
+      if (network) await mkdir(cache, { recursive: true });
+      return new LocalSandbox(python, root, paths, this.variables(network), onClosed);
+    });
+  }
+
+  private variables(network: boolean): Record<string, string> {
+    const { ca_bundle } = this.settings;
+    return {
+      PATH: process.env.PATH ?? "/usr/local/bin:/usr/bin:/bin",
+      ...(process.platform === "darwin" && { LANG: "en_US.UTF-8" }),
+      // The workspace often lies in the user's repository, which a build must not mistake for its own.
+      GIT_CEILING_DIRECTORIES: this.images,
+      ...(network && downloadVariables(this.settings)),
+      ...(network && (ca_bundle ? caVariables(resolve(ca_bundle)) : hostCaVariables())),
+    };
+  }
+
+  private folderOf(key: string): string {
+    return join(this.images, key.includes("-") ? "builds" : "layers", key);
+  }
+
+  private requireImage({ key }: Image): void {
+    if (existsSync(this.folderOf(key) + COMPLETE)) return;
+    throw new InfrastructureError(`The image ${key} was removed. Repeat the command to make it again.`);
+  }
+
+  private async removeImages(level: "layers" | "builds"): Promise<number> {
+    const directory = join(this.images, level);
+    const names = await namesIn(directory);
+    // Markers go first, so that an interruption leaves no image that looks complete.
+    const markers = names.filter((name) => name.endsWith(COMPLETE));
+    for (const marker of markers) await removeTree(join(directory, marker));
+    await removeTree(directory);
+    return names.length - markers.length;
+  }
+
+  private async checkDisk(): Promise<void> {
+    const { bavail, bsize } = await statfs(this.workspace);
+    requireFreeSpace(bavail * bsize, this.workspace, this.settings);
+  }
+
+  /** The interpreter itself, since a version manager's shim would slow every command down. */
+  private findPython(): Promise<string> {
+    const program = "import sys; assert sys.version_info >= (3, 8); print(sys.executable)";
+    this.python ??= promisify(execFile)("python3", ["-I", "-c", program]).then(
+      ({ stdout }) => stdout.trim(),
+      () => {
+        throw new InfrastructureError("The local sandbox needs Python 3.8 or later on PATH, as `python3`.");
+      },
+    );
+    return this.python;
+  }
+}
