@@ -64,7 +64,7 @@ export const dateSchema = z.string().superRefine((text, context) => {
 
 function readingsOf(calendar: string): Fields[] {
   const [, first, , second, year] = YEAR_LAST.exec(calendar) ?? [];
-  if (!year) return CALENDAR_FORMS.flatMap((form) => form.exec(calendar)?.groups ?? []);
+  if (!year) return CALENDAR_FORMS.map((form) => form.exec(calendar)?.groups).filter((fields) => fields !== undefined);
   const dayFirst = { year, month: second, day: first };
   const monthFirst = { year, month: first, day: second };
   if (Number(first) > 12 || Number(first) === Number(second)) return [dayFirst];
