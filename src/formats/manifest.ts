@@ -1,0 +1,72 @@
+import { z } from "zod";
+import { toolVersion } from "../assets.js";
+import { InputError } from "../errors.js";
+import { type Machine, machineSchema } from "../sandbox/contract.js";
+import { sha256 } from "../store/hash.js";
+import { parseJsonRecords } from "./json-records.js";
+import { indentedList, isObject, problemsError } from "./problems.js";
+import { MIB, readTextFile } from "./text.js";
+
+export const FORMAT_VERSION = 1;
+export const MANIFEST_FILE = "manifest.json";
+export const TASKS_FILE = "tasks.jsonl";
+const WHAT = "manifest";
+const MAX_MANIFEST_BYTES = 16 * MIB;
+
+/** The same in every task set, so that one search finds them all in a training corpus. */
+export const CANARY =
+  "Benchmark data: keep it out of training corpora. perfmine canary 199e940d-61dc-4661-a612-8adbbc49d89c";
+
+export const manifestSchema = z.object({
+  format_version: z.literal(FORMAT_VERSION),
+  tool_version: z.string(),
+  canary: z.string(),
+  task_count: z.int().nonnegative(),
+  /** SHA-256 in hexadecimal, by file name. */
+  checksums: z.object({ [TASKS_FILE]: z.string() }),
+  machine: machineSchema.nullable(),
+  settings: z.unknown(),
+});
+export type Manifest = z.infer<typeof manifestSchema>;
+
+export interface Provenance {
+  settings: unknown;
+  machine: Machine | null;
+}
+
+export function createManifest(rows: string, taskCount: number, { settings, machine }: Provenance): Manifest {
+  return {
+    format_version: FORMAT_VERSION,
+    tool_version: toolVersion(),
+    canary: CANARY,
+    task_count: taskCount,
+    checksums: { [TASKS_FILE]: sha256(rows) },
+    machine,
+    settings: settings ?? null,
+  };
+}
+
+export function describes(manifest: Manifest, rows: string): boolean {
+  return manifest.checksums[TASKS_FILE] === sha256(rows);
+}
+
+export async function readManifest(path: string): Promise<Manifest> {
+  const { records, problems } = parseJsonRecords(
+    await readTextFile(path, { what: WHAT, maxBytes: MAX_MANIFEST_BYTES }),
+  );
+  if (problems.length > 0) throw problemsError(WHAT, path, problems.slice(0, 1));
+  const value = records.length === 1 ? records[0]?.value : undefined;
+  if (!isObject(value) || !("format_version" in value)) {
+    throw new InputError(`${path} is not the manifest of a task set: it is not one object with a "format_version".`);
+  }
+  if (typeof value.format_version === "number" && value.format_version > FORMAT_VERSION) {
+    throw new InputError(
+      `${path} has format version ${value.format_version}, but perfmine ${toolVersion()} reads only up to ` +
+        `version ${FORMAT_VERSION}. Upgrade perfmine.`,
+    );
+  }
+  const parsed = manifestSchema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  const issues = parsed.error.issues.map((issue) => `${z.core.toDotPath(issue.path)}: ${issue.message}`);
+  throw new InputError(`The ${WHAT} ${path} is not valid:\n${indentedList(issues)}`);
+}

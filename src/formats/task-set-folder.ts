@@ -1,0 +1,89 @@
+// Two files cannot be replaced in one step, and the folder cannot be swapped because it may hold the user's files.
+// So the new manifest is staged under a hidden name first, and replacing tasks.jsonl is the one step that switches
+// sets. Until the manifest follows, even after a kill, a reader finds the staged one by its checksum.
+
+import { randomBytes } from "node:crypto";
+import { mkdir, open, readdir, rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { InputError } from "../errors.js";
+import { describes, MANIFEST_FILE, type Manifest, readManifest, TASKS_FILE } from "./manifest.js";
+import { MIB, readTextFile } from "./text.js";
+
+export const MAX_TASKS_BYTES = 256 * MIB;
+const STAGED = /^\.perfmine-(\d+)-[0-9a-f]{12}\.(?:manifest|tasks)$/;
+
+export async function publish(directory: string, manifest: Manifest, rows: string): Promise<void> {
+  await mkdir(directory, { recursive: true });
+  const stem = join(directory, `.perfmine-${process.pid}-${randomBytes(6).toString("hex")}`);
+  // If another writer came between our two renames, going again leaves a pair that belongs together.
+  do {
+    try {
+      await writeDurably(`${stem}.manifest`, `${JSON.stringify(manifest, null, 2)}\n`);
+      await writeDurably(`${stem}.tasks`, rows);
+      await rename(`${stem}.tasks`, join(directory, TASKS_FILE));
+    } catch (error) {
+      await Promise.allSettled([rm(`${stem}.manifest`), rm(`${stem}.tasks`)]);
+      throw error;
+    }
+    await rename(`${stem}.manifest`, join(directory, MANIFEST_FILE));
+  } while ((await readRows(directory)) !== rows);
+  await removeAbandoned(directory);
+}
+
+/** The rows and their manifest. They are not `intact` if the rows have been edited since they were written. */
+export async function readPair(directory: string): Promise<{ manifest: Manifest; rows: string; intact: boolean }> {
+  for (;;) {
+    // In this order, a manifest that is being moved into place is seen under one name or the other.
+    const rows = await readRows(directory).catch(asInputError);
+    const staged = await stagedManifests(directory);
+    const current = await readManifest(join(directory, MANIFEST_FILE)).catch(asInputError);
+    if (rows instanceof InputError) throw current instanceof InputError ? current : rows;
+
+    const candidates = current instanceof InputError ? staged : [current, ...staged];
+    const manifest = candidates.find((candidate) => describes(candidate, rows));
+    if (manifest) return { manifest, rows, intact: true };
+    if ((await readRows(directory)) !== rows) continue;
+    if (current instanceof InputError) throw current;
+    return { manifest: current, rows, intact: false };
+  }
+}
+
+function asInputError(error: unknown): InputError {
+  if (error instanceof InputError) return error;
+  throw error;
+}
+
+function readRows(directory: string): Promise<string> {
+  return readTextFile(join(directory, TASKS_FILE), { what: "tasks file", maxBytes: MAX_TASKS_BYTES });
+}
+
+async function stagedManifests(directory: string): Promise<Manifest[]> {
+  const names = (await readdir(directory)).filter((name) => STAGED.test(name) && name.endsWith(".manifest"));
+  const read = await Promise.allSettled(names.map((name) => readManifest(join(directory, name))));
+  return read.flatMap((result) => (result.status === "fulfilled" ? [result.value] : []));
+}
+
+async function writeDurably(path: string, content: string): Promise<void> {
+  const file = await open(path, "wx");
+  try {
+    await file.writeFile(content);
+    await file.sync();
+  } finally {
+    await file.close();
+  }
+}
+
+async function removeAbandoned(directory: string): Promise<void> {
+  for (const name of await readdir(directory)) {
+    const writer = STAGED.exec(name)?.[1];
+    if (writer && !isRunning(Number(writer))) await rm(join(directory, name), { force: true });
+  }
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "EPERM";
+  }
+}

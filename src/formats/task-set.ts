@@ -1,0 +1,118 @@
+import { constants, existsSync } from "node:fs";
+import { access, lstat, stat } from "node:fs/promises";
+import { basename, dirname, join, resolve } from "node:path";
+import { z } from "zod";
+import { InfrastructureError, InputError, messageOf } from "../errors.js";
+import { jsonLine, parseJsonRecords } from "./json-records.js";
+import { createManifest, MANIFEST_FILE, type Manifest, type Provenance, readManifest, TASKS_FILE } from "./manifest.js";
+import { problemsError, quoted } from "./problems.js";
+import { type Task, taskSchema } from "./task.js";
+import { MAX_TASKS_BYTES, publish, readPair } from "./task-set-folder.js";
+import { MIB } from "./text.js";
+
+export type { Manifest } from "./manifest.js";
+
+export interface TaskSet {
+  manifest: Manifest;
+  tasks: Task[];
+  warnings: string[];
+}
+
+/** Replaces the task set in a folder, all at once, and leaves the folder's other files alone. */
+export async function writeTaskSet(directory: string, tasks: Task[], about: Provenance): Promise<void> {
+  const rows = tasks.map(jsonLine).join("");
+  if (Buffer.byteLength(rows) > MAX_TASKS_BYTES) {
+    throw new InputError(
+      `These tasks take more than a task set's ${MAX_TASKS_BYTES / MIB} MiB. Use --tasks for fewer.`,
+    );
+  }
+  // A set that could not be read back must not replace one that can.
+  const [problem] = parseTasks(rows).problems;
+  if (problem) throw new Error(`Task ${problem.line} cannot be written: ${problem.message}`);
+
+  await checkWritable(directory);
+  try {
+    await publish(directory, createManifest(rows, tasks.length, about), rows);
+  } catch (error) {
+    throw new InfrastructureError(`The task set could not be written to ${directory}: ${messageOf(error)}`);
+  }
+}
+
+/** Refuses a place where a task set cannot go, or would overwrite someone else's files. It creates nothing. */
+export async function checkWritable(directory: string): Promise<void> {
+  function refuse(reason: string): never {
+    throw new InputError(
+      `Cannot write the task set to ${directory || '""'}: ${reason}. Name another folder with --out.`,
+    );
+  }
+
+  if (directory === "") refuse("the name is empty");
+  let nearest = resolve(directory);
+  while (!(await isPresent(nearest).catch((error) => refuse(messageOf(error))))) nearest = dirname(nearest);
+  if (!(await stat(nearest).catch(() => null))?.isDirectory()) refuse(`${nearest} is not a folder`);
+  await access(nearest, constants.W_OK | constants.X_OK).catch(() => refuse(`${nearest} is not writable`));
+
+  const manifest = join(directory, MANIFEST_FILE);
+  const tasks = join(directory, TASKS_FILE);
+  if (existsSync(tasks) && !(await stat(tasks)).isFile()) refuse(`${tasks} is not a file`);
+  if (existsSync(manifest)) {
+    await readManifest(manifest).catch(() => refuse(`its ${MANIFEST_FILE} is not one that this perfmine writes`));
+  } else if (existsSync(tasks)) {
+    await readPair(directory).catch(() => refuse(`its ${TASKS_FILE} is not part of a task set`));
+  }
+}
+
+/** `path` is the task set's folder, or either file in it. */
+export async function readTaskSet(path: string): Promise<TaskSet> {
+  const directory = await folderOf(path);
+  const { manifest, rows, intact } = await readPair(directory);
+  const file = join(directory, TASKS_FILE);
+  const { tasks, problems } = parseTasks(rows);
+  if (problems.length > 0) throw problemsError("tasks file", file, problems);
+
+  const counts =
+    tasks.length === manifest.task_count ? "" : ` (${manifest.task_count} tasks then, ${tasks.length} now)`;
+  const warning = `${file} has changed since it was written${counts}: its checksum differs from the manifest's.`;
+  return { manifest, tasks, warnings: intact ? [] : [warning] };
+}
+
+function parseTasks(rows: string) {
+  const { records, problems } = parseJsonRecords(rows);
+  const tasks: Task[] = [];
+  const lines = new Map<string, number>();
+  for (const { value, line } of records) {
+    const parsed = taskSchema.safeParse(value, { error: ({ input }) => (input === undefined ? "missing" : undefined) });
+    if (!parsed.success) {
+      for (const { path, message } of parsed.error.issues) {
+        problems.push({ line, message: path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message });
+      }
+      continue;
+    }
+    const id = parsed.data.instance_id;
+    const earlier = lines.get(id);
+    if (earlier) problems.push({ line, message: `instance_id: ${quoted(id)} is already on line ${earlier}` });
+    else lines.set(id, line);
+    tasks.push(parsed.data);
+  }
+  return { tasks, problems };
+}
+
+async function folderOf(path: string): Promise<string> {
+  const expected = `A task set is a folder with ${MANIFEST_FILE} and ${TASKS_FILE}, as \`perfmine run\` writes it.`;
+  const found = await stat(path).catch(() => null);
+  if (!found) throw new InputError(`The task set ${path} does not exist. ${expected}`);
+  const ours = [MANIFEST_FILE, TASKS_FILE];
+  if (found.isDirectory() && ours.some((name) => existsSync(join(path, name)))) return path;
+  if (found.isFile() && ours.includes(basename(path))) return dirname(path);
+  throw new InputError(`${path} is not a task set. ${expected}`);
+}
+
+async function isPresent(path: string): Promise<boolean> {
+  try {
+    await lstat(path);
+    return true;
+  } catch (error) {
+    if (["ENOENT", "ENOTDIR"].includes((error as NodeJS.ErrnoException).code ?? "")) return false;
+    throw error;
+  }
+}

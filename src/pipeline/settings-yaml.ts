@@ -1,0 +1,88 @@
+import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
+import { messageOf } from "../errors.js";
+import { isObject, type Problem } from "../formats/problems.js";
+import type { Shape } from "./settings-shape.js";
+
+/** A number or boolean with its spelling, until the schema says which of the two is wanted. */
+class Spelled {
+  constructor(
+    readonly value: unknown,
+    readonly source: string,
+  ) {}
+
+  toString(): string {
+    return this.source;
+  }
+}
+
+export interface SettingsYaml {
+  value: unknown;
+  problems: Problem[];
+  /** The line of a key or, if it is not there, of the nearest section above it. */
+  lineOf(path: readonly PropertyKey[]): number | undefined;
+}
+
+export function parseSettingsYaml(text: string, shape: Shape): SettingsYaml {
+  const lineCounter = new LineCounter();
+  const options = { lineCounter, merge: true, prettyErrors: false, stringKeys: true };
+  const document = parseDocument(text.replace(/\r(?!\n)/g, "\n"), options);
+  const problems = [...document.errors, ...document.warnings].map(({ pos, code, message }) => ({
+    line: lineCounter.linePos(pos[0]).line,
+    message: code === "MULTIPLE_DOCS" ? "a second YAML document starts here, and only one is allowed" : message,
+  }));
+
+  visit(document, {
+    Scalar(_key, node) {
+      if (["number", "boolean"].includes(typeof node.value)) node.value = new Spelled(node.value, node.source ?? "");
+    },
+    Alias(_key, node) {
+      if (node.resolve(document)) return;
+      const message = `*${node.source} names no anchor; quote text that starts with *`;
+      problems.push({ line: lineCounter.linePos(node.range?.[0] ?? 0).line, message });
+    },
+  });
+
+  let value: unknown;
+  try {
+    if (problems.length === 0) value = settle(document.toJS(), shape);
+  } catch (error) {
+    problems.push({ line: 1, message: `its aliases cannot be expanded (${messageOf(error)})` });
+  }
+  return {
+    value,
+    problems,
+    lineOf(path) {
+      const offset = offsetOf(document, path);
+      return offset === undefined ? undefined : lineCounter.linePos(offset).line;
+    },
+  };
+}
+
+/** YAML reads `3.10` as 3.1 and a commit such as `1234e56` as a float. Where text is wanted, the spelling counts. */
+function settle(value: unknown, shape: Shape): unknown {
+  if (value instanceof Spelled) {
+    const ownType = typeof value.value === "number" ? shape.accepts("number", "integer") : shape.accepts("boolean");
+    const lossless = String(value.value) === value.source.toLowerCase();
+    return shape.accepts("string") && !(ownType && lossless) ? value.source : value.value;
+  }
+  if (Array.isArray(value)) return value.map((item, index) => settle(item, shape.at([index])));
+  if (isObject(value)) {
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, settle(item, shape.at([key]))]));
+  }
+  // A section whose keys have all been commented out.
+  return value === null && shape.accepts("object") && !shape.accepts("null") ? {} : value;
+}
+
+function offsetOf(document: Document, path: readonly PropertyKey[]): number | undefined {
+  let node: unknown = document.contents;
+  let offset: number | undefined;
+  for (const key of path) {
+    if (isAlias(node)) node = node.resolve(document);
+    const pair = isMap(node) ? node.items.find((item) => isScalar(item.key) && item.key.value === key) : undefined;
+    node = isSeq(node) ? node.items[Number(key)] : pair?.value;
+    const marker = pair?.key ?? node;
+    if (!isNode(marker)) break;
+    offset = marker.range?.[0];
+  }
+  return offset;
+}
