@@ -100,6 +100,8 @@ export interface Ecosystem {
   /** Builds a tree and checks that its code loads from the checkout. Throws BuildError or InfrastructureError. */
   build(engine: Engine, recipe: Recipe, source: Source, tree: string): Promise<Image>;
 
+  /** False when only comments, documentation, annotations or layout differ. No changed code does not imply that. */
+  editsExecutableCode(base: Built, trees: ChangeTrees): Promise<boolean>;
   findChangedCode(base: Built, trees: ChangeTrees): Promise<ChangedCode[]>;
   findTests(base: Built, trees: ChangeTrees, changed: ChangedCode[], budgetSeconds: number): Promise<CoveringTests>;
   runTests(built: Built, tests: string[], timeoutSeconds: number): Promise<TestRun>;
