@@ -63,7 +63,7 @@ export interface CoveringTests {
   unloadable: string[];
   /** Tests that passed and ran code in a changed file. */
   covering: string[];
-  /** Those of them that reached changed code, the most direct first. */
+  /** Those that reached changed code, the most direct first, with examples from documentation that `covering` omits. */
   reaching: string[];
   log: string;
 }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { InfrastructureError } from "../../errors.js";
+import type { FileChange } from "../../git/source.js";
 import type { Built, ChangedCode, ChangeTrees } from "../contract.js";
 import { callHarness } from "./harness-call.js";
 import { roleOf } from "./roles.js";
@@ -17,20 +18,35 @@ export function findChangedCode(base: Built, trees: ChangeTrees): Promise<Change
 
 /** Only Python can be parsed here, so any edit to other source counts. So does moving a module. */
 export async function editsExecutableCode(base: Built, trees: ChangeTrees): Promise<boolean> {
-  const sources = trees.files.filter(({ path }) => roleOf(path) === "source" && !path.endsWith(".pyi"));
-  if (sources.some(({ path, status }) => !path.endsWith(".py") || status === "renamed")) return true;
-  return compare(base, { ...trees, files: sources }, "executable", z.boolean());
+  const files = sourceFiles(trees);
+  if (files.some(({ path, status }) => !path.endsWith(".py") || status === "renamed")) return true;
+  return compare(base, trees, "executable", z.boolean());
+}
+
+/** The change's source files, as the base names them. */
+export function sourcePaths(trees: ChangeTrees): string[] {
+  return sourceFiles(trees).map(({ path, old_path }) => old_path ?? path);
+}
+
+/** The expert's version of each changed Python file in base64, which keeps its encoding, by its path in the base. */
+export async function expertModules(trees: ChangeTrees): Promise<Record<string, string>> {
+  const modules: Record<string, string> = {};
+  for (const { path, old_path = path } of sourceFiles(trees)) {
+    if (!old_path.endsWith(".py")) continue;
+    // A module that was rewritten in another language has lost all its functions.
+    const content = path.endsWith(".py") ? await trees.source.readFile(trees.expert, path) : null;
+    modules[old_path] = content?.toString("base64") ?? "";
+  }
+  return modules;
+}
+
+function sourceFiles(trees: ChangeTrees): FileChange[] {
+  return trees.files.filter(({ path }) => roleOf(path) === "source" && !path.endsWith(".pyi"));
 }
 
 async function compare<T>(base: Built, trees: ChangeTrees, question: string, schema: z.ZodType<T>): Promise<T> {
-  const expert: Record<string, string> = {};
-  for (const { path, old_path = path } of trees.files) {
-    if (!old_path.endsWith(".py") || roleOf(old_path) === "support") continue;
-    // A module that was rewritten in another language has lost all its functions.
-    const content = path.endsWith(".py") ? await trees.source.readFile(trees.expert, path) : null;
-    expert[old_path] = content?.toString("base64") ?? "";
-  }
-  const { reply, log } = await callHarness(base, "changes", { question, expert }, schema, TIMEOUT_SECONDS);
+  const request = { question, expert: await expertModules(trees) };
+  const { reply, log } = await callHarness(base, "changes", request, schema, TIMEOUT_SECONDS);
   if (reply === null) throw new InfrastructureError(`Could not compare the source files of ${trees.commit}:\n${log}`);
   return reply;
 }

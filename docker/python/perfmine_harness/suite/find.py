@@ -1,0 +1,88 @@
+"""Finds the tests that cover a change, and chooses those that a task will keep."""
+
+from __future__ import annotations
+
+import ast
+import base64
+import doctest
+from collections import Counter
+from contextlib import suppress
+from time import monotonic
+
+from ..changes.outline import FUNCTIONS, parse
+from ..exchange import read_json, write_json
+from ..limits import Event
+from .ids import examples_digest, file_of, function_of, is_doctest
+from .search import MOST_TESTS, Search
+
+# A task's tests run at every scoring.
+MOST_SECONDS = 4.0
+# Tests that do not reach changed code fill the list only up to here.
+MOST_SECONDS_WITH_OTHERS = 2.0
+
+
+def main(arguments: list[str]) -> None:
+    request = read_json(arguments[0])
+    search = Search(request, monotonic() + request["seconds"])
+    search.run()
+    results = list(search.progress.results.values())
+    passed = _most_direct_first([result for result in results if result["outcome"] == "passed" and result["covered"]])
+
+    tests = [result for result in passed if not is_doctest(result["id"])]
+    doctests = [result for result in passed if is_doctest(result["id"]) and search.is_find(result)]
+    # Any patch may edit a docstring in good faith, so a task relies on doctests only when it has nothing else.
+    if not search.found(tests_only=True):
+        expert = {path: _doctests_in(base64.b64decode(content)) for path, content in request["expert"].items()}
+        tests = [*(result for result in doctests if _survives(result["id"], expert)), *tests]
+    covering = _within_limits(tests)
+    offered = {result["id"] for result in (*covering, *doctests)}
+    reply = {
+        "ran": sum(result["outcome"] != "skipped" for result in results),
+        "unloadable": sorted(search.progress.unloadable & search.texts.keys()),
+        "covering": [result["id"] for result in sorted(covering, key=lambda r: (file_of(r["id"]), r["position"]))],
+        "reaching": [result["id"] for result in passed if result["reached"] and result["id"] in offered],
+    }
+    write_json(arguments[1], reply)
+
+
+def _most_direct_first(results: list[Event]) -> list[Event]:
+    """Among equally direct tests, every function has one case before any has two."""
+    cases: Counter[tuple[str, bool]] = Counter()
+    keys = {}
+    for result in results:
+        group = (function_of(result["id"]), result["reached"])
+        cases[group] += 1
+        indirect, unlikely, depth = result["distance"]
+        keys[result["id"]] = (not result["reached"], indirect, unlikely, cases[group], depth)
+    return sorted(results, key=lambda result: keys[result["id"]])
+
+
+def _within_limits(results: list[Event]) -> list[Event]:
+    kept: list[Event] = []
+    seconds = 0.0
+    for result in results:
+        limit = MOST_SECONDS if result["reached"] else MOST_SECONDS_WITH_OTHERS
+        if len(kept) < MOST_TESTS and (not kept or seconds + result["seconds"] <= limit):
+            kept.append(result)
+            seconds += result["seconds"]
+    return kept
+
+
+def _doctests_in(source: bytes) -> set[str]:
+    """How the ids of a module's doctests end: `name@digest`, or `@digest` for the module's own."""
+    endings = set()
+    for node in ast.walk(parse(source) or ast.Pass()):
+        if isinstance(node, (ast.Module, ast.ClassDef, *FUNCTIONS)):
+            with suppress(ValueError):
+                examples = doctest.DocTestParser().get_examples(ast.get_docstring(node) or "")
+                endings.add(f"{getattr(node, 'name', '')}@{examples_digest(examples)}")
+    return endings
+
+
+def _survives(test: str, expert: dict[str, set[str]]) -> bool:
+    """Whether the expert still has the doctest, and a solver has no reason to remove what it documents."""
+    ending = test.rpartition("::")[2].rpartition(".")[2]
+    if ending.startswith("_") and not ending.startswith("__"):
+        return False
+    endings = expert.get(file_of(test))
+    return endings is None or ending in endings or ending[ending.index("@") :] in endings

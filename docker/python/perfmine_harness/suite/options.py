@@ -1,0 +1,94 @@
+"""Starts pytest with the project's configuration, less whatever reorders, repeats, distributes or reports."""
+
+from __future__ import annotations
+
+import os
+import random
+import sys
+import tempfile
+from typing import Any, Iterator, Sequence
+
+import pytest
+
+from ..exchange import tree_root
+
+# Plugins stay loaded, since tests use their fixtures and markers. Options of absent plugins are dropped.
+_ARGUMENTS = [
+    "-pno:randomly",
+    "-pno:sugar",
+    "--assert=plain",
+    "--tb=short",
+    "--color=no",
+    "--disable-warnings",
+    "--benchmark-disable",
+    "--hypothesis-seed=0",
+    "--timeout=0",
+    "--log-file=" + os.devnull,
+]
+_OPTIONS: dict[str, Any] = {
+    "verbose": -1,
+    "maxfail": 0,
+    "stepwise": False,
+    "usepdb": False,
+    "pyargs": False,
+    "durations": None,
+    "basetemp": None,
+    "xmlpath": None,
+    "htmlpath": None,
+    "numprocesses": 0,
+    "dist": "no",
+    "tx": [],
+    "looponfail": False,
+    "cov_source": [],
+    "reruns": 0,
+    "count": 1,
+    "benchmark_enable": False,
+    "benchmark_only": False,
+    "benchmark_skip": False,
+    "benchmark_autosave": None,
+    "benchmark_save": None,
+}
+
+
+class _Neutral:
+    def __init__(self, paths: list[str], test_args: Sequence[str]) -> None:
+        self._paths = paths
+        self._test_args = test_args
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_load_initial_conftests(self, early_config: Any, parser: Any, args: list[str]) -> Iterator[None]:
+        _override(early_config.known_args_namespace)
+        yield
+        # The recipe's own arguments are kept, so that a mistake in them is reported.
+        unknown = set(parser.parse_known_and_unknown_args(args)[1]) - set(self._test_args)
+        args[:] = [argument for argument in args if argument not in unknown]
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_cmdline_main(self, config: Any) -> Iterator[None]:
+        _override(config.option)
+        config.args = self._paths
+        yield
+
+
+def _override(options: Any) -> None:
+    for name, value in _OPTIONS.items():
+        if hasattr(options, name):
+            setattr(options, name, value)
+
+
+def start_pytest(files: Sequence[str], plugins: Sequence[object], test_args: Sequence[str], doctests: bool) -> None:
+    """Runs a session on files of the tree, in this process."""
+    root = tree_root()
+    paths = [path for path in (os.path.join(root, file) for file in files) if os.path.isfile(path)]
+    if not paths:
+        return
+    os.chdir(root)
+    # Many suites count on `python -m pytest` for importing their helpers. At the end, the root shadows nothing.
+    sys.path.append(root)
+    storage = tempfile.mkdtemp(prefix="pytest-")
+    os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = storage
+    # Some suites draw their cases at random while they load.
+    random.seed(0)
+    arguments = [*_ARGUMENTS, f"--rootdir={root}", "-o", f"cache_dir={storage}/cache"]
+    arguments += [f"--benchmark-storage={storage}/benchmarks", *(["--doctest-modules"] if doctests else [])]
+    pytest.main([*paths, *arguments, *test_args], plugins=[_Neutral(paths, test_args), *plugins])

@@ -1,0 +1,34 @@
+"""Runs given tests. The process that writes the reply loads none of the repository's code."""
+
+from __future__ import annotations
+
+from time import monotonic
+
+from ..exchange import read_json, write_json
+from ..limits import Emit
+from .ids import file_of
+from .progress import Progress
+from .session import ChosenTests
+
+# One test may take this share of the whole time, so that the others still run after a hang.
+TEST_SHARE = 1 / 3
+
+
+def main(arguments: list[str]) -> None:
+    request = read_json(arguments[0])
+    tests, seconds = request["tests"], request["seconds"]
+    deadline = monotonic() + seconds
+    progress = Progress()
+
+    def session(files: list[str], emit: Emit) -> None:
+        remaining = [test for test in tests if test not in progress.results and file_of(test) in files]
+        ChosenTests(remaining, emit, seconds * TEST_SHARE, deadline).start(test_args=request["test_args"])
+
+    progress.follow(list(dict.fromkeys(map(file_of, tests))), session, deadline)
+    outcomes = {test: progress.results.get(test, {}).get("outcome", "no result") for test in tests}
+    for test, outcome in outcomes.items():
+        if outcome != "passed":
+            print(f"{outcome}: {test!a}")
+    passed = [test for test, outcome in outcomes.items() if outcome == "passed"]
+    timed_out = len(passed) < len(outcomes) and (progress.timed_out or monotonic() >= deadline)
+    write_json(arguments[1], {"passed": passed, "timed_out": timed_out})
