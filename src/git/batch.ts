@@ -6,6 +6,7 @@ import { type Git, textOf } from "./command.js";
 export type ReplyLength = (output: Buffer) => number | null;
 
 interface Waiter {
+  line: string;
   resolve(reply: Buffer): void;
   reject(error: Error): void;
 }
@@ -25,21 +26,24 @@ export class BatchProcess {
   ) {}
 
   request(line: string): Promise<Buffer> {
-    this.subprocess ??= this.start();
-    const { stdin } = this.subprocess;
-    if (this.waiting.length === 0) this.keepAlive(true);
-    if (stdin.writableCorked === 0) {
-      stdin.cork();
-      process.nextTick(() => stdin.uncork());
-    }
-    stdin.write(`${line}\n`);
-    return new Promise((resolve, reject) => this.waiting.push({ resolve, reject }));
+    return new Promise((resolve, reject) => this.send({ line, resolve, reject }));
   }
 
   async close(): Promise<void> {
     this.keepAlive(true);
     this.subprocess?.stdin.end();
     await this.subprocess;
+  }
+
+  private send(waiter: Waiter): void {
+    this.subprocess ??= this.start();
+    const { stdin } = this.subprocess;
+    if (this.waiting.push(waiter) === 1) this.keepAlive(true);
+    if (stdin.writableCorked === 0) {
+      stdin.cork();
+      process.nextTick(() => stdin.uncork());
+    }
+    stdin.write(`${waiter.line}\n`);
   }
 
   private start() {
@@ -49,8 +53,12 @@ export class BatchProcess {
       this.subprocess = null;
       this.chunks = [];
       this.received = this.needed = 0;
-      const error = new InfrastructureError(`git ${this.args[0]} ended early: ${textOf(result.stderr)}`);
-      for (const waiter of this.waiting.splice(0)) waiter.reject(error);
+      // Git dies on a request that it cannot answer. The requests behind that one go to a new process.
+      const error = new InfrastructureError(`git ${this.args[0]} failed: ${textOf(result.stderr)}`);
+      const waiters = this.waiting.splice(0);
+      const failed = waiters.splice(0, result.exitCode === undefined ? waiters.length : 1);
+      for (const waiter of failed) waiter.reject(error);
+      for (const waiter of waiters) this.send(waiter);
     });
     return subprocess;
   }

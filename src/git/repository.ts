@@ -1,7 +1,9 @@
 import { Readable } from "node:stream";
 import { InfrastructureError, InputError } from "../errors.js";
 import { Git, sealedEnvironment, textOf } from "./command.js";
+import { DiffReader, type FileDiff } from "./diffs.js";
 import { MissingObjectError } from "./errors.js";
+import { type LoggedChange, readHistory, type Selection } from "./history.js";
 import { mirrorLocal } from "./local-mirror.js";
 import { parseLocation } from "./location.js";
 import type { Mirror } from "./mirror.js";
@@ -28,6 +30,7 @@ export class Repository implements Source {
   readonly warnings: string[];
   private readonly git: Git;
   private readonly objects: ObjectReader;
+  private readonly diffs: DiffReader;
   private readonly trees: TreeEditor;
 
   constructor({ directory, borrowedObjects, name, origin, warnings }: Mirror) {
@@ -39,6 +42,7 @@ export class Repository implements Source {
     const quoted = borrowedObjects && `"${borrowedObjects.replace(/["\\]/g, "\\$&")}"`;
     this.git = new Git(quoted ? { ...own, GIT_ALTERNATE_OBJECT_DIRECTORIES: quoted } : own, ["-C", directory]);
     this.objects = new ObjectReader(this.git);
+    this.diffs = new DiffReader(this.git);
     this.trees = new TreeEditor(directory, this.git, new Git(own, ["-C", directory]), this.objects);
   }
 
@@ -53,6 +57,18 @@ export class Repository implements Source {
 
   async hasCommit(id: string): Promise<boolean> {
     return (await this.findCommit(id)) !== null;
+  }
+
+  /** The first-parent changes of HEAD, or the commits named, newest first. */
+  async *history({ since, until, commits }: Selection): AsyncGenerator<LoggedChange> {
+    const named: string[] = [];
+    for (const revision of commits ?? []) named.push(await this.resolveCommit(revision));
+    yield* readHistory(this.git, this.objects, { since, until, commits: named });
+  }
+
+  /** The lines that differ between two commits. Throws MissingObjectError. */
+  diff(base: string, commit: string): Promise<FileDiff[]> {
+    return this.diffs.read(base, commit);
   }
 
   /** Files and links, but not submodules. */
@@ -90,7 +106,7 @@ export class Repository implements Source {
   }
 
   async close(): Promise<void> {
-    await this.objects.close();
+    await Promise.all([this.objects.close(), this.diffs.close()]);
   }
 
   private async findCommit(revision: string): Promise<string | null> {

@@ -1,0 +1,38 @@
+import { isUtf8 } from "node:buffer";
+
+export interface Commit {
+  id: string;
+  parents: string[];
+  /** The committer's date in UTC, ISO 8601. */
+  date: string;
+  message: string;
+}
+
+/** Long enough for any description. Past it are logs and tables that somebody pasted. */
+const longestMessage = 20_000;
+
+export function parseCommit(id: string, object: Buffer): Commit {
+  const divider = object.indexOf("\n\n");
+  const headers = object.toString("latin1", 0, divider === -1 ? object.length : divider);
+  const body = object.subarray(divider === -1 ? object.length : divider + 2);
+  const seconds = Number(/\ncommitter [^\n]*> (\d{1,11}) /.exec(headers)?.[1] ?? 0);
+  return {
+    id,
+    parents: Array.from(headers.matchAll(/\nparent (\w+)/g), (match) => match[1] ?? ""),
+    date: new Date(seconds * 1000).toISOString().replace(".000", ""),
+    message: decode(body, /\nencoding (\S+)/.exec(headers)?.[1])
+      .slice(0, longestMessage)
+      .trim(),
+  };
+}
+
+function decode(bytes: Buffer, encoding: string | undefined): string {
+  if (encoding !== undefined) {
+    try {
+      return new TextDecoder(encoding).decode(bytes);
+    } catch {
+      // An encoding that Node does not know is guessed, like none.
+    }
+  }
+  return bytes.toString(isUtf8(bytes) ? "utf8" : "latin1");
+}

@@ -1,0 +1,64 @@
+import { randomUUID } from "node:crypto";
+import { messageOf } from "../errors.js";
+import { BatchProcess } from "./batch.js";
+import { parseRawChanges } from "./changed-files.js";
+import type { Git } from "./command.js";
+import { MissingObjectError } from "./errors.js";
+import { checkedId } from "./objects.js";
+import { splitFields } from "./paths.js";
+import type { FileChange } from "./source.js";
+
+export interface FileDiff {
+  file: FileChange;
+  /** The removed and added lines in order, each with its sign. For a binary file, the ids of its content. */
+  lines: string[];
+}
+
+/** Reads the diffs of many commits from one process. */
+export class DiffReader {
+  // diff-tree repeats a line that names no object, which marks the end of a reply.
+  private readonly marker = `end-${randomUUID()}`;
+  private readonly batch: BatchProcess;
+
+  constructor(git: Git) {
+    const args = ["diff-tree", "--stdin", "--no-commit-id", "-r", "-z", "--raw", "--patch", "-U0", "--find-renames"];
+    this.batch = new BatchProcess(git, args, (output) => {
+      const at = output.indexOf(`${this.marker}\n`);
+      return at === -1 ? null : at + this.marker.length + 1;
+    });
+  }
+
+  async read(base: string, commit: string): Promise<FileDiff[]> {
+    const reply = await this.batch.request(`${checkedId(commit)} ${checkedId(base)}\n${this.marker}`).catch((error) => {
+      const missing = /(?:unable to read|bad object) (?:tree )?\(?([\da-f]{40,})/.exec(messageOf(error))?.[1];
+      throw missing ? new MissingObjectError(`the object ${missing}`) : error;
+    });
+    const divider = reply.indexOf("\0\0");
+    if (divider === -1) return [];
+    const sections = linesByFile(reply.toString("utf8", divider + 2));
+    return parseRawChanges(splitFields(reply.subarray(0, divider + 1))).map(({ file, before, after }, index) => {
+      const lines = sections[index] ?? [];
+      return { file, lines: lines.length > 0 || before === after ? lines : [`-${before}`, `+${after}`] };
+    });
+  }
+
+  close(): Promise<void> {
+    return this.batch.close();
+  }
+}
+
+function linesByFile(patch: string): string[][] {
+  const sections: string[][] = [];
+  let header = "";
+  let inHunks = false;
+  for (const line of patch.split("\n")) {
+    if (line.startsWith("diff --git ")) {
+      // A file that becomes a link has two sections under one header.
+      if (line !== header) sections.push([]);
+      header = line;
+      inHunks = false;
+    } else if (line.startsWith("@@")) inHunks = true;
+    else if (inHunks && (line.startsWith("+") || line.startsWith("-"))) sections.at(-1)?.push(line);
+  }
+  return sections;
+}

@@ -1,0 +1,99 @@
+import { fileChange } from "./changed-files.js";
+import type { Git } from "./command.js";
+import { type Commit, parseCommit } from "./commits.js";
+import { firstParentLandings, type Landing, landingsOf } from "./graph.js";
+import type { ObjectReader } from "./objects.js";
+import { decodePath } from "./paths.js";
+import type { FileChange } from "./source.js";
+
+export interface Selection {
+  /** By the committer's date. Both ends are included. */
+  since?: Date;
+  until?: Date;
+  /** Takes the place of the history and the dates, unless it is empty. */
+  commits?: string[];
+}
+
+/** A commit as a change to its first parent. */
+export interface LoggedChange {
+  commit: string;
+  /** Null for a root commit. */
+  base: string | null;
+  /** The committer's date in UTC, ISO 8601. */
+  date: string;
+  message: string;
+  /** The newest commits that a merge brings in. */
+  branch: { commit: string; message: string }[];
+  /** A renamed file is listed as deleted and added: telling renames would mean reading content. */
+  files: FileChange[];
+}
+
+const longestBranch = 100;
+const batchSize = 200;
+
+/** Reads no file's content. `selection.commits` must be full ids. */
+export async function* readHistory(
+  git: Git,
+  objects: ObjectReader,
+  selection: Selection,
+): AsyncGenerator<LoggedChange> {
+  const landings = await select(git, selection);
+  const files = changedFiles(git, landings);
+  try {
+    for (let start = 0; start < landings.length; start += batchSize) {
+      const batch = landings.slice(start, start + batchSize);
+      for (const change of await Promise.all(batch.map((landing) => readMessages(objects, landing)))) {
+        const next = await files.next();
+        if (next.done) throw new Error(`git listed no files for ${change.commit}`);
+        yield { ...change, files: next.value };
+      }
+    }
+  } finally {
+    await files.return(undefined);
+  }
+}
+
+async function select(git: Git, { since, until, commits = [] }: Selection): Promise<Landing[]> {
+  if (commits.length > 0) return landingsOf(git, commits);
+  const [from, to] = [since?.getTime() ?? -Infinity, until?.getTime() ?? Infinity];
+  return (await firstParentLandings(git)).filter(({ time }) => time >= from && time <= to);
+}
+
+async function readMessages(objects: ObjectReader, landing: Landing): Promise<Omit<LoggedChange, "files">> {
+  const [own, branch] = await Promise.all([
+    readCommit(objects, landing.id),
+    Promise.all(landing.merged.slice(0, longestBranch).map((id) => readCommit(objects, id))),
+  ]);
+  return {
+    commit: landing.id,
+    base: landing.base,
+    date: own.date,
+    message: own.message,
+    branch: branch.map(({ id, message }) => ({ commit: id, message })),
+  };
+}
+
+async function readCommit(objects: ObjectReader, id: string): Promise<Commit> {
+  return parseCommit(id, await objects.read(id, `the commit ${id}`));
+}
+
+/** One list for each landing, in order. A root commit's is empty. */
+async function* changedFiles(git: Git, landings: Landing[]): AsyncGenerator<FileChange[], undefined> {
+  const input = landings.map(({ id, base }) => `${id} ${base ?? id}\n`).join("");
+  const args = ["diff-tree", "--stdin", "--always", "-r", "-z", "--raw", "--no-renames"];
+  let files: FileChange[] | null = null;
+  let header: string | null = null;
+  for await (const fields of git.records(args, "\0", { input })) {
+    for (const field of fields.map(decodePath)) {
+      if (header !== null) {
+        files?.push(fileChange(header, [field]));
+        header = null;
+      } else if (field.startsWith(":")) header = field;
+      else {
+        if (files) yield files;
+        files = [];
+      }
+    }
+  }
+  if (files) yield files;
+}

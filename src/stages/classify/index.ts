@@ -1,0 +1,124 @@
+import { createHash } from "node:crypto";
+import { z } from "zod";
+import type { Ecosystem } from "../../ecosystems/contract.js";
+import { ecosystemNamed } from "../../ecosystems/registry.js";
+import { pathsOf } from "../../git/changed-files.js";
+import type { FileDiff } from "../../git/diffs.js";
+import { MissingObjectError } from "../../git/errors.js";
+import type { Repository } from "../../git/repository.js";
+import type { FileChange } from "../../git/source.js";
+import type { Outcome, ReasonHelp, Stage } from "../contract.js";
+import type { Change } from "../items.js";
+import { patchId } from "./duplicates.js";
+import { isPlausible, type Score, scoreOf, shippedModel } from "./model.js";
+import { isChangelog, type Signal, type Summary, signalsOfDiff, signalsOfSummary } from "./signals.js";
+
+export const classifySettingsSchema = z.strictObject({
+  /** The least score of a candidate. */
+  threshold: z.number().default(() => shippedModel().threshold),
+  /** The most source lines that a candidate may add and remove. */
+  max_changed_lines: z.int().positive().default(5000),
+});
+export type ClassifySettings = z.infer<typeof classifySettingsSchema>;
+
+export interface ClassifyInput extends Summary {
+  change: Change;
+  /** The user named this commit, so any score will do. */
+  forced: boolean;
+}
+
+export interface Candidate {
+  change: Change;
+  score: number;
+  patch_id: string;
+}
+
+export type ClassifyStory = Score;
+
+const reasons = {
+  low_score: {
+    meaning: "Its messages and diff show too little sign of saving time or memory.",
+    remedy: "Name a commit with --commit, or lower classify.threshold with --set.",
+  },
+  too_large: {
+    meaning: "It changes too many source lines to be one optimization.",
+    remedy: "Raise classify.max_changed_lines with --set.",
+  },
+  duplicate_patch: { meaning: "An earlier candidate makes the same source edits." },
+  missing_object: {
+    meaning: "The repository lacks the content of a file that it changes.",
+    remedy: "Mine a full clone, made without --filter.",
+  },
+} satisfies Record<string, ReasonHelp>;
+export type ClassifyReason = keyof typeof reasons;
+
+export const classifyStage: Stage<
+  ClassifyInput,
+  ClassifySettings,
+  Candidate,
+  ClassifyReason,
+  ClassifyStory,
+  Repository
+> = {
+  name: "classify",
+  get version() {
+    return `1 ${createHash("sha256").update(JSON.stringify(shippedModel())).digest("hex").slice(0, 12)}`;
+  },
+  runsCode: false,
+  reasons,
+  run: (input, settings, { source }) => classify(input, settings, source),
+};
+
+export async function classify(
+  input: ClassifyInput,
+  settings: ClassifySettings,
+  repository: Repository,
+): Promise<Outcome<Candidate, ClassifyReason, ClassifyStory>> {
+  const { change, forced } = input;
+  const ecosystem = ecosystemNamed(change.ecosystem);
+  const signals = signalsOfSummary(input, ecosystem);
+  let story = scoreOf(signals, shippedModel());
+  if (!forced && story.score < settings.threshold && !needsDiff(signals, input.paths, ecosystem)) {
+    return lowScore(story, settings);
+  }
+
+  let diffs: FileDiff[];
+  try {
+    diffs = await repository.diff(change.base, change.commit);
+  } catch (error) {
+    if (!(error instanceof MissingObjectError)) throw error;
+    return { status: "dropped", reason: "missing_object", detail: error.message, story };
+  }
+  story = scoreOf([...signals, ...signalsOfDiff(diffs, ecosystem)], shippedModel());
+  if (!forced && story.score < settings.threshold) return lowScore(story, settings);
+
+  const source = diffs.filter(({ file }) => pathsOf(file).some((path) => ecosystem.roleOf(path) === "source"));
+  const lines = source.reduce((total, diff) => total + diff.lines.length, 0);
+  if (lines > settings.max_changed_lines) {
+    return { status: "dropped", reason: "too_large", detail: `It changes ${lines} lines of source.`, story };
+  }
+  const files = withRenames(change.files, diffs);
+  return {
+    status: "kept",
+    output: { change: { ...change, files }, score: story.score, patch_id: patchId(source) },
+    story,
+  };
+}
+
+export function needsDiff(signals: Signal[], paths: string[], ecosystem: Ecosystem): boolean {
+  return isPlausible(signals) || paths.some((path) => isChangelog(path, ecosystem));
+}
+
+function lowScore(story: Score, { threshold }: ClassifySettings): Outcome<never, "low_score", Score> {
+  return { status: "dropped", reason: "low_score", detail: `It scores ${story.score}, under ${threshold}.`, story };
+}
+
+/** Joins the two halves of each rename that lies wholly within the expert patch. */
+function withRenames(files: FileChange[], diffs: FileDiff[]): FileChange[] {
+  const paths = new Set(files.map(({ path }) => path));
+  const renames = diffs
+    .map(({ file }) => file)
+    .filter((file) => file.status === "renamed" && pathsOf(file).every((path) => paths.has(path)));
+  const renamed = new Set(renames.flatMap(pathsOf));
+  return [...files.filter(({ path }) => !renamed.has(path)), ...renames];
+}

@@ -1,0 +1,50 @@
+import { readFileSync } from "node:fs";
+import { z } from "zod";
+import { assetPath } from "../../assets.js";
+import { type Signal, signalNames } from "./signals.js";
+
+const modelSchema = z.strictObject({
+  threshold: z.number(),
+  weights: z.record(z.enum(signalNames), z.number()),
+});
+export type Model = z.infer<typeof modelSchema>;
+
+export interface Score {
+  score: number;
+  signals: { name: string; weight: number }[];
+}
+
+const claims: Signal[] = ["title_claim", "branch_claim", "body_claim", "changelog_claim"];
+const cues: Signal[] = [
+  ...claims,
+  "title_technique",
+  "title_less_work",
+  "title_rework",
+  "body_technique",
+  "measurement",
+  "edits_benchmark",
+];
+
+let shipped: Model | undefined;
+
+export function shippedModel(): Model {
+  shipped ??= modelSchema.parse(JSON.parse(readFileSync(assetPath("data/classifier.json"), "utf8")));
+  return shipped;
+}
+
+/** Whether a change's summary gives any cause to read its diff. */
+export function isPlausible(signals: Signal[]): boolean {
+  return signals.some((signal) => cues.includes(signal));
+}
+
+/** The sum of the signals' weights. An explicit claim lifts it to the model's threshold, whatever counts against it. */
+export function scoreOf(present: Signal[], { weights, threshold }: Model): Score {
+  const signals: Score["signals"] = present.map((name) => ({ name, weight: weights[name] }));
+  const sum = rounded(signals.reduce((total, { weight }) => total + weight, 0));
+  if (sum >= threshold || !present.some((signal) => claims.includes(signal))) return { score: sum, signals };
+  return { score: threshold, signals: [...signals, { name: "claims_are_kept", weight: rounded(threshold - sum) }] };
+}
+
+export function rounded(value: number): number {
+  return Math.round(value * 100) / 100;
+}

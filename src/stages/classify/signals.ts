@@ -1,0 +1,118 @@
+import type { Ecosystem } from "../../ecosystems/contract.js";
+import type { FileDiff } from "../../git/diffs.js";
+import { bodyOf, describeMessage, subjectOf } from "../../git/message.js";
+import * as wording from "./wording.js";
+
+/** What is known of a change before its diff is read. */
+export interface Summary {
+  message: string;
+  /** The messages of the commits that it merges. */
+  branch: string[];
+  /** Every file that it touches. */
+  paths: string[];
+}
+
+export const summarySignals = [
+  "title_claim",
+  "title_technique",
+  "title_less_work",
+  "title_rework",
+  "branch_claim",
+  "branch_mostly_claims",
+  "body_claim",
+  "body_technique",
+  "measurement",
+  "edits_benchmark",
+  "other_speed",
+  "title_fix",
+  "title_upkeep",
+  "title_feature",
+  "many_files",
+  "long_branch",
+] as const;
+
+export const diffSignals = ["changelog_claim", "comment_claim", "fast_code", "mostly_new_code", "large_diff"] as const;
+
+export const signalNames = [...summarySignals, ...diffSignals] as const;
+export type Signal = (typeof signalNames)[number];
+
+const changelogPath = /(^|\/)[\w.-]*(change(s|log)|news|history|release|whats_?-?new|versions)/i;
+const comment = /(?:^|\s)(?:#|\/\/|\/\*|\* )(.*)/;
+
+export function isChangelog(path: string, ecosystem: Ecosystem): boolean {
+  return changelogPath.test(path) && ecosystem.roleOf(path) === "doc";
+}
+
+export function signalsOfSummary({ message, branch, paths }: Summary, ecosystem: Ecosystem): Signal[] {
+  const description = describeMessage(message);
+  const title = wording.plainWords(description.title);
+  const heading = `${title} | ${wording.plainWords(description.branchName.replace(/[_/.]/g, " "))}`;
+  // A squashed pull request lists its commits as bullets.
+  const bullets = branch.length > 0 ? [] : (description.body.match(/^\* .*/gm) ?? []);
+  const subjects = [...branch.map(subjectOf), ...bullets].map(wording.plainWords);
+  const prose = branch.length > 0 ? description.body : description.body.replace(/^\* .*/gm, "");
+  const body = wording.plainWords([prose, ...branch.map(bodyOf)].join(" | "));
+  const details = `${subjects.join(" | ")} | ${body}`;
+  const claims = subjects.filter((subject) => wording.claim.test(subject));
+  const titleClaim = wording.claim.test(heading);
+  const roles = paths.map((path) => ecosystem.roleOf(path));
+
+  return present<(typeof summarySignals)[number]>({
+    title_claim: titleClaim,
+    title_technique: wording.technique.test(heading),
+    title_less_work: wording.lessWork.test(heading),
+    title_rework: wording.rework.test(heading),
+    branch_claim: claims.length > 0,
+    branch_mostly_claims: claims.length > 0 && claims.length * 3 >= subjects.length && !titleClaim,
+    body_claim: wording.claim.test(body),
+    body_technique: wording.technique.test(details) || wording.lessWork.test(details),
+    measurement: wording.measurement.test(`${title} | ${details}`),
+    edits_benchmark: roles.includes("benchmark"),
+    other_speed:
+      wording.otherSpeed.test(heading) ||
+      (!titleClaim && claims.length > 0 && claims.every((subject) => wording.otherSpeed.test(subject))),
+    title_fix: wording.fix.test(title),
+    title_upkeep: wording.upkeep.test(title),
+    title_feature: wording.feature.test(title),
+    many_files: roles.filter((role) => role === "source").length > 8,
+    long_branch: subjects.length > 12,
+  });
+}
+
+export function signalsOfDiff(diffs: FileDiff[], ecosystem: Ecosystem): Signal[] {
+  const source = diffs.filter(({ file }) => ecosystem.roleOf(file.path) === "source");
+  const changelogs = diffs.filter(({ file }) => isChangelog(file.path, ecosystem));
+  const [added, removed] = [linesOf(source, "+"), linesOf(source, "-")];
+  const notes = linesOf(changelogs, "+");
+
+  return present<(typeof diffSignals)[number]>({
+    // A whole release's notes say nothing about the change that happens to add them.
+    changelog_claim: notes.length <= 40 && wording.claim.test(wording.plainWords(notes.join(" "))),
+    comment_claim: count(added, claimsInComment) > count(removed, claimsInComment),
+    fast_code: count(added, isFastCode) > count(removed, isFastCode),
+    mostly_new_code: added.length > 30 && added.length > 10 * removed.length,
+    large_diff: added.length + removed.length > 500,
+  });
+}
+
+function claimsInComment(line: string): boolean {
+  const text = comment.exec(line)?.[1];
+  return text !== undefined && wording.claim.test(wording.plainWords(text));
+}
+
+function isFastCode(line: string): boolean {
+  return wording.fastCode.test(line);
+}
+
+function count(lines: string[], matches: (line: string) => boolean): number {
+  return lines.filter(matches).length;
+}
+
+/** Lines are cut short, since generated code can have megabytes in one. */
+function linesOf(diffs: FileDiff[], sign: "+" | "-"): string[] {
+  return diffs.flatMap(({ lines }) => lines.filter((line) => line.startsWith(sign)).map((line) => line.slice(1, 500)));
+}
+
+function present<Name extends Signal>(signals: Record<Name, boolean>): Name[] {
+  return (Object.keys(signals) as Name[]).filter((name) => signals[name]);
+}

@@ -1,0 +1,91 @@
+function anyOf(...patterns: string[]): RegExp {
+  return new RegExp(`\\b(?:${patterns.join("|")})\\b`, "i");
+}
+
+/** Up to `count` words, and the spaces around them. */
+function gap(count: number): string {
+  return `(?: \\S+){0,${count}}? `;
+}
+
+const lessen =
+  "(?:reduc\\w+|lower\\w*|less|fewer|sav(?:e|es|ed|ing)|cut\\w*|decreas\\w+|minimi[sz]\\w+|halv\\w+|improv\\w+)";
+const cost = "(?:memory|ram|allocations?|overhead|run ?time|time|latency|cpu|footprint)";
+
+/** Says that something now takes less time or memory. */
+export const claim = anyOf(
+  "spe(?:e?d|eds|eding) ?ups?",
+  `spe(?:e?d|eds|eding)${gap(3)}up`,
+  "speed(?:s|ier)?",
+  "faster|quicker|cheaper|fastest",
+  `mak\\w+${gap(4)}fast`,
+  "perf|perform[ae]n(?:ce|t)",
+  "(?:micro ?)?optimi[sz](?:e|es|ed|ing|ations?)",
+  "accelerat(?:e|es|ed|ing|ion)",
+  "(?:in)?efficien(?:t|tly|cy|cies)",
+  "fast ?paths?",
+  "slow ?downs?|slowness",
+  `${lessen}${gap(2)}${cost}`,
+  "memory (?:usage|use|consumption|footprint)|peak memory",
+);
+
+/** Speaks of cost, or names a way to lower it, without claiming a gain. */
+export const technique = anyOf(
+  "fast|quick(?:ly)?|slow(?:er|ly)?|expensive|costly|cheap|overhead|bottlenecks?|hot ?(?:path|loop|spot)s?",
+  "quadratic|exponential time|(?:linear|constant) time|complexity|O\\((?:1|n|log)",
+  "cach(?:e|es|ed|ing)|memoi[sz]\\w+|pre ?(?:comput|calculat|compil|allocat)\\w+",
+  "vectori[sz]\\w+|simd|sse\\d*|avx\\w*|neon|unroll\\w*|inlin(?:e|ed|ing)|paralleli[sz]\\w+|cythoni[sz]\\w+",
+  "laz(?:y|ily)|short ?circuit\\w*|short ?cuts?|early (?:exit|return|out|stop\\w*|termination)|(?:exit|return|stop|bail)\\w* early",
+  "binary search|bisect\\w*|slots",
+);
+
+/** Says that some work is no longer done. */
+export const lessWork = anyOf(
+  `(?:avoid|skip|eliminat|remov|reduc|prevent|drop|don'?t|do not|no need|without|fewer|less)\\w*${gap(3)}` +
+    "(?:re)?(?:cop(?:y|ies|ying)|comput\\w+|calculat\\w+|evaluat\\w+|calls?|calling|look ?ups?|loops?|iterat\\w+|allocat\\w+|" +
+    "conver\\w+|creat\\w+|construct\\w+|sort\\w*|pars\\w+|materiali[sz]\\w+|travers\\w+|work|temporar\\w+|intermediate)",
+  "(?:avoid|skip)\\w* (?:\\S+ )?(?:unnecessar\\w+|unneeded|needless|redundant|repeated|extra|duplicate)",
+  "only once|(?:single|one) pass|re ?use",
+);
+
+/** Names one way of doing a thing in place of another. */
+export const rework = anyOf(
+  "improv\\w+|better|re ?writ\\w+|re ?implement\\w*|rework\\w*|streamlin\\w+|instead of|rather than|algorithm|avoid\\w*",
+);
+
+/** Gives a timing or a factor. */
+export const measurement =
+  /\b\d+(?:\.\d+)? ?(?:[x×%]|times|fold) (?:faster|slower|speed|quicker|improve|less)|\b\d+(?:\.\d+)?x\b|\d ?(?:[mµμun]s|[mun]sec)\b|\btimeit\b|\bper loop\b|\bbenchmark(?:s|ed|ing)?\b|\bprofil(?:ed|ing|er)\b/i;
+
+const notTheCode =
+  "(?:tests?|testing|test ?suite|doctests?|ci|docs?|documentation|builds?|compilation|imports?|importing|start ?up)";
+
+/** Is about the speed of something that a workload does not time. */
+export const otherSpeed = anyOf(
+  `(?:speed\\w* ?up|faster|slow|optimi[sz]\\w+|accelerat\\w+)${gap(1)}${notTheCode}`,
+  `${notTheCode} (?:times?|speed\\w*|performance|(?:run )?faster)`,
+  "(?:laz\\w+|defer\\w*|delay\\w*) (?:\\S+ )?import\\w*",
+);
+
+export const fix = anyOf(
+  "bug\\w*|fix\\w*|errors?|crash\\w*|incorrect\\w*|wrong|correct\\w*|raises?|exceptions?|warnings?|leaks?",
+);
+
+export const upkeep = anyOf(
+  "docs?|docstrings?|documentation|documents?|typos?|comments?|spelling|readme|examples?",
+  "sty|style|lint\\w*|flake8|ruff|pep ?8|mypy|typ|typing|type (?:hints?|annotations?)",
+  "tst|tests?|ci|bld|release|bump|deprecat\\w+|renam\\w+",
+);
+
+export const feature = anyOf("add(?:s|ed|ing)?|new|feat|features?|support\\w*|allow\\w*|introduc\\w+");
+
+/** Added code of the kind that optimizations bring. */
+export const fastCode =
+  /\b(?:lru_cache|cached_property|functools\.cache|__slots__|bisect\w*|heapq|deque|frozenset|memo\w*|\w*_cache|nogil|prange)\b|@cache|\bset\(/;
+
+/** Makes words of a branch's name and of hyphenated phrases, and removes addresses and qualified names. */
+export function plainWords(text: string): string {
+  return text
+    .replace(/https?:\S+/g, " ")
+    .replace(/\w\.optimi[sz]\w+|\boptimi[sz]\w+\.(?=\w)|\boptimi[sz]e=/gi, " ")
+    .replace(/[\s`*-]+/g, " ");
+}

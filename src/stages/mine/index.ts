@@ -1,0 +1,64 @@
+import { z } from "zod";
+import { ecosystems } from "../../ecosystems/registry.js";
+import type { LoggedChange } from "../../git/history.js";
+import type { Outcome, ReasonHelp, Stage } from "../contract.js";
+import type { Change } from "../items.js";
+import { isRevert } from "./reverts.js";
+
+export const mineSettingsSchema = z.strictObject({
+  /** The most source files that a change may touch. */
+  max_source_files: z.int().positive().default(40),
+  /** The most files of any kind. */
+  max_files: z.int().positive().default(300),
+});
+export type MineSettings = z.infer<typeof mineSettingsSchema>;
+
+export type MineInput = Omit<LoggedChange, "branch">;
+
+const reasons = {
+  root_commit: { meaning: "It is the first commit, so there is nothing before it to compare with." },
+  no_source_edit: {
+    meaning: "It edits no existing source file of a supported language.",
+    remedy: `Supported: ${ecosystems.map(({ name }) => name).join(", ")}. Tests, docs, benchmarks and scripts are not source.`,
+  },
+  too_large: {
+    meaning: "It touches too many files to be one optimization.",
+    remedy: "Raise mine.max_source_files or mine.max_files with --set.",
+  },
+  revert: { meaning: "It reverts an earlier change." },
+  reverted: { meaning: "A later change reverts it.", remedy: "Name it with --commit to try it anyway." },
+} satisfies Record<string, ReasonHelp>;
+export type MineReason = keyof typeof reasons;
+
+/** The filters that need neither a file's content nor another change. */
+export function mine(
+  { commit, base, date, message, files }: MineInput,
+  settings: MineSettings,
+): Outcome<Change, MineReason> {
+  if (base === null) return { status: "dropped", reason: "root_commit" };
+  if (isRevert(message)) return { status: "dropped", reason: "revert" };
+
+  const [best] = ecosystems
+    .map((ecosystem) => ({ ecosystem, sources: files.filter(({ path }) => ecosystem.roleOf(path) === "source") }))
+    .sort((a, b) => b.sources.length - a.sources.length);
+  if (!best?.sources.length) return { status: "dropped", reason: "no_source_edit" };
+  const { ecosystem, sources } = best;
+  if (sources.every(({ status }) => status === "added")) {
+    return { status: "dropped", reason: "no_source_edit", detail: "It only adds source files." };
+  }
+  if (sources.length > settings.max_source_files || files.length > settings.max_files) {
+    const detail = `It touches ${files.length} files, ${sources.length} of them source.`;
+    return { status: "dropped", reason: "too_large", detail };
+  }
+
+  const patched = files.filter(({ path }) => ["source", "support"].includes(ecosystem.roleOf(path)));
+  return { status: "kept", output: { commit, base, date, ecosystem: ecosystem.name, files: patched } };
+}
+
+export const mineStage: Stage<MineInput, MineSettings, Change, MineReason> = {
+  name: "mine",
+  version: "1",
+  runsCode: false,
+  reasons,
+  run: async (input, settings) => mine(input, settings),
+};

@@ -1,0 +1,75 @@
+import type { LoggedChange } from "../../git/history.js";
+import { describeMessage, subjectOf } from "../../git/message.js";
+
+/** The names by which a change can be reverted, and the names of what it reverts. */
+export interface RevertFacts {
+  commit: string;
+  title: string;
+  pullRequest: number | null;
+  branch: string[];
+  reverts: { commits: string[]; pullRequests: number[]; title: string | null };
+}
+
+const revertTitle = /^(?:\[?[\w, ()-]{2,20}[:\]] *)?revert(?:s|ed|ing)?\b|^REV:/i;
+
+export function isRevert(message: string): boolean {
+  const { title, branchName } = describeMessage(message);
+  return revertTitle.test(title) || /^revert-\d+-/.test(branchName) || /^Reapply "/.test(title);
+}
+
+export function revertFacts({
+  commit,
+  message,
+  branch,
+}: Pick<LoggedChange, "commit" | "message" | "branch">): RevertFacts {
+  const { title, branchName, pullRequest } = describeMessage(message);
+  const text = [message, ...branch.map((entry) => entry.message)].join("\n");
+  const commits = Array.from(text.matchAll(/This reverts commit\s+([\da-f]{7,64})\b/g), (match) => match[1] ?? "");
+  const numbers = isRevert(message)
+    ? [/^revert-(\d+)-/.exec(branchName), /\breverts? (?:PR |[\w.-]+\/[\w.-]+)?(?:#|gh-)(\d+)/i.exec(text)]
+    : [];
+  const quoted = /^Revert "(.+)"/.exec(title) ?? /^Revert "(.+)"/.exec(subjectOf(message));
+  return {
+    commit,
+    title,
+    pullRequest,
+    branch: branch.map((entry) => entry.commit),
+    reverts: {
+      commits,
+      pullRequests: numbers.flatMap((match) => (match ? [Number(match[1])] : [])),
+      title: quoted?.[1] ?? null,
+    },
+  };
+}
+
+/**
+ * Maps each reverted change to the change that reverts it. A merge counts as reverted when all its commits are. A
+ * revert that was itself reverted has no effect.
+ */
+export function findReverted(newestFirst: RevertFacts[]): Map<string, string> {
+  const shortest = 7;
+  const reverted = new Map<string, string>();
+  const byCommit = new Map<string, { prefix: string; by: string }>();
+  const byPullRequest = new Map<number | null, string>();
+  const byTitle = new Map<string, string>();
+
+  function reverterOf(id: string): string | undefined {
+    const entry = byCommit.get(id.slice(0, shortest));
+    return entry && id.startsWith(entry.prefix) ? entry.by : undefined;
+  }
+
+  for (const { commit, title, pullRequest, branch, reverts } of newestFirst) {
+    const wholeBranch = branch[0] !== undefined && branch.every(reverterOf) ? reverterOf(branch[0]) : undefined;
+    const by = reverterOf(commit) ?? wholeBranch ?? byPullRequest.get(pullRequest) ?? byTitle.get(title);
+    if (by !== undefined) {
+      reverted.set(commit, by);
+      // A title can recur, and a revert undoes only the nearest change that has it.
+      byTitle.delete(title);
+      continue;
+    }
+    for (const prefix of reverts.commits) byCommit.set(prefix.slice(0, shortest), { prefix, by: commit });
+    for (const number of reverts.pullRequests) byPullRequest.set(number, commit);
+    if (reverts.title !== null) byTitle.set(reverts.title, commit);
+  }
+  return reverted;
+}
