@@ -1,3 +1,4 @@
+import type { BuildError } from "../errors.js";
 import type { FileChange, Source } from "../git/source.js";
 import type { Engine, Image, Sandbox } from "../sandbox/contract.js";
 import type { Recipe, RecipeOverride } from "./recipe.js";
@@ -39,11 +40,19 @@ export interface RecipeRequest {
   date: string;
   /** The change's source files, which tell what optional dependencies matter. */
   paths: string[];
+  /** The commit after the change. The recipe also gets the dependencies that it adds. */
+  after?: string;
   override?: RecipeOverride;
 }
 
 /** Either a locked recipe to try, or why one way of making it failed. */
-export type RecipeAttempt = { label: string; recipe: Recipe } | { label: string; error: string };
+export type RecipeAttempt = { label: string; recipe: Recipe } | { label: string; error: string; log?: string };
+
+/** Why a recipe was turned down: it did not build, none of the tests ran, or some of them did not load. */
+export type Rejection = { kind: "build"; error: BuildError } | { kind: "no_tests" | "some_tests"; log: string };
+
+/** Passing a rejection to `next` lets the following attempt answer it. */
+export type RecipeAttempts = AsyncGenerator<RecipeAttempt, void, Rejection | undefined>;
 
 export interface ChangeTrees {
   source: Source;
@@ -96,7 +105,7 @@ export interface Ecosystem {
   roleOf(path: string): FileRole;
 
   /** Ways to build a commit, best first. Each is worked out only when the one before it has been turned down. */
-  recipes(engine: Engine, request: RecipeRequest): AsyncIterable<RecipeAttempt>;
+  recipes(engine: Engine, request: RecipeRequest): RecipeAttempts;
   /** Builds a tree and checks that its code loads from the checkout. Throws BuildError or InfrastructureError. */
   build(engine: Engine, recipe: Recipe, source: Source, tree: string): Promise<Image>;
 

@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import type { SandboxPaths } from "../../sandbox/contract.js";
 import type { Built, Command } from "../contract.js";
 
@@ -5,9 +6,18 @@ export function treePath(paths: SandboxPaths): string {
   return `${paths.build}/repo`;
 }
 
+export function venvPath(paths: SandboxPaths): string {
+  return `${paths.build}/venv`;
+}
+
+/** A local workspace may lie inside a git repository, which the tree's code must not take for its own. */
+export function treeVariables(tree: string): Record<string, string> {
+  return { PERFMINE_TREE: tree, GIT_CEILING_DIRECTORIES: posix.dirname(tree) };
+}
+
 /** The interpreter that sees the built tree and the layer's dependencies. */
 export function pythonPath(paths: SandboxPaths): string {
-  return `${paths.build}/venv/bin/python`;
+  return `${venvPath(paths)}/bin/python`;
 }
 
 /** Runs a module of docker/python/perfmine_harness in a built tree's interpreter. */
@@ -15,6 +25,6 @@ export function harnessCommand({ sandbox, recipe }: Built, module: string): Comm
   const { paths } = sandbox;
   return {
     command: [pythonPath(paths), `${paths.harness}/python/launch.py`, module],
-    env: { ...recipe.env, PERFMINE_TREE: treePath(paths), PYTHONHASHSEED: "0", PYTHONDONTWRITEBYTECODE: "1" },
+    env: { ...recipe.env, ...treeVariables(treePath(paths)), PYTHONHASHSEED: "0", PYTHONDONTWRITEBYTECODE: "1" },
   };
 }

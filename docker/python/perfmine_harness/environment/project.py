@@ -1,0 +1,62 @@
+"""A tree that is about to be built: where its code lies, its version, and its build backend."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from ..exchange import write_json
+from .step import StepError, harness_command, last_line, run, site_packages
+
+
+class Project:
+    def __init__(self, request: dict[str, Any]) -> None:
+        self.request = request
+        self.tree = Path(request["tree"])
+        self.directory = self.tree / request["directory"]
+        self.roots = [str(self.tree / root) for root in request["roots"]]
+        self.tools = os.path.join(request["layer"], "tools")
+        self.dependencies = site_packages(os.path.join(request["layer"], "venv"))
+        self.version = os.environ.get("PERFMINE_VERSION")
+
+    def metadata_text(self) -> str:
+        return f"Metadata-Version: 2.1\nName: {self.request['name']}\nVersion: {self.version or '0'}\n"
+
+    def fill_in_versioneer(self) -> None:
+        """Does what `git archive` would: versioneer takes a version from nowhere else once history is gone."""
+        for path in (self.tree / name for name in self.request["version_files"]):
+            text = path.read_bytes()
+            prefix = re.search(rb"""tag_prefix = ["'](.*)["']""", text)
+            if self.version and prefix and not path.is_symlink():
+                names = b" (tag: " + prefix.group(1) + self.version.encode() + b")"
+                path.write_bytes(text.replace(b"$Format:%d$", names).replace(b"$Format:%H$", b"0" * 40))
+
+    def call_backend(self, action: str, output: str) -> None:
+        before = self._by_products()
+        information = self.directory / "PKG-INFO"
+        # Tools that take the version from tags look here when there is no history, as in a source distribution.
+        pretend = bool(self.version and self.request["name"]) and not os.path.lexists(information)
+        if pretend:
+            information.write_text(self.metadata_text(), encoding="utf-8")
+        with tempfile.TemporaryDirectory() as directory:
+            path = os.path.join(directory, "request.json")
+            write_json(path, {**self.request, "roots": self.roots, "dependencies": self.dependencies})
+            done = run(
+                harness_command(f"{self.tools}/bin/python", "backend", action, path, output),
+                {"PATH": f"{self.tools}/bin{os.pathsep}{os.environ['PATH']}"},
+                str(self.directory),
+            )
+        if done.returncode != 0:
+            raise StepError(f"The project does not build ({last_line(done.stdout)})", "backend")
+        if pretend:
+            information.unlink()
+        for folder in self._by_products() - before:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _by_products(self) -> set[Path]:
+        patterns = ("*.egg-info", "*/*.egg-info", ".eggs", "build")
+        return {path for pattern in patterns for path in self.directory.glob(pattern)}

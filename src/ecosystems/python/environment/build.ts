@@ -1,0 +1,105 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { posix } from "node:path";
+import { z } from "zod";
+import { assetPath } from "../../../assets.js";
+import { BuildError } from "../../../errors.js";
+import type { Source } from "../../../git/source.js";
+import { type Engine, type Image, type Sandbox, withSandbox } from "../../../sandbox/contract.js";
+import { hashOf } from "../../../store/hash.js";
+import type { Recipe } from "../../recipe.js";
+import { treePath, treeVariables, venvPath } from "../layout.js";
+import { locateModules } from "./modules.js";
+import { readProject } from "./project.js";
+import { formatRequirement, parseRequirement } from "./requirement.js";
+import { runStep, uvVariables } from "./step.js";
+import { baseImageFor, nearestFirst } from "./toolchain.js";
+import { TreeReader } from "./tree-reader.js";
+
+export async function build(engine: Engine, recipe: Recipe, source: Source, tree: string): Promise<Image> {
+  const layer = await layerFor(engine, recipe);
+  return engine.image({ level: "build", key: hashOf([layer.key, recipe, tree]), layer }, async (sandbox) => {
+    const step = await unpack(sandbox, treePath(sandbox.paths), recipe, source, tree);
+    await runStep(sandbox, { ...step, module: "install", schema: z.null() });
+  });
+}
+
+const metadataSchema = z.object({ name: z.string().nullable(), requires: z.array(z.string()) });
+
+/** Asks the build backend, offline, for the project's requirements. */
+export async function readMetadata(engine: Engine, recipe: Recipe, source: Source, tree: string) {
+  return withSandbox(engine, await layerFor(engine, recipe), async (sandbox) => {
+    const step = await unpack(sandbox, `${sandbox.paths.scratch}/repo`, recipe, source, tree);
+    return runStep(sandbox, { ...step, module: "metadata", schema: metadataSchema });
+  });
+}
+
+async function layerFor(engine: Engine, recipe: Recipe): Promise<Image> {
+  checkRecipe(recipe);
+  const contents = {
+    pythons: nearestFirst(recipe.toolchain),
+    system_packages: recipe.system_packages,
+    dependencies: recipe.dependencies,
+    build_dependencies: recipe.build_dependencies,
+  };
+  const key = hashOf([contents, stepsHash()]);
+  return engine.image({ level: "layer", key, baseImage: baseImageFor(recipe.toolchain) }, async (sandbox) => {
+    const { layer, cache } = sandbox.paths;
+    const request = { ...contents, layer, cache, as_of: recipe.resolved_as_of, owns_system: engine.kind === "docker" };
+    await runStep(sandbox, { module: "layer", python: "python3", request, schema: z.null(), env: uvVariables() });
+  });
+}
+
+/** A recipe may come from someone else's task set, and its lists end up in installers' arguments. */
+function checkRecipe(recipe: Recipe): void {
+  function isPlain(text: string) {
+    const requirement = parseRequirement(text);
+    return requirement !== null && formatRequirement(requirement).toLowerCase() === text.toLowerCase();
+  }
+  const [wrong] = [
+    ...[recipe.toolchain].filter((version) => !/^3\.([89]|\d\d)$/.test(version)),
+    ...[...recipe.dependencies, ...recipe.build_dependencies].filter((text) => !isPlain(text)),
+    ...recipe.system_packages.filter((name) => !/^[a-z0-9][\w.+:=~-]*$/.test(name)),
+  ];
+  if (wrong !== undefined) throw new BuildError(`The recipe has an invalid entry: ${JSON.stringify(wrong)}.`, "");
+}
+
+/** Puts the tree in `directory`, and returns what a step needs to work on it. */
+async function unpack(sandbox: Sandbox, directory: string, recipe: Recipe, source: Source, tree: string) {
+  await sandbox.extract(directory, source.archive(tree));
+  const reader = (await TreeReader.open(source, tree)).within(recipe.env.PERFMINE_PROJECT ?? "");
+  const project = await readProject(reader);
+  const places = locateModules(reader, recipe.modules);
+  const inTree = (path: string) => posix.join(reader.directory, path);
+  return {
+    python: `${sandbox.paths.layer}/venv/bin/python`,
+    env: { ...recipe.env, ...treeVariables(directory) },
+    request: {
+      layer: sandbox.paths.layer,
+      venv: venvPath(sandbox.paths),
+      tree: directory,
+      directory: reader.directory,
+      name: project.name,
+      backend: recipe.env.PERFMINE_INSTALL === "path" ? null : project.backend,
+      backend_path: project.backendPath,
+      commands: recipe.build,
+      modules: recipe.modules,
+      roots: [...new Set(places.map((place) => inTree(place.root)))],
+      code: places.map((place) => inTree(place.path)),
+      version_files: reader.files.filter((path) => posix.basename(path) === "_version.py").map(inTree),
+    },
+  };
+}
+
+let knownStepsHash: string | undefined;
+
+/** Layers outlive upgrades of perfmine, so their keys cover the code that makes them. */
+function stepsHash(): string {
+  const directory = assetPath("docker/python/perfmine_harness/environment");
+  knownStepsHash ??= hashOf(
+    readdirSync(directory)
+      .filter((name) => name.endsWith(".py"))
+      .sort()
+      .map((name) => readFileSync(`${directory}/${name}`, "utf8")),
+  );
+  return knownStepsHash;
+}

@@ -1,0 +1,172 @@
+import { BuildError } from "../../../errors.js";
+import type { Engine } from "../../../sandbox/contract.js";
+import type { RecipeRequest } from "../../contract.js";
+import type { Recipe } from "../../recipe.js";
+import { readMetadata } from "./build.js";
+import { importsNear, provides, wellKnownPackage } from "./imports.js";
+import { deriveModules, projectDirectory } from "./modules.js";
+import { type Project, readProject, withMetadata } from "./project.js";
+import { normalizeName, parseRequirement, parseRequirements, type Requirement } from "./requirement.js";
+import { type Lock, resolve } from "./resolve.js";
+import { type Selection, selectRequirements } from "./selection.js";
+import { preferredToolchains } from "./toolchain.js";
+import { TreeReader } from "./tree-reader.js";
+import { versionVariables } from "./version.js";
+
+/** One way of making a recipe. */
+export interface Plan {
+  dated: boolean;
+  wide: boolean;
+  /** With `path`, the project's folders go on the path and its build backend is not run. */
+  install: "backend" | "path";
+  /** Modules that earlier attempts lacked. */
+  missing: string[];
+}
+
+interface Facts {
+  project: Project;
+  /** The project as the change leaves it. */
+  later: Project | null;
+  imported: Set<string>;
+  modules: string[];
+  env: Record<string, string>;
+}
+
+const compilers = ["g++", "gcc", "libc6-dev"];
+
+/** What is known of one commit, from which each plan makes a recipe. */
+export class Derivation {
+  private askedBackend = false;
+
+  private constructor(
+    private readonly engine: Engine,
+    private readonly request: RecipeRequest,
+    private readonly facts: Facts,
+  ) {}
+
+  static async read(engine: Engine, request: RecipeRequest): Promise<Derivation> {
+    const { source, commit, after, override } = request;
+    const whole = await TreeReader.open(source, commit);
+    const directory = override?.env?.PERFMINE_PROJECT ?? projectDirectory(whole, request.paths);
+    const prefix = directory && `${directory}/`;
+    const paths = request.paths.filter((path) => path.startsWith(prefix)).map((path) => path.slice(prefix.length));
+    const reader = whole.within(directory);
+    const laterReader = after ? (await TreeReader.open(source, after)).within(directory) : null;
+    const project = await readProject(reader);
+    return new Derivation(engine, request, {
+      project,
+      later: laterReader && (await readProject(laterReader)),
+      imported: new Set([
+        ...(await importsNear(reader, paths)),
+        ...(laterReader ? await importsNear(laterReader, paths) : []),
+      ]),
+      modules: override?.modules ?? deriveModules(reader, project.name, paths),
+      env: {
+        ...(directory ? { PERFMINE_PROJECT: directory } : {}),
+        ...(await versionVariables(reader, source, commit)),
+      },
+    });
+  }
+
+  /** Without its backend, a project with an extension would be measured on some fallback, or not at all. */
+  get worksFromPath(): boolean {
+    return !this.facts.project.native && this.request.override?.env?.PERFMINE_INSTALL === undefined;
+  }
+
+  canProvide(module: string): boolean {
+    const declared = this.merged().groups.flatMap((group) => group.requirements);
+    return wellKnownPackage(module) !== undefined || declared.some(({ name }) => provides(name, module));
+  }
+
+  /** Throws BuildError if the dependencies do not resolve. */
+  async recipeFor(plan: Plan): Promise<Recipe> {
+    const listed = this.request.override?.dependencies;
+    if (listed) {
+      const required = [...parseListed(listed), ...parseRequirements(["pytest"])];
+      const optional = this.facts.project.plugins.map((plugin) => ({ ...plugin, wheelOnly: false }));
+      return this.assemble(plan, await this.lock(plan, { required, optional }));
+    }
+    if (this.facts.project.dynamic && !this.askedBackend && plan.install === "backend") await this.askBackend(plan);
+    const needs = { imported: this.facts.imported, missing: new Set(plan.missing), wide: plan.wide };
+    return this.assemble(plan, await this.lock(plan, selectRequirements(this.merged(), needs)));
+  }
+
+  /** Base and expert share a recipe, so it has what the change adds too. */
+  private merged(): Project {
+    const { project, later } = this.facts;
+    if (!later) return project;
+    // The change may raise a bound, or move a pin. Its version of a requirement comes first, and is optional.
+    const changed = later.runtime.filter((next) => !project.runtime.some((old) => isSame(old, next)));
+    return {
+      ...project,
+      build: [...project.build, ...later.build.filter((next) => !project.build.some(({ name }) => name === next.name))],
+      groups: [{ name: "test", requirements: changed }, ...project.groups, ...later.groups.map(asOptional)],
+    };
+  }
+
+  private async askBackend(plan: Plan): Promise<void> {
+    const { source, commit, after, paths } = this.request;
+    const recipe = this.assemble(plan, await this.lock(plan, { required: [], optional: [] }));
+    try {
+      this.facts.project = withMetadata(this.facts.project, await readMetadata(this.engine, recipe, source, commit));
+      this.askedBackend = true;
+      if (after && this.facts.later && paths.some((path) => /(^|\/)setup\.py$|\.(txt|in|toml|cfg)$/.test(path))) {
+        this.facts.later = withMetadata(this.facts.later, await readMetadata(this.engine, recipe, source, after));
+      }
+    } catch (error) {
+      // The literals in its files are all there is to go on. If the fault remains, the build reports it.
+      if (!(error instanceof BuildError)) throw error;
+    }
+  }
+
+  private lock(plan: Plan, selection: Selection): Promise<Lock> {
+    const { override, date } = this.request;
+    const project = this.merged();
+    if (override?.toolchain !== undefined && !/^3\.([89]|\d\d)$/.test(override.toolchain)) {
+      throw new BuildError(
+        `The toolchain must be like "3.12", and at least 3.8: ${JSON.stringify(override.toolchain)}.`,
+        "",
+      );
+    }
+    const derivedTools = plan.install === "path" ? [] : project.build;
+    return resolve(this.engine, {
+      ...selection,
+      toolchains: override?.toolchain ? [override.toolchain] : preferredToolchains(project, date),
+      date: plan.dated ? date : null,
+      build: override?.build_dependencies ? parseListed(override.build_dependencies) : derivedTools,
+      excluded: project.name ? [project.name] : this.facts.modules.map(normalizeName).filter(parseRequirement),
+    });
+  }
+
+  private assemble(plan: Plan, lock: Lock): Recipe {
+    const { override } = this.request;
+    const { project, later, modules, env } = this.facts;
+    const fromPath = { PERFMINE_INSTALL: "path", ...(project.version ? { PERFMINE_VERSION: project.version } : {}) };
+    return {
+      ecosystem: "python",
+      ...lock,
+      system_packages: override?.system_packages ?? (project.native || later?.native ? compilers : []),
+      build: override?.build ?? [],
+      test_args: override?.test_args ?? [],
+      env: { ...(plan.install === "path" ? fromPath : {}), ...env, ...override?.env },
+      modules,
+    };
+  }
+}
+
+function isSame(a: Requirement, b: Requirement): boolean {
+  return a.name === b.name && a.specifier === b.specifier && a.marker === b.marker;
+}
+
+/** The change's own tests are not run, so its test dependencies count only where something imports them. */
+function asOptional<T extends { name: string }>(group: T): T {
+  return { ...group, name: `later ${group.name}` };
+}
+
+function parseListed(texts: string[]): Requirement[] {
+  return texts.map((text) => {
+    const requirement = text.includes("@") ? null : parseRequirement(text);
+    if (requirement) return requirement;
+    throw new BuildError("The recipe lists something other than a package of the index, such as `numpy>=1.26`.", "");
+  });
+}

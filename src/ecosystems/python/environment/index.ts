@@ -1,0 +1,2 @@
+export { build } from "./build.js";
+export { recipes } from "./recipes.js";

@@ -1,0 +1,60 @@
+import { BuildError } from "../../../errors.js";
+import type { Engine } from "../../../sandbox/contract.js";
+import { hashOf } from "../../../store/hash.js";
+import type { RecipeAttempts, RecipeRequest, Rejection } from "../../contract.js";
+import { Derivation, type Plan } from "./derivation.js";
+import { missingModules } from "./imports.js";
+import { BackendError } from "./step.js";
+
+const mostPlans = 8;
+
+/** Starts lean and as of the commit's date. Each later recipe answers what went wrong with the one before. */
+export async function* recipes(engine: Engine, request: RecipeRequest): RecipeAttempts {
+  const derivation = await Derivation.read(engine, request);
+  const offered = new Map<string, Rejection | undefined>();
+  let plan: Plan | null = { dated: true, wide: false, install: "backend", missing: [] };
+  for (let count = 0; plan && count < mostPlans; count++) {
+    const label = labelOf(plan, request);
+    const recipe = await derivation.recipeFor(plan).catch((error: unknown) => {
+      if (error instanceof BuildError) return error;
+      throw error;
+    });
+    if (recipe instanceof BuildError) {
+      yield { label, error: recipe.message, log: recipe.log };
+      plan = withCurrentVersions(plan);
+      continue;
+    }
+    // A recipe that differs only in its date would fail as before.
+    const key = hashOf({ ...recipe, resolved_as_of: null });
+    if (!offered.has(key)) offered.set(key, yield { label, recipe });
+    plan = nextPlan(plan, offered.get(key), derivation);
+  }
+}
+
+function nextPlan(plan: Plan, rejection: Rejection | undefined, derivation: Derivation): Plan | null {
+  const log = rejection?.kind === "build" ? rejection.error.log : (rejection?.log ?? "");
+  const absent = missingModules(log);
+  const missing = absent.filter((module) => !plan.missing.includes(module) && derivation.canProvide(module));
+  if (missing.length > 0) return { ...plan, missing: [...plan.missing, ...missing] };
+  if (rejection?.kind === "build") {
+    if (rejection.error instanceof BackendError && derivation.worksFromPath) return { ...plan, install: "path" };
+    return absent.length > 0 && !plan.wide ? { ...plan, wide: true } : withCurrentVersions(plan);
+  }
+  if (!plan.wide) return { ...plan, wide: true };
+  // Today's versions are a last resort, and a few test files are not worth the drift.
+  return rejection?.kind === "some_tests" ? null : withCurrentVersions(plan);
+}
+
+function withCurrentVersions(plan: Plan): Plan | null {
+  return plan.dated ? { ...plan, dated: false, wide: false, install: "backend" } : null;
+}
+
+function labelOf(plan: Plan, { override }: RecipeRequest): string {
+  return [
+    override ? "the user's recipe" : "derived",
+    plan.dated ? "as of the commit" : "current versions",
+    ...(plan.wide ? ["all optional dependencies"] : []),
+    ...(plan.missing.length > 0 ? [`with ${plan.missing.join(" and ")}`] : []),
+    ...(plan.install === "path" ? ["without the build backend"] : []),
+  ].join(", ");
+}

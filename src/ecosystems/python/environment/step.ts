@@ -1,0 +1,67 @@
+import { randomUUID } from "node:crypto";
+import { z } from "zod";
+import { BuildError, InfrastructureError } from "../../../errors.js";
+import type { Sandbox } from "../../../sandbox/contract.js";
+
+/** The project's own build tool failed, where putting its folders on the path might still do. */
+export class BackendError extends BuildError {}
+
+export interface Step<T> {
+  /** A module of docker/python/perfmine_harness/environment. */
+  module: "resolve" | "layer" | "metadata" | "install";
+  python: string;
+  request: unknown;
+  schema: z.ZodType<T>;
+  env: Record<string, string>;
+}
+
+const timeoutSeconds = 900;
+const failureSchema = z.object({ error: z.string(), fault: z.enum(["machine", "backend", "project"]) });
+
+/** The user's switches for uv. Proxies and indexes come from the engine. */
+export function uvVariables(): Record<string, string> {
+  const names = ["UV_PYTHON_DOWNLOADS", "UV_HTTP_RETRIES"];
+  return Object.fromEntries(names.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : [])));
+}
+
+/** Throws BuildError where the project is at fault, and InfrastructureError where the machine is. */
+export async function runStep<T>(sandbox: Sandbox, step: Step<T>): Promise<T> {
+  const directory = `${sandbox.paths.scratch}/step-${randomUUID()}`;
+  await sandbox.writeFiles(directory, { "request.json": JSON.stringify(step.request) });
+  const result = await sandbox.exec(
+    [
+      step.python,
+      `${sandbox.paths.harness}/python/launch.py`,
+      `environment.${step.module}`,
+      "request.json",
+      "reply.json",
+    ],
+    { cwd: directory, env: { ...step.env, PYTHONDONTWRITEBYTECODE: "1" }, timeoutSeconds },
+  );
+  const log = withoutCredentials(result.stdout + result.stderr);
+  const data = result.exitCode === 0 ? await sandbox.readFile(`${directory}/reply.json`) : null;
+  const reply: unknown = data && JSON.parse(data.toString("utf8"));
+  const success = z.object({ result: step.schema }).safeParse(reply);
+  const failure = failureSchema.safeParse(reply);
+  if (success.success && !failure.success) return success.data.result as T;
+
+  if (/No space left on device|Disk quota exceeded/.test(log)) {
+    throw new InfrastructureError("The disk is full. Free some space, or run `perfmine clean`.");
+  }
+  const lastLine = log.trim().split("\n").at(-1);
+  const unexplained = result.timedOut
+    ? `took over ${timeoutSeconds} s`
+    : `stopped with status ${result.exitCode} (${lastLine})`;
+  const online = step.module === "resolve" || step.module === "layer";
+  const { error, fault } = failure.data ?? {
+    error: `The ${step.module} step ${unexplained}`,
+    fault: online ? "machine" : "project",
+  };
+  const message = `${withoutCredentials(error)}.`;
+  if (fault === "machine") throw new InfrastructureError(message);
+  throw fault === "backend" ? new BackendError(message, log) : new BuildError(message, log);
+}
+
+function withoutCredentials(text: string): string {
+  return text.replace(/:\/\/[^\s/]+@/g, "://");
+}

@@ -1,0 +1,47 @@
+import { z } from "zod";
+import { type RecipeOverride, recipeOverrideSchema } from "../../ecosystems/recipe.js";
+import { dateSchema, parseDate } from "../../formats/dates.js";
+
+const recipeEntrySchema = z.strictObject({
+  /** `owner/name`, or the name alone. Without it, the entry is for every repository. */
+  repo: z.string().min(1).optional(),
+  since: dateSchema.optional(),
+  until: dateSchema.optional(),
+  ...recipeOverrideSchema.shape,
+});
+
+export const environmentSettingsSchema = z.strictObject({
+  /** How long the search for the tests that cover a change may take. */
+  test_seconds: z.number().positive().max(86_400).default(12),
+  recipes: z.array(recipeEntrySchema).default([]),
+});
+export type EnvironmentSettings = z.infer<typeof environmentSettingsSchema>;
+
+export type EnvironmentSlice = Omit<EnvironmentSettings, "recipes">;
+
+/**
+ * The settings that the stage gets, and that enter its key. A change's own recipe is part of its input instead, so
+ * that editing one entry redoes only the changes that it covers.
+ */
+export function environmentSlice({ test_seconds }: EnvironmentSettings): EnvironmentSlice {
+  return { test_seconds };
+}
+
+/** The entries that cover a repository and a date, merged in order: a later one replaces the keys that it sets. */
+export function overrideFor(settings: EnvironmentSettings, repoName: string, date: string): RecipeOverride | undefined {
+  const time = Date.parse(date);
+  let merged: RecipeOverride = {};
+  for (const { repo, since, until, ...override } of settings.recipes) {
+    if (repo !== undefined && !isSameRepository(repo, repoName)) continue;
+    if (since !== undefined && time < parseDate(since, "start").getTime()) continue;
+    if (until !== undefined && time > parseDate(until, "end").getTime()) continue;
+    merged = { ...merged, ...override };
+  }
+  return Object.keys(merged).length > 0 ? merged : undefined;
+}
+
+/** A clone on disk may have no owner, so the owners count only where both names have one. */
+function isSameRepository(a: string, b: string): boolean {
+  const [first, second] = [`/${a}`.toLowerCase(), `/${b}`.toLowerCase()];
+  return first.endsWith(second) || second.endsWith(first);
+}

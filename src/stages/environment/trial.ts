@@ -1,0 +1,70 @@
+import type { ChangeTrees, CoveringTests, Ecosystem, Rejection } from "../../ecosystems/contract.js";
+import type { Recipe } from "../../ecosystems/recipe.js";
+import { BuildError } from "../../errors.js";
+import { type Image, withSandbox } from "../../sandbox/contract.js";
+import type { StageContext } from "../contract.js";
+import type { Environment } from "../items.js";
+import type { EnvironmentReason } from "./reasons.js";
+
+export interface Fault {
+  reason: EnvironmentReason;
+  detail: string;
+  log: string;
+  rejection?: Rejection;
+}
+
+/** With both an environment and a fault, the recipe is usable but a better one is worth looking for. */
+export type Trial = { environment: Environment; tests: CoveringTests; fault: Fault | null } | { fault: Fault };
+
+/** Builds the base from a recipe, runs the tests near the change, and builds the expert. */
+export async function tryRecipe(
+  ecosystem: Ecosystem,
+  recipe: Recipe,
+  trees: ChangeTrees,
+  testSeconds: number,
+  { engine, source, progress }: StageContext,
+): Promise<Trial> {
+  async function build(tree: string, reason: EnvironmentReason): Promise<Image | Fault> {
+    try {
+      return await ecosystem.build(engine, recipe, source, tree);
+    } catch (error) {
+      if (!(error instanceof BuildError)) throw error;
+      return { reason, detail: error.message, log: error.log, rejection: { kind: "build", error } };
+    }
+  }
+
+  progress("building the base");
+  const image = await build(trees.base, "build_failed");
+  if ("reason" in image) return { fault: image };
+
+  return withSandbox(engine, image, async (sandbox): Promise<Trial> => {
+    const base = { sandbox, recipe };
+    if (!(await ecosystem.editsExecutableCode(base, trees))) {
+      return { fault: { reason: "no_code_change", detail: "No executable code differs.", log: "" } };
+    }
+    // Before the tests, which cost more and would have to run again under another recipe.
+    progress("building the expert");
+    const expert = await build(trees.expert, "expert_build_failed");
+    if ("reason" in expert) return { fault: expert };
+
+    progress("running the tests");
+    const changed = await ecosystem.findChangedCode(base, trees);
+    const tests = await ecosystem.findTests(base, trees, changed, testSeconds);
+    const fault = faultOf(tests);
+    if (fault && tests.ran === 0) return { fault };
+    const found = { covering_tests: tests.covering, reaching_tests: tests.reaching };
+    return { environment: { recipe, base_image: image.base, changed, ...found }, tests, fault };
+  });
+}
+
+/** Where nothing ran and nothing failed to load, there are no tests, and workloads may still come from elsewhere. */
+function faultOf({ ran, unloadable, log }: CoveringTests): Fault | null {
+  if (unloadable.length === 0) return null;
+  const others = unloadable.length > 1 ? ` and ${unloadable.length - 1} more` : "";
+  return {
+    reason: "tests_do_not_run",
+    detail: `${unloadable[0]}${others} did not load.`,
+    log,
+    rejection: { kind: ran === 0 ? "no_tests" : "some_tests", log },
+  };
+}
