@@ -1,6 +1,6 @@
 import { mkdir, realpath } from "node:fs/promises";
 import { hostname } from "node:os";
-import { InfrastructureError, InputError, messageOf } from "../errors.js";
+import { InputError, messageOf } from "../errors.js";
 import { hashOf } from "../store/hash.js";
 import type { Engine, EngineKind } from "./contract.js";
 import { LocalEngine } from "./local/engine.js";
@@ -23,5 +23,7 @@ export async function createEngine(
   // Several machines may share one Docker engine.
   const workspaceId = hashOf([hostname(), workspace]).slice(0, 10);
   if (kind === "local") return new LocalEngine(withFallbacks(settings), workspace, workspaceId);
-  throw new InfrastructureError("No Docker engine answers. Use --sandbox local for code that you trust.");
+  // dockerode takes a few tenths of a second to load.
+  const { DockerEngine } = await import("./docker/engine.js");
+  return new DockerEngine(withFallbacks(settings), workspaceId);
 }

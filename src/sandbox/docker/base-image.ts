@@ -1,0 +1,65 @@
+import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
+import type Docker from "dockerode";
+import { z } from "zod";
+import { InfrastructureError, messageOf } from "../../errors.js";
+import { ask, NOT_FOUND, unless } from "./client.js";
+
+const STALL_SECONDS = 300;
+
+const eventSchema = z.object({
+  error: z.string().optional(),
+  errorDetail: z.object({ message: z.string().optional() }).optional(),
+});
+
+export interface BaseImage {
+  /** Names the content, which a tag does not. */
+  id: string;
+  name: string;
+  digest: string;
+}
+
+export async function findBaseImage(
+  docker: Docker,
+  name: string,
+  platform: string,
+  stallSeconds = STALL_SECONDS,
+): Promise<BaseImage> {
+  let image = await ask(`look for ${name}`, unless([NOT_FOUND], docker.getImage(name).inspect()));
+  if (!image) {
+    await pull(docker, name, platform, stallSeconds).catch((error) => {
+      throw new InfrastructureError(
+        `Could not pull the base image ${name}: ${messageOf(error).trim()}\n` +
+          `Try \`docker pull ${name}\`, or name an image that you have in sandbox.base_image or PERFMINE_BASE_IMAGE.`,
+      );
+    });
+    image = await ask(`find ${name} after pulling it`, docker.getImage(name).inspect());
+  }
+  const found = `${image.Os}/${image.Architecture}`;
+  if (found !== platform) {
+    throw new InfrastructureError(
+      `The base image ${name} is for ${found}, but the engine runs ${platform}, and emulation would distort timings. ` +
+        `Try \`docker pull --platform ${platform} ${name}\`, or name another image in sandbox.base_image.`,
+    );
+  }
+  return { id: image.Id, name, digest: image.RepoDigests?.[0]?.split("@")[1] ?? image.Id };
+}
+
+/** The engine answers 200 and reports a failure inside the stream. */
+async function pull(docker: Docker, name: string, platform: string, stallSeconds: number): Promise<void> {
+  // Without a tag, the engine would pull every one.
+  const fromImage = /[:@][^/]+$/.test(name) ? name : `${name}:latest`;
+  const stream = (await ask("start the download", docker.createImage({ fromImage, platform }))) as Readable;
+  const stall = setTimeout(() => stream.destroy(new Error(`no progress for ${stallSeconds} s`)), stallSeconds * 1000);
+  try {
+    for await (const line of createInterface({ input: stream })) {
+      stall.refresh();
+      const event = eventSchema.parse(JSON.parse(line.trim() || "{}"));
+      const failure = event.errorDetail?.message ?? event.error;
+      if (failure) throw new Error(failure);
+    }
+  } finally {
+    clearTimeout(stall);
+    stream.on("error", () => {}).destroy();
+  }
+}

@@ -1,0 +1,95 @@
+import type Docker from "dockerode";
+import type { SandboxPaths } from "../contract.js";
+import type { SandboxSettings } from "../settings.js";
+import type { Entry } from "./archive.js";
+
+export const PATHS: SandboxPaths = {
+  layer: "/opt/perfmine/layer",
+  build: "/opt/perfmine/build",
+  harness: "/opt/perfmine/harness",
+  scratch: "/scratch",
+  cache: "/opt/perfmine/cache",
+};
+
+export const WORKSPACE_LABEL = "perfmine.workspace";
+/** `layer` or `build` on an image, `harness`, `scratch` or `downloads` on a volume. */
+export const ROLE_LABEL = "perfmine.role";
+
+const NOBODY = 65534;
+
+/** The folders that the steps of an image need. A new volume belongs to root until it is opened up. */
+export function foldersFor(level: "layer" | "build"): Entry[] {
+  const scratch = { name: PATHS.scratch.slice(1), mode: 0o1777 };
+  if (level === "build") return [scratch];
+  return [scratch, { name: PATHS.layer.slice(1) }, { name: PATHS.build.slice(1), owner: NOBODY }];
+}
+
+/** What a container is for. This alone decides what it may do. */
+export type Role = "layer" | "build" | "resolve" | "run";
+
+export const RIGHTS = {
+  layer: { network: true, root: true, writable: true },
+  build: { network: false, root: false, writable: true },
+  // It shares the download cache with layers, so it has their user id, but none of root's capabilities.
+  resolve: { network: true, root: true, writable: false },
+  run: { network: false, root: false, writable: false },
+} satisfies Record<Role, Record<string, boolean>>;
+
+export interface ContainerPlan {
+  image: string;
+  role: Role;
+  cores?: number[] | undefined;
+  workspaceId: string;
+  harnessVolume: string;
+  downloadsVolume: string | null;
+}
+
+export function labels(workspaceId: string, role: string): Record<string, string> {
+  return { [WORKSPACE_LABEL]: workspaceId, [ROLE_LABEL]: role };
+}
+
+/** Holds none of the user's variables, since a commit would copy them into the image. */
+export function containerOptions(plan: ContainerPlan, settings: SandboxSettings): Docker.ContainerCreateOptions {
+  const { network, root, writable } = RIGHTS[plan.role];
+  const user = root ? 0 : NOBODY;
+  const temporary = `rw,exec,nosuid,nodev,uid=${user},gid=${user},size=${settings.scratch_mb}m`;
+  const memory = settings.memory_mb * 2 ** 20;
+  return {
+    Image: plan.image,
+    Entrypoint: [""],
+    Cmd: ["/usr/bin/env", "PERFMINE_JOB=keeper", "/bin/sh", `${PATHS.harness}/sandbox/keeper.sh`],
+    User: `${user}:${user}`,
+    WorkingDir: "/",
+    Labels: labels(plan.workspaceId, plan.role),
+    Healthcheck: { Test: ["NONE"] },
+    OpenStdin: true,
+    StdinOnce: true,
+    HostConfig: {
+      AutoRemove: true,
+      Init: true,
+      LogConfig: { Type: "none", Config: {} },
+      NetworkMode: network ? (settings.build_network ?? "default") : "none",
+      ReadonlyRootfs: !writable,
+      // A system package manager needs the usual capabilities.
+      CapDrop: plan.role === "layer" ? ["NET_RAW", "MKNOD"] : ["ALL"],
+      SecurityOpt: ["no-new-privileges"],
+      Memory: memory,
+      MemorySwap: memory,
+      PidsLimit: settings.max_processes,
+      Ulimits: [{ Name: "core", Soft: 0, Hard: 0 }],
+      CpusetCpus: plan.cores?.join(","),
+      Tmpfs: { "/tmp": temporary, ...(!writable && { [PATHS.scratch]: temporary }) },
+      Mounts: [
+        { ...volume(plan.harnessVolume, PATHS.harness, labels(plan.workspaceId, "harness")), ReadOnly: true },
+        // Installers unpack more than fits in memory. A volume with no name goes with its container.
+        ...(writable ? [volume("", PATHS.scratch, labels(plan.workspaceId, "scratch"))] : []),
+        ...(plan.downloadsVolume ? [volume(plan.downloadsVolume, PATHS.cache, {})] : []),
+      ],
+    },
+  };
+}
+
+export function volume(name: string, target: string, Labels: Record<string, string>): Docker.MountSettings {
+  const VolumeOptions = { NoCopy: false, Labels, DriverConfig: { Name: "local", Options: {} } };
+  return { Type: "volume", Source: name, Target: target, VolumeOptions };
+}

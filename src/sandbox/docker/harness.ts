@@ -1,0 +1,55 @@
+import { randomUUID } from "node:crypto";
+import { readdir, readFile } from "node:fs/promises";
+import { join, posix } from "node:path";
+import type Docker from "dockerode";
+import { assetPath } from "../../assets.js";
+import { readCaBundle } from "../downloads.js";
+import { type Entry, tarOf } from "./archive.js";
+import { ask, NOT_FOUND, unless } from "./client.js";
+import { labels, PATHS, volume } from "./container.js";
+
+const CA_BUNDLE_NAME = "ca-bundle.pem";
+export const CA_BUNDLE_PATH = `${PATHS.harness}/${CA_BUNDLE_NAME}`;
+
+/**
+ * Copies the package's docker/ folder into a new volume, and returns its name. A volume reaches an engine on another
+ * machine, is filled once for all sandboxes, and is left out of every commit.
+ */
+export async function createHarnessVolume(
+  docker: Docker,
+  image: string,
+  workspaceId: string,
+  caBundle: string | null,
+): Promise<string> {
+  const entries = await entriesUnder(assetPath("docker"), "");
+  if (caBundle) entries.push({ name: CA_BUNDLE_NAME, content: await readCaBundle(caBundle) });
+  const name = `perfmine-${workspaceId}-harness-${randomUUID().slice(0, 8)}`;
+  const Labels = labels(workspaceId, "harness");
+  // Files reach a volume only through a container. This one is never started.
+  const carrier = await ask(
+    "create a container",
+    docker.createContainer({
+      Image: image,
+      Cmd: ["true"],
+      Labels,
+      HostConfig: { NetworkMode: "none", Mounts: [volume(name, PATHS.harness, Labels)] },
+    }),
+  );
+  try {
+    await ask("copy the harness", carrier.putArchive(tarOf(entries), { path: PATHS.harness }));
+  } finally {
+    await ask("remove a container", unless([NOT_FOUND], carrier.remove({ v: true })));
+  }
+  return name;
+}
+
+async function entriesUnder(root: string, folder: string): Promise<Entry[]> {
+  const entries: Entry[] = [];
+  for (const child of await readdir(join(root, folder), { withFileTypes: true })) {
+    if (child.name === "__pycache__" || child.name.startsWith(".")) continue;
+    const name = posix.join(folder, child.name);
+    if (child.isDirectory()) entries.push({ name }, ...(await entriesUnder(root, name)));
+    else entries.push({ name, content: await readFile(join(root, name)) });
+  }
+  return entries;
+}

@@ -1,0 +1,26 @@
+import type { TestProject } from "vitest/node";
+import { z } from "zod";
+import { messageOf } from "../../src/errors.js";
+
+/** `npm test` asks for `auto`. Vitest alone uses an engine only if DOCKER_HOST names one. */
+const modeSchema = z.enum(["auto", "required", "off"]).default(process.env.DOCKER_HOST ? "auto" : "off");
+
+/** Vitest's global set-up: decides once whether the tests that need Docker run. */
+export async function setup(project: TestProject): Promise<void> {
+  const mode = modeSchema.parse(process.env.PERFMINE_TEST_DOCKER || undefined);
+  const obstacle = mode === "off" ? "PERFMINE_TEST_DOCKER is off." : await findObstacle();
+  if (obstacle && mode === "required") throw new Error(obstacle);
+  if (obstacle) console.warn(`Skipping the tests that need Docker. ${obstacle}`);
+  project.provide("dockerAvailable", obstacle === null);
+}
+
+async function findObstacle(): Promise<string | null> {
+  const { connect } = await import("../../src/sandbox/docker/client.js");
+  const { describeHost } = await import("../../src/sandbox/docker/machine.js");
+  try {
+    await describeHost(connect());
+    return null;
+  } catch (error) {
+    return messageOf(error).replace(/ For code that you trust.*/, "");
+  }
+}
