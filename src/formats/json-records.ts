@@ -19,12 +19,15 @@ export function jsonLine(value: unknown): string {
   return `${escaped}\n`;
 }
 
-/** Reads a value from each line, or values spread over several lines as `jq` prints them. Only LF ends a line. */
+/** Reads a value from each line, or values spread over several lines as `jq` prints them. */
 export function parseJsonRecords(text: string): { records: JsonRecord[]; problems: Problem[] } {
+  // A raw CR can only be space between JSON's tokens, so this changes no value.
+  const source = text.replace(/\r(?!\n)/g, "\n");
   const records: JsonRecord[] = [];
-  const problems: Problem[] = [];
+  const problems = foreignLines(source);
+  if (problems.length > 0) return { records, problems };
   let line = 1;
-  for (const piece of piecesOf(text)) {
+  for (const piece of piecesOf(source)) {
     // Joining files leaves their byte order marks at the starts of lines, and these count as space here.
     const start = piece.search(/\S/);
     if (start !== -1) {
@@ -41,27 +44,59 @@ export function parseJsonRecords(text: string): { records: JsonRecord[]; problem
   return { records, problems };
 }
 
+/** Lines that hide the file's layout, so that any other complaint would be a guess. */
+function foreignLines(text: string): Problem[] {
+  return text.split("\n").flatMap((content, index) => {
+    const marker = /^\s*(```|\/\/|\/\*|#)/.exec(content)?.[1];
+    if (!marker) return [];
+    return {
+      line: index + 1,
+      message: `not valid JSON; remove this ${marker === "```" ? "Markdown fence" : "comment"}`,
+    };
+  });
+}
+
 function piecesOf(text: string): string[] {
-  if (isJson(text.trim())) return [text];
+  if (!parseError(text.trim())) return [text];
   if (/^\s*\{[ \t\r]*\n/.test(text)) return text.split(/\n(?=\{)/);
   const lines = text.split("\n");
   const opening = lines.find((line) => line.trim() !== "")?.trim() ?? "";
-  return opening.startsWith("[") && !isJson(opening) ? [text] : lines;
+  return opening.startsWith("[") && parseError(opening) ? [text] : lines;
 }
 
-function isJson(text: string): boolean {
+function parseError(text: string): string | undefined {
   try {
     JSON.parse(text);
-    return true;
-  } catch {
-    return false;
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
   }
 }
 
 function syntaxProblem(json: string, firstLine: number, message: string): Problem {
-  const [, reason = message, position] = /^(.*?)(?: in JSON)? at position (\d+)/.exec(message) ?? [];
-  const line = firstLine + lineAt(json, Number(position ?? 0)) - 1;
-  return { line, message: `not valid JSON (${reason.replace(/\s+/g, " ").replace(/ is not valid JSON$/, "")})` };
+  const offset = errorOffset(json, message);
+  const before = json.slice(0, offset).trimEnd();
+  if (before.endsWith(",") && /[\]}]/.test(json.charAt(offset))) {
+    return {
+      line: firstLine + lineAt(json, before.length - 1) - 1,
+      message: "not valid JSON; remove the trailing comma",
+    };
+  }
+  const reason = message.replace(/(?: in JSON)? at position \d+.*| is not valid JSON$/, "").replace(/\s+/g, " ");
+  return { line: firstLine + lineAt(json, offset) - 1, message: `not valid JSON (${reason})` };
+}
+
+/** V8 gives no position for an unexpected token, so this looks for the shortest prefix that has one. */
+function errorOffset(json: string, message: string): number {
+  const isUnexpectedToken = (error?: string) => error?.startsWith("Unexpected token");
+  if (!isUnexpectedToken(message)) return Number(/at position (\d+)/.exec(message)?.[1] ?? json.length);
+  let [sound, broken] = [0, json.length];
+  while (broken - sound > 1) {
+    const middle = Math.floor((sound + broken) / 2);
+    if (isUnexpectedToken(parseError(json.slice(0, middle)))) broken = middle;
+    else sound = middle;
+  }
+  return sound;
 }
 
 /** The members of a valid JSON array or object. Unlike `JSON.parse`, it keeps their lines and any repeated keys. */
@@ -72,7 +107,7 @@ export function membersOf(json: string): JsonRecord[] {
   let open: { line: number; start: number; key?: string } | undefined;
   for (let at = 0; at < json.length; at++) {
     const character = json.charAt(at);
-    if (character === "\n") line++;
+    if (character === "\n" || (character === "\r" && json[at + 1] !== "\n")) line++;
     if (character.trim() === "") continue;
     if (depth === 1 && ",]}".includes(character)) {
       if (open) members.push({ value: JSON.parse(json.slice(open.start, at)), line: open.line, key: open.key });

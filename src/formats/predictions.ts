@@ -12,9 +12,19 @@ const SHAPE = 'Each prediction is a JSON object with "instance_id", "model_patch
 const rowSchema = z.object({
   instance_id: z.string().trim().min(1),
   model_patch: z.string().nullable(),
-  model_name_or_path: z.string().trim().nullish(),
+  model_name_or_path: z
+    .string()
+    .trim()
+    .regex(/^\P{Cc}*$/u)
+    .nullish(),
 });
 type Key = keyof z.infer<typeof rowSchema>;
+
+const EXPECTED: Record<Key, string> = {
+  instance_id: "a task's id",
+  model_patch: "text or null",
+  model_name_or_path: "text without control characters",
+};
 
 /** What people call each key by mistake, in lower case and without punctuation. */
 const LOOKALIKES: Record<Key, string[]> = {
@@ -107,9 +117,7 @@ function keyedRow(id: string, value: unknown): unknown {
 
 function explain(row: unknown, key: Key): string {
   if (!isObject(row)) return `expected an object with "instance_id" and "model_patch", found ${quoted(row)}`;
-  if (key in row) {
-    return `"${key}" must be ${key === "instance_id" ? "a task's id" : "text or null"}, not ${quoted(row[key])}`;
-  }
+  if (key in row) return `"${key}" must be ${EXPECTED[key]}, not ${quoted(row[key])}`;
   const other = lookalike(row, key);
   if (other) return `"${key}" is missing; rename ${quoted(other)} to "${key}"`;
   return `"${key}" is missing; the keys here are ${Object.keys(row).slice(0, 8).map(quoted).join(", ") || "none"}`;

@@ -1,4 +1,15 @@
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  visit,
+  type YAMLError,
+} from "yaml";
 import { messageOf } from "../errors.js";
 import { isObject, type Problem } from "../formats/problems.js";
 import type { Shape } from "./settings-shape.js";
@@ -25,11 +36,12 @@ export interface SettingsYaml {
 export function parseSettingsYaml(text: string, shape: Shape): SettingsYaml {
   const lineCounter = new LineCounter();
   const options = { lineCounter, merge: true, prettyErrors: false, stringKeys: true };
-  const document = parseDocument(text.replace(/\r(?!\n)/g, "\n"), options);
-  const problems = [...document.errors, ...document.warnings].map(({ pos, code, message }) => ({
-    line: lineCounter.linePos(pos[0]).line,
-    message: code === "MULTIPLE_DOCS" ? "a second YAML document starts here, and only one is allowed" : message,
-  }));
+  const source = text.replace(/\r(?!\n)/g, "\n");
+  const document = parseDocument(source, options);
+  const problems = [...document.errors, ...document.warnings].map((error) => {
+    const { line } = lineCounter.linePos(error.pos[0]);
+    return { line, message: causeOf(error, source.slice(...lineCounter.lineStarts.slice(line - 1, line + 1))) };
+  });
 
   visit(document, {
     Scalar(_key, node) {
@@ -56,6 +68,14 @@ export function parseSettingsYaml(text: string, shape: Shape): SettingsYaml {
       return offset === undefined ? undefined : lineCounter.linePos(offset).line;
     },
   };
+}
+
+function causeOf({ code, message }: YAMLError, line: string): string {
+  if (code === "MULTIPLE_DOCS") return "a second YAML document starts here, and only one is allowed";
+  if (line.startsWith("```")) return "not valid YAML; remove this Markdown fence";
+  if (line.includes("\u00a0")) return "not valid YAML; replace the no-break space on this line with a plain one";
+  if (code === "MULTILINE_IMPLICIT_KEY") return 'expected "key: value", with a space after the colon';
+  return message;
 }
 
 /** YAML reads `3.10` as 3.1 and a commit such as `1234e56` as a float. Where text is wanted, the spelling counts. */
