@@ -2,8 +2,11 @@ import { Socket } from "node:net";
 import { InfrastructureError } from "../errors.js";
 import { type Git, textOf } from "./command.js";
 
-/** The length of the reply that `output` starts with, or null if that cannot be told yet. */
-export type ReplyLength = (output: Buffer) => number | null;
+/**
+ * The length of the reply that `output` starts with, or null if that cannot be told yet. An earlier call has already
+ * seen the first `seen` bytes.
+ */
+export type ReplyLength = (output: Buffer, seen: number) => number | null;
 
 interface Waiter {
   line: string;
@@ -15,9 +18,10 @@ interface Waiter {
 export class BatchProcess {
   private subprocess: ReturnType<Git["start"]> | null = null;
   private readonly waiting: Waiter[] = [];
-  private chunks: Buffer[] = [];
-  private received = 0;
-  private needed = 0;
+  /** Output not yet handed out. It is a view of `space`, which is only appended to, as replies are views of it too. */
+  private output = Buffer.alloc(0);
+  private space = Buffer.alloc(0);
+  private used = 0;
 
   constructor(
     private readonly git: Git,
@@ -51,8 +55,7 @@ export class BatchProcess {
     subprocess.stdout.on("data", (chunk: Buffer) => this.receive(chunk));
     void subprocess.then((result) => {
       this.subprocess = null;
-      this.chunks = [];
-      this.received = this.needed = 0;
+      this.output = Buffer.alloc(0);
       // Git dies on a request that it cannot answer. The requests behind that one go to a new process.
       const error = new InfrastructureError(`git ${this.args[0]} failed: ${textOf(result.stderr)}`);
       const waiters = this.waiting.splice(0);
@@ -64,19 +67,20 @@ export class BatchProcess {
   }
 
   private receive(chunk: Buffer): void {
-    this.chunks.push(chunk);
-    this.received += chunk.length;
-    if (this.received < this.needed) return;
-    let output = Buffer.concat(this.chunks);
-    let length = this.replyLength(output);
-    while (length !== null && length <= output.length) {
-      this.waiting.shift()?.resolve(output.subarray(0, length));
-      output = output.subarray(length);
-      length = this.replyLength(output);
+    const seen = this.output.length;
+    if (this.used + chunk.length > this.space.length) {
+      this.space = Buffer.allocUnsafe(2 * (seen + chunk.length));
+      this.used = this.output.copy(this.space);
     }
-    this.chunks = [output];
-    this.received = output.length;
-    this.needed = length ?? 0;
+    this.used += chunk.copy(this.space, this.used);
+    this.output = this.space.subarray(this.used - chunk.length - seen, this.used);
+
+    let length = this.replyLength(this.output, seen);
+    while (length !== null && length <= this.output.length) {
+      this.waiting.shift()?.resolve(this.output.subarray(0, length));
+      this.output = this.output.subarray(length);
+      length = this.replyLength(this.output, 0);
+    }
     if (this.waiting.length === 0 && !this.subprocess?.stdin.writableEnded) this.keepAlive(false);
   }
 

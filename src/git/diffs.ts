@@ -22,8 +22,8 @@ export class DiffReader {
 
   constructor(git: Git) {
     const args = ["diff-tree", "--stdin", "--no-commit-id", "-r", "-z", "--raw", "--patch", "-U0", "--find-renames"];
-    this.batch = new BatchProcess(git, args, (output) => {
-      const at = output.indexOf(`${this.marker}\n`);
+    this.batch = new BatchProcess(git, args, (output, seen) => {
+      const at = output.indexOf(`${this.marker}\n`, Math.max(0, seen - this.marker.length));
       return at === -1 ? null : at + this.marker.length + 1;
     });
   }

@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
 import { z } from "zod";
-import type { Ecosystem } from "../../ecosystems/contract.js";
 import { ecosystemNamed } from "../../ecosystems/registry.js";
 import { pathsOf } from "../../git/changed-files.js";
 import type { FileDiff } from "../../git/diffs.js";
@@ -10,8 +9,8 @@ import type { FileChange } from "../../git/source.js";
 import type { Outcome, ReasonHelp, Stage } from "../contract.js";
 import type { Change } from "../items.js";
 import { patchId } from "./duplicates.js";
-import { isPlausible, type Score, scoreOf, shippedModel } from "./model.js";
-import { isChangelog, type Signal, type Summary, signalsOfDiff, signalsOfSummary } from "./signals.js";
+import { type Score, scoreOf, shippedModel } from "./model.js";
+import { isPlausible, type Summary, signalsOfDiff, signalsOfSummary } from "./signals.js";
 
 export const classifySettingsSchema = z.strictObject({
   /** The least score of a candidate. */
@@ -69,7 +68,7 @@ export const classifyStage: Stage<
   run: (input, settings, { source }) => classify(input, settings, source),
 };
 
-export async function classify(
+async function classify(
   input: ClassifyInput,
   settings: ClassifySettings,
   repository: Repository,
@@ -78,7 +77,7 @@ export async function classify(
   const ecosystem = ecosystemNamed(change.ecosystem);
   const signals = signalsOfSummary(input, ecosystem);
   let story = scoreOf(signals, shippedModel());
-  if (!forced && story.score < settings.threshold && !needsDiff(signals, input.paths, ecosystem)) {
+  if (!forced && story.score < settings.threshold && !isPlausible(signals, input.paths, ecosystem)) {
     return lowScore(story, settings);
   }
 
@@ -103,10 +102,6 @@ export async function classify(
     output: { change: { ...change, files }, score: story.score, patch_id: patchId(source) },
     story,
   };
-}
-
-export function needsDiff(signals: Signal[], paths: string[], ecosystem: Ecosystem): boolean {
-  return isPlausible(signals) || paths.some((path) => isChangelog(path, ecosystem));
 }
 
 function lowScore(story: Score, { threshold }: ClassifySettings): Outcome<never, "low_score", Score> {

@@ -3,9 +3,10 @@ import { z } from "zod";
 import { assetPath } from "../../assets.js";
 import { type Signal, signalNames } from "./signals.js";
 
+export const weightsSchema = z.record(z.enum(signalNames), z.number());
 const modelSchema = z.strictObject({
   threshold: z.number(),
-  weights: z.record(z.enum(signalNames), z.number()),
+  weights: weightsSchema,
 });
 export type Model = z.infer<typeof modelSchema>;
 
@@ -15,26 +16,12 @@ export interface Score {
 }
 
 const claims: Signal[] = ["title_claim", "branch_claim", "body_claim", "changelog_claim"];
-const cues: Signal[] = [
-  ...claims,
-  "title_technique",
-  "title_less_work",
-  "title_rework",
-  "body_technique",
-  "measurement",
-  "edits_benchmark",
-];
 
 let shipped: Model | undefined;
 
 export function shippedModel(): Model {
   shipped ??= modelSchema.parse(JSON.parse(readFileSync(assetPath("data/classifier.json"), "utf8")));
   return shipped;
-}
-
-/** Whether a change's summary gives any cause to read its diff. */
-export function isPlausible(signals: Signal[]): boolean {
-  return signals.some((signal) => cues.includes(signal));
 }
 
 /** The sum of the signals' weights. An explicit claim lifts it to the model's threshold, whatever counts against it. */

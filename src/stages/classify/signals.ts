@@ -31,16 +31,46 @@ export const summarySignals = [
   "long_branch",
 ] as const;
 
-export const diffSignals = ["changelog_claim", "comment_claim", "fast_code", "mostly_new_code", "large_diff"] as const;
+export const diffSignals = [
+  "changelog_claim",
+  "comment_claim",
+  "fast_code",
+  "no_code_edit",
+  "mostly_new_code",
+  "large_diff",
+] as const;
 
-export const signalNames = [...summarySignals, ...diffSignals] as const;
+export const signalNames = [...summarySignals, "leaves_tests_alone", ...diffSignals] as const;
 export type Signal = (typeof signalNames)[number];
+
+const cues: Signal[] = [
+  "title_claim",
+  "title_technique",
+  "title_less_work",
+  "title_rework",
+  "branch_claim",
+  "body_claim",
+  "body_technique",
+  "measurement",
+  "edits_benchmark",
+];
 
 const changelogPath = /(^|\/)[\w.-]*(change(s|log)|news|history|release|whats_?-?new|versions)/i;
 const comment = /(?:^|\s)(?:#|\/\/|\/\*|\* )(.*)/;
+/** A blank line, a comment, an import or a version number. */
+const inertLine = /^[+-]\s*(?:$|#(?![a-z])|\/\/|(?:from \S+ )?import |_*version_* ?=)/i;
 
-export function isChangelog(path: string, ecosystem: Ecosystem): boolean {
+function isChangelog(path: string, ecosystem: Ecosystem): boolean {
   return changelogPath.test(path) && ecosystem.roleOf(path) === "doc";
+}
+
+/** Whether a change's summary gives any cause to read its diff. */
+export function isPlausible(signals: Signal[], paths: string[], ecosystem: Ecosystem): boolean {
+  return hasCue(signals) || paths.some((path) => isChangelog(path, ecosystem));
+}
+
+function hasCue(signals: Signal[]): boolean {
+  return signals.some((signal) => cues.includes(signal));
 }
 
 export function signalsOfSummary({ message, branch, paths }: Summary, ecosystem: Ecosystem): Signal[] {
@@ -55,11 +85,14 @@ export function signalsOfSummary({ message, branch, paths }: Summary, ecosystem:
   const details = `${subjects.join(" | ")} | ${body}`;
   const claims = subjects.filter((subject) => wording.claim.test(subject));
   const titleClaim = wording.claim.test(heading);
+  const titleTechnique = wording.technique.test(heading);
+  // In "Fix performance and add tests" or "Add a cache", the other words do not make it another kind of change.
+  const kind = titleClaim ? (/^[^:]{1,20}:/.exec(title)?.[0] ?? "") : title;
   const roles = paths.map((path) => ecosystem.roleOf(path));
 
-  return present<(typeof summarySignals)[number]>({
+  const signals = present<(typeof summarySignals)[number]>({
     title_claim: titleClaim,
-    title_technique: wording.technique.test(heading),
+    title_technique: titleTechnique,
     title_less_work: wording.lessWork.test(heading),
     title_rework: wording.rework.test(heading),
     branch_claim: claims.length > 0,
@@ -71,12 +104,14 @@ export function signalsOfSummary({ message, branch, paths }: Summary, ecosystem:
     other_speed:
       wording.otherSpeed.test(heading) ||
       (!titleClaim && claims.length > 0 && claims.every((subject) => wording.otherSpeed.test(subject))),
-    title_fix: wording.fix.test(title),
-    title_upkeep: wording.upkeep.test(title),
-    title_feature: wording.feature.test(title),
+    title_fix: wording.fix.test(kind),
+    title_upkeep: wording.upkeep.test(kind),
+    title_feature: !titleTechnique && wording.feature.test(kind),
     many_files: roles.filter((role) => role === "source").length > 8,
     long_branch: subjects.length > 12,
   });
+  // An optimization keeps behaviour and so seldom needs a test. Without a cue, the lack of one means nothing.
+  return hasCue(signals) && !roles.includes("test") ? [...signals, "leaves_tests_alone"] : signals;
 }
 
 export function signalsOfDiff(diffs: FileDiff[], ecosystem: Ecosystem): Signal[] {
@@ -84,13 +119,16 @@ export function signalsOfDiff(diffs: FileDiff[], ecosystem: Ecosystem): Signal[]
   const changelogs = diffs.filter(({ file }) => isChangelog(file.path, ecosystem));
   const [added, removed] = [linesOf(source, "+"), linesOf(source, "-")];
   const notes = linesOf(changelogs, "+");
+  const editsCode = !source.every(({ lines }) => lines.every((line) => inertLine.test(line)));
+  const mostlyNew = added.length > 30 && added.length > 10 * removed.length;
 
   return present<(typeof diffSignals)[number]>({
     // A whole release's notes say nothing about the change that happens to add them.
-    changelog_claim: notes.length <= 40 && wording.claim.test(wording.plainWords(notes.join(" "))),
+    changelog_claim: editsCode && notes.length <= 40 && wording.claim.test(wording.plainWords(notes.join(" "))),
     comment_claim: count(added, claimsInComment) > count(removed, claimsInComment),
-    fast_code: count(added, isFastCode) > count(removed, isFastCode),
-    mostly_new_code: added.length > 30 && added.length > 10 * removed.length,
+    fast_code: !mostlyNew && count(added, isFastCode) > count(removed, isFastCode),
+    no_code_edit: !editsCode,
+    mostly_new_code: mostlyNew,
     large_diff: added.length + removed.length > 500,
   });
 }

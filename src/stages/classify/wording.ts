@@ -25,31 +25,31 @@ export const claim = anyOf(
   "fast ?paths?",
   "slow ?downs?|slowness",
   `${lessen}${gap(2)}${cost}`,
-  "memory (?:usage|use|consumption|footprint)|peak memory",
+  "memory (?:usage|use|consumption|footprint|friendly|savings?)|peak memory",
 );
 
 /** Speaks of cost, or names a way to lower it, without claiming a gain. */
 export const technique = anyOf(
   "fast|quick(?:ly)?|slow(?:er|ly)?|expensive|costly|cheap|overhead|bottlenecks?|hot ?(?:path|loop|spot)s?",
-  "quadratic|exponential time|(?:linear|constant) time|complexity|O\\((?:1|n|log)",
+  "quadratic|exponential time|(?:linear|constant) time|complexity|O\\((?:1|[a-z]|log)",
   "cach(?:e|es|ed|ing)|memoi[sz]\\w+|pre ?(?:comput|calculat|compil|allocat)\\w+",
   "vectori[sz]\\w+|simd|sse\\d*|avx\\w*|neon|unroll\\w*|inlin(?:e|ed|ing)|paralleli[sz]\\w+|cythoni[sz]\\w+",
-  "laz(?:y|ily)|short ?circuit\\w*|short ?cuts?|early (?:exit|return|out|stop\\w*|termination)|(?:exit|return|stop|bail)\\w* early",
+  "laz(?:y|ily)|short ?circuit\\w*|short ?cuts?|early (?:exit|return|break|out|stop\\w*|termination)|(?:exit|return|break|stop|bail)\\w* early",
   "binary search|bisect\\w*|slots",
 );
 
 /** Says that some work is no longer done. */
 export const lessWork = anyOf(
-  `(?:avoid|skip|eliminat|remov|reduc|prevent|drop|don'?t|do not|no need|without|fewer|less)\\w*${gap(3)}` +
+  `(?:avoid|skip|eliminat|remov|reduc|don'?t|do not|no need|without|fewer|less)\\w*(?! (?:unused|dead|deprecated|infinite)\\b)${gap(3)}` +
     "(?:re)?(?:cop(?:y|ies|ying)|comput\\w+|calculat\\w+|evaluat\\w+|calls?|calling|look ?ups?|loops?|iterat\\w+|allocat\\w+|" +
-    "conver\\w+|creat\\w+|construct\\w+|sort\\w*|pars\\w+|materiali[sz]\\w+|travers\\w+|work|temporar\\w+|intermediate)",
+    "conver\\w+|creat\\w+|construct\\w+|sort\\w*|pars\\w+|materiali[sz]\\w+|travers\\w+|work|indirections?|recursion|temporar\\w+|intermediate)",
   "(?:avoid|skip)\\w* (?:\\S+ )?(?:unnecessar\\w+|unneeded|needless|redundant|repeated|extra|duplicate)",
-  "only once|(?:single|one) pass|re ?use",
+  "only once|(?:single|one) pass|re ?(?:comput|calculat)\\w+|unnecessarily|needlessly",
 );
 
 /** Names one way of doing a thing in place of another. */
 export const rework = anyOf(
-  "improv\\w+|better|re ?writ\\w+|re ?implement\\w*|rework\\w*|streamlin\\w+|instead of|rather than|algorithm|avoid\\w*",
+  "improv\\w+|better|re ?writ\\w+|re ?implement\\w*|rework\\w*|streamlin\\w+|instead of|rather than|re ?us(?:e|ing)|avoid\\w*",
 );
 
 /** Gives a timing or a factor. */
@@ -63,7 +63,7 @@ const notTheCode =
 export const otherSpeed = anyOf(
   `(?:speed\\w* ?up|faster|slow|optimi[sz]\\w+|accelerat\\w+)${gap(1)}${notTheCode}`,
   `${notTheCode} (?:times?|speed\\w*|performance|(?:run )?faster)`,
-  "(?:laz\\w+|defer\\w*|delay\\w*) (?:\\S+ )?import\\w*",
+  "(?:laz\\w+|defer\\w*|delay\\w*) (?:\\S+ )?import\\w*|imports? laz\\w+",
 );
 
 export const fix = anyOf(
@@ -76,7 +76,9 @@ export const upkeep = anyOf(
   "tst|tests?|ci|bld|release|bump|deprecat\\w+|renam\\w+",
 );
 
-export const feature = anyOf("add(?:s|ed|ing)?|new|feat|features?|support\\w*|allow\\w*|introduc\\w+");
+export const feature = anyOf(
+  "add(?:s|ed|ing)?|new|feat|features?|support\\w*|allow\\w*|implement(?:s|ed|ing)?|introduc\\w+",
+);
 
 /** Added code of the kind that optimizations bring. */
 export const fastCode =
