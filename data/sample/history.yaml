@@ -50,6 +50,7 @@ commits:
 
         [tool.pytest.ini_options]
         addopts = "--doctest-modules"
+        pythonpath = ["."]
         testpaths = ["tests", "wordkit"]
       wordkit/__init__.py: |
         """Small tools for counting, comparing and finding words."""
@@ -460,7 +461,7 @@ commits:
     message: |
       Revert "Cache edit_distance to speed up repeated comparisons"
 
-      This reverts commit 6c82d48429d31d8edef32c58d6c741e781a94440.
+      This reverts commit a2535b3655781f62ca6f66e568a83d89435e9477.
 
       Callers also compare lists of words, which cannot be hashed.
     replace:

@@ -8,7 +8,7 @@ import { materializeSample } from "../../src/git/sample.js";
 import { scratchDirectory, writeFiles } from "../support/repository.js";
 
 /** It changes with any edit to the history. */
-const TIP = "e1ba45217e064a6c45b8d23a64671505c39addda";
+const TIP = "5127c03a90a00d9c615cb55a06dc536d14aacde8";
 
 let sample: string;
 beforeAll(async () => {
