@@ -1,0 +1,110 @@
+"""Groups recorded programs by outline, and writes scripts from them in the order in which they should be tried."""
+
+from __future__ import annotations
+
+import collections
+import itertools
+from time import monotonic
+from typing import Any, Iterable, Iterator, TypeVar
+
+from ..limits import TimeLimitError, time_limit
+from .growth.larger import larger_inputs
+from .growth.links import linked_inputs
+from .growth.many import many_inputs
+from .growth.values import spread
+from .plain import literal
+from .script import Inputs, outline, write_script
+from .terms import Literal, Program
+
+MAX_EXACT = 150
+MAX_OUTLINES = 60
+MAX_DRAFTS_PER_OUTLINE = 14
+# A solver reads the script as the task's example.
+MAX_LINES = 42
+MAX_CHARACTERS = 1_800
+MAX_EXACT_CHARACTERS = 20_000
+# A call that takes longer, or needs more statements, is no candidate for a loop over many inputs.
+SMALL_SECONDS = 0.02
+SMALL_STATEMENTS = 3
+# An outline's second draft waits for the first drafts of this many others.
+BREADTH = 3
+Item = TypeVar("Item")
+
+
+class Catalogue:
+    def __init__(self, aliases: dict[str, str]) -> None:
+        self._aliases = aliases
+        self._pools: dict[str, dict[tuple[Literal, ...], Program]] = {}
+
+    def __len__(self) -> int:
+        return sum(map(len, self._pools.values()))
+
+    def add(self, program: Program) -> None:
+        self._pools.setdefault(outline(program), {}).setdefault(tuple(program.literals()), program)
+
+    def exact(self) -> Iterator[dict[str, Any]]:
+        """The calls as the tests made them."""
+        for program in itertools.islice(_in_turns(self._ranked()), MAX_EXACT):
+            code = write_script(program, Inputs(), self._aliases)
+            if len(code) <= MAX_EXACT_CHARACTERS:
+                yield _draft(program, code)
+
+    def grown(self, deadline: float) -> Iterator[dict[str, Any]]:
+        seen = set()
+        for place, pool in enumerate(self._ranked()[:MAX_OUTLINES]):
+            if seen and monotonic() > deadline:
+                return
+            ways = itertools.islice(self._ways_to_grow(pool), 2 * MAX_DRAFTS_PER_OUTLINE)
+            scripts = {write_script(program, inputs, self._aliases): (program, way) for way, program, inputs in ways}
+            usable = [code for code in scripts if code not in seen and _is_short(code)]
+            seen.update(usable)
+            for number, code in enumerate(usable[:MAX_DRAFTS_PER_OUTLINE]):
+                program, way = scripts[code]
+                yield {**_draft(program, code), "outline": place, "growth": way, "turn": place + BREADTH * number}
+
+    def _ranked(self) -> list[list[Program]]:
+        """The most direct first. Among equals each API has a turn, with its simplest call."""
+        pools = [list(pool.values()) for _, pool in sorted(self._pools.items(), key=lambda entry: len(entry[0]))]
+        turns: collections.Counter[str] = collections.Counter()
+        keys = []
+        for pool in pools:
+            has_data = any(each.value and not each.option for program in pool[:3] for each in program.literals())
+            turns[pool[0].api] += has_data
+            keys.append((not has_data, turns[pool[0].api] - 4 * max(program.reach for program in pool)))
+        return [pool for _, pool in sorted(zip(keys, pools), key=lambda entry: entry[0])]
+
+    def _ways_to_grow(self, pool: list[Program]) -> Iterator[tuple[str, Program, Inputs]]:
+        # Tests of empty and tiny inputs say little about what larger ones look like.
+        by_richness = sorted(pool, key=lambda program: -sum(min(len(each.source), 200) for each in program.literals()))
+        models = spread(by_richness, 3)
+        ways: list[Iterable[tuple[str, Program, Inputs]]] = [
+            _in_turns([[("linked", model, each) for each in linked_inputs(model)] for model in models[:2]]),
+            _in_turns([[("larger", model, each) for each in larger_inputs(model)] for model in models]),
+        ]
+        small = [each for each in by_richness if each.seconds < SMALL_SECONDS]
+        if small and len(small[0].statements) <= SMALL_STATEMENTS:
+            ways.insert(1, (("many", model, each) for model, each in many_inputs(small, self._accepts)))
+        return _in_turns(ways)
+
+    def _accepts(self, program: Program, texts: dict[Literal, str]) -> bool:
+        inputs = Inputs({old: literal(text).source for old, text in texts.items()})
+        script: dict[str, Any] = {}
+        try:
+            with time_limit(0.2):
+                exec(write_script(program, inputs, self._aliases), script)
+                script["run"](script["setup"](0, 1))
+        except (Exception, SystemExit, TimeLimitError):
+            return False
+        return True
+
+
+def _draft(program: Program, code: str) -> dict[str, Any]:
+    return {"api": program.api, "origin": program.origin, "code": code}
+
+
+def _is_short(code: str) -> bool:
+    return len(code) <= MAX_CHARACTERS and code.count("\n") <= MAX_LINES
+
+
+def _in_turns(sources: Iterable[Iterable[Item]]) -> Iterator[Item]:
+    return (item for turn in itertools.zip_longest(*sources) for item in turn if item is not None)

@@ -1,0 +1,83 @@
+"""Grows one call: longer sequences and texts, and larger counts."""
+
+from __future__ import annotations
+
+import math
+from typing import Iterator, Sequence
+
+from ..script import Inputs
+from ..terms import Literal, Program
+from .values import Maker, is_sequence, length_of
+
+SEED_LABELS = ("seed", "random_state")
+MAX_ALONE = 4
+MAX_COUNT = 1_000_000
+# A count has no contents to draw, so the seed moves it a little.
+JITTER = "size += rng.randrange(size // 50 + 1)"
+
+
+def larger_inputs(program: Program) -> Iterator[Inputs]:
+    """The likeliest first."""
+    literals = list(dict.fromkeys(program.literals()))
+    texts = [each for each in literals if isinstance(each.value, (str, bytes)) and len(each.value) > 1]
+    texts = [each for each in texts if not each.option]
+    containers = [each for each in literals if is_sequence(each.value) and not isinstance(each.value, (str, bytes))]
+    counts = [each for each in literals if _is_count(each)]
+    sequences = containers or texts
+    lengths = {length_of(each.value) for each in sequences}
+    tied = [each for each in counts if each.value in lengths]
+    seeds = {each: "seed" for each in literals if each.label in SEED_LABELS and type(each.value) is int}
+
+    choices = [sequences + tied, sequences + counts, sequences, counts]
+    choices += [[each] for each in (containers[:MAX_ALONE] + counts[:MAX_ALONE] + texts[:2])]
+    for chosen in dict.fromkeys(tuple(choice) for choice in choices if choice):
+        yield _together(chosen, seeds, Maker())
+        if any(_counts_up(each) for each in chosen) and len(literals) > 1:
+            yield _together(chosen, seeds, Maker(indexes=True))
+    for each in containers[:2]:
+        yield from _wider(each)
+
+
+def proportional(part: int, whole: int) -> str:
+    """Stands to `size` as the part stands to the whole."""
+    if part == whole:
+        return "size"
+    divisor = math.gcd(part, whole)
+    top, bottom = part // divisor, whole // divisor
+    return ("size" if top == 1 else f"size * {top}") + ("" if bottom == 1 else f" // {bottom}")
+
+
+def _is_count(literal: Literal) -> bool:
+    return type(literal.value) is int and 2 <= literal.value <= MAX_COUNT and literal.label not in SEED_LABELS
+
+
+def _counts_up(literal: Literal) -> bool:
+    value = literal.value
+    return isinstance(value, range) or (isinstance(value, (list, tuple)) and list(value[:2]) in ([0, 1], [1, 2]))
+
+
+def _together(chosen: Sequence[Literal], seeds: dict[Literal, str], maker: Maker) -> Inputs:
+    """Sizes keep their proportions, so equal lengths stay equal and an index stays in range."""
+    sizes = {each: each.value if type(each.value) is int else length_of(each.value) for each in chosen}
+    whole = max(sizes.values())
+    values = {}
+    for each, size in sizes.items():
+        if type(each.value) is int:
+            values[each] = "size - 1" if size == whole - 1 and size > 2 else proportional(size, whole)
+        else:
+            values[each] = maker.sequence(each.value, proportional(size, whole))
+    drawn = seeds or any("rng." in source for source in values.values())
+    return Inputs({**values, **seeds}, () if drawn else (JITTER,), maker.tables)
+
+
+def _wider(literal: Literal) -> Iterator[Inputs]:
+    """A few long rows rather than many short ones, and a square that stays square."""
+    rows = literal.value
+    if not isinstance(rows, (list, tuple)) or not all(is_sequence(row) for row in rows):
+        return
+    maker = Maker()
+    row = maker.sequence(max(rows, key=length_of), "size")
+    if all(length_of(each) == len(rows) for each in rows):
+        yield Inputs({literal: f"[{row} for _ in range(size)]"}, (), maker.tables)
+    if ":=" not in row:
+        yield Inputs({literal: f"[{row} for _ in range({len(rows)})]"}, (), maker.tables)

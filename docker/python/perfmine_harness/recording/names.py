@@ -1,0 +1,90 @@
+"""Finds the public import path of a function, a class or a constant."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+import sys
+import types
+from typing import Any
+
+from ..exchange import tree_root
+from .plain import CONTAINERS, SCALARS
+from .terms import Name
+
+# Calls are made again with other inputs, so a script may use only modules that leave the machine alone.
+HARMLESS_MODULES = (
+    *("builtins", "operator", "itertools", "functools", "collections", "math", "cmath", "fractions", "decimal"),
+    *("datetime", "string", "re", "random", "copy", "heapq", "bisect", "statistics", "json", "textwrap", "array"),
+    *("io", "numpy", "numpy.random", "numpy.linalg", "scipy.sparse", "pandas"),
+)
+NEVER_WRITTEN = re.compile(
+    "open.*|print|input|eval|exec|compile|id|dir|vars|type|isinstance|issubclass|callable|.*attr|help|exit|quit"
+    "|breakpoint|FileIO|load|save.*|memmap|seed|test"
+)
+TEST_PATH = re.compile(r"(^|/)(tests?/|testing/|test_[^/]*$|[^/]*_tests?\.py$|tests?\.py$|conftest\.py$)")
+
+
+@functools.lru_cache(maxsize=None)
+def role_of(path: str) -> str:
+    """Either `library`, `test` or `outside`."""
+    relative = os.path.relpath(os.path.realpath(path), tree_root())
+    if relative.startswith("..") or "site-packages" in relative:
+        return "outside"
+    return "test" if TEST_PATH.search(relative) else "library"
+
+
+def is_library_module(name: Any) -> bool:
+    module = sys.modules.get(name) if isinstance(name, str) else None
+    path = vars(module).get("__file__") if isinstance(module, types.ModuleType) else None
+    return isinstance(path, str) and role_of(path) == "library"
+
+
+def home_of(value: Any) -> Any:
+    """The name of the module that defines it."""
+    try:
+        return getattr(value, "__module__", None)
+    except Exception:
+        return None
+
+
+class PublicNames:
+    def __init__(self) -> None:
+        # Each value is held, so that its id is not used again.
+        self._found: dict[int, tuple[tuple[int, ...], Name, Any]] = {}
+        self._modules_seen = 0
+        self._read: dict[str, int] = {}
+
+    def find(self, value: Any) -> Name | None:
+        if self._modules_seen != len(sys.modules):
+            self._read_modules()
+        entry = self._found.get(id(value))
+        return entry[1] if entry else None
+
+    def _read_modules(self) -> None:
+        self._modules_seen = len(sys.modules)
+        for name, module in list(sys.modules.items()):
+            if name in HARMLESS_MODULES or ("._" not in "." + name and is_library_module(name)):
+                # A module that was still loading has gained names since.
+                contents = dict(vars(module))
+                if self._read.get(name) != len(contents):
+                    self._read[name] = len(contents)
+                    self._read_module(name, contents)
+
+    def _read_module(self, module: str, contents: dict[str, Any]) -> None:
+        outside = module in HARMLESS_MODULES
+        for attribute, value in contents.items():
+            if attribute.startswith("_") or type(value) in SCALARS or type(value) in CONTAINERS:
+                continue
+            if isinstance(value, types.ModuleType) or (outside and NEVER_WRITTEN.fullmatch(attribute)):
+                continue
+            home = str(home_of(value))
+            if not outside and not is_library_module(home):
+                continue
+            at_home = (home.lstrip("_") + ".").startswith(module + ".")
+            exported = at_home or attribute in contents.get("__all__", ())
+            renamed = callable(value) and getattr(value, "__name__", attribute) != attribute
+            rank = (not exported, module.count("."), renamed, not at_home)
+            if id(value) not in self._found or rank < self._found[id(value)][0]:
+                self._found[id(value)] = (rank, Name(module, attribute), value)

@@ -1,0 +1,70 @@
+"""Runs tests under the recorder, and replies with the scripts that are worth a trial."""
+
+from __future__ import annotations
+
+import collections
+from time import monotonic
+from typing import Any
+
+from ..exchange import read_json, write_json
+from ..limits import Emit, Event, worker_events
+from ..suite.session import id_of, run_tests
+from ..watch import Watch
+from .drafts import Catalogue
+from .instrument import install
+from .recorder import Recorder
+from .slicing import programs_of
+from .terms import Unwritable
+
+# The rest of the time is for writing scripts.
+TESTS_SHARE = 0.75
+MAX_PROGRAMS_PER_TEST = 150
+
+
+def main(arguments: list[str]) -> None:
+    request = read_json(arguments[0])
+    deadline = monotonic() + request["seconds"]
+    # Scripts come one by one, so that a crash or a hang loses only the rest.
+    events: dict[str, list[Event]] = collections.defaultdict(list)
+    for event in worker_events(lambda emit: _record(request, deadline, emit), deadline + request["seconds"]):
+        events[event.pop("event")].append(event)
+    reply = {
+        "summary": next(iter(events["summary"]), None),
+        "exact": events["exact"],
+        "grown": sorted(events["grown"], key=lambda draft: draft["turn"]),
+    }
+    write_json(arguments[1], reply)
+
+
+class _Collector:
+    """A pytest plugin."""
+
+    def __init__(self, recorder: Recorder, catalogue: Catalogue) -> None:
+        self._recorder = recorder
+        self._catalogue = catalogue
+        self.left_out: collections.Counter[str] = collections.Counter()
+
+    def pytest_collectreport(self) -> None:
+        self._recorder.take_steps()
+
+    def pytest_runtest_teardown(self, item: Any) -> None:
+        programs = programs_of(self._recorder.take_steps(), id_of(item))
+        for _, program in zip(range(MAX_PROGRAMS_PER_TEST), programs):
+            if isinstance(program, Unwritable):
+                self.left_out[program.reason] += 1
+            else:
+                self._catalogue.add(program)
+
+
+def _record(request: dict[str, Any], deadline: float, emit: Emit) -> None:
+    recorder = Recorder(Watch(request["changed"]))
+    catalogue = Catalogue(recorder.aliases)
+    collector = _Collector(recorder, catalogue)
+    install(recorder)
+    seconds = request["seconds"] * TESTS_SHARE
+    outcomes = run_tests(request["tests"], [collector], request["test_args"], seconds / 4, seconds)
+    emit({"event": "summary", "tests": len(outcomes), "calls": len(catalogue), "left_out": collector.left_out})
+    for draft in catalogue.exact():
+        emit({"event": "exact", **draft})
+    for draft in catalogue.grown(deadline) if request["grow"] else ():
+        emit({"event": "grown", **draft})

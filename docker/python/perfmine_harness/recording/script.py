@@ -1,0 +1,178 @@
+"""Writes a program and the making of its inputs as a workload script."""
+
+from __future__ import annotations
+
+import builtins
+import keyword
+import re
+import textwrap
+from dataclasses import dataclass, field
+from typing import Iterable
+
+from .names import HARMLESS_MODULES
+from .terms import Form, Literal, Name, Program, Term, Variable, leaves, substitute
+
+# src/ecosystems/python/recording/drafts.ts replaces this line once it has chosen a size.
+SIZE_LINE = 'PARAMS = {"size": [1]}'
+RESERVED = frozenset((*dir(builtins), *keyword.kwlist, "seed", "size", "rng", "random", "inputs", "setup", "run"))
+THIRD_PARTY = ("numpy", "scipy", "pandas")
+WIDTH = 110
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """How `setup` makes the values that take the place of a program's literals."""
+
+    # The source of an expression over `rng` and `size`, for each literal that is replaced.
+    values: dict[Literal, str] = field(default_factory=dict)
+    # Statements that come before those expressions.
+    preamble: tuple[str, ...] = ()
+    # Module-level lists, with the source of each item.
+    tables: dict[str, list[str]] = field(default_factory=dict)
+    # The values make one of `size` cases, numbered by `index`, and the program is run on each.
+    many: bool = False
+
+
+def write_script(program: Program, inputs: Inputs, aliases: dict[str, str]) -> str:
+    variables = {literal: Variable(_hint(literal)) for literal in inputs.values}
+    terms = [substitute(term, lambda leaf: variables.get(leaf, leaf)) for term in program.terms()]  # type: ignore[arg-type]
+    writer = _Writer(terms, aliases, {name for line in inputs.preamble for name in re.findall(r"^(\w+) =", line)})
+    made = {writer.text(variables[literal]): source for literal, source in inputs.values.items()}
+    *statements, result = map(writer.text, terms)
+    setup, run = (_many if inputs.many else _once)(made, list(inputs.preamble), statements, result)
+    if "rng." in setup:
+        setup = setup.replace("\n", "\n    rng = random.Random(seed)\n", 1)
+    constants = [SIZE_LINE] if made else []
+    constants += [_table(name, items) for name, items in inputs.tables.items()]
+    head = "\n\n".join(filter(None, [*writer.imports(uses_random="random." in setup), "\n".join(constants)]))
+    return f"{head}\n\n\n{setup}\n\n\n{run}\n"
+
+
+def outline(program: Program) -> str:
+    """Equal for programs that differ only in their data."""
+
+    def kind(leaf: Term) -> Term:
+        is_data = isinstance(leaf, Literal) and leaf.value is not None and not isinstance(leaf.value, bool)
+        return Form(f"<{type(leaf.value).__name__}>") if isinstance(leaf, Literal) and is_data else leaf
+
+    terms = [substitute(term, kind) for term in program.terms()]
+    return "\n".join(map(_Writer(terms, {}, set(), anonymous=True).text, terms))
+
+
+def _once(made: dict[str, str], preamble: list[str], statements: list[str], result: str) -> tuple[str, str]:
+    names = ", ".join(made)
+    assignments = [f"{name} = {source}" for name, source in made.items()]
+    if len(made) == 1:
+        setup = _function("setup(seed, size)", [*preamble, f"return {made[names]}"])
+        return setup, _function(f"run({names})", [*statements, f"return {result}"])
+    setup = _function(
+        "setup(seed, size)" if made else "setup(seed)", [*preamble, *assignments, f"return {names or None}"]
+    )
+    return setup, _function("run(inputs)", [*([f"{names} = inputs"] if made else []), *statements, f"return {result}"])
+
+
+def _many(made: dict[str, str], preamble: list[str], statements: list[str], result: str) -> tuple[str, str]:
+    names = ", ".join(made)
+    if len(made) == 1:
+        making = [*preamble, f"cases.append({made[names]})"]
+    else:
+        making = [*preamble, *(f"{name} = {source}" for name, source in made.items()), f"cases.append(({names}))"]
+    counter = "index" if "[index %" in "".join(making) else "_"
+    setup = _function(
+        "setup(seed, size)", ["cases = []", _block(f"for {counter} in range(size)", making), "return cases"]
+    )
+    if not statements and len(result + names) < WIDTH - 30:
+        return setup, _function("run(cases)", [f"return [{result} for {names} in cases]"])
+    loop = _block(f"for {names} in cases", [*statements, f"results.append({result})"])
+    return setup, _function("run(cases)", ["results = []", loop, "return results"])
+
+
+def _function(signature: str, body: list[str]) -> str:
+    return _block(f"def {signature}", body)
+
+
+def _block(head: str, body: list[str]) -> str:
+    return f"{head}:\n" + textwrap.indent("\n".join(body), "    ")
+
+
+def _table(name: str, items: list[str]) -> str:
+    line = f"{name} = [{', '.join(items)}]"
+    return line if len(line) <= WIDTH else f"{name} = [\n" + "".join(f"    {item},\n" for item in items) + "]"
+
+
+def _hint(literal: Literal) -> str:
+    if literal.label and literal.label not in ("args", "self", "iterables", "object", "obj"):
+        return literal.label
+    return {str: "text", bytes: "data", int: "n", float: "x", dict: "mapping"}.get(type(literal.value), "items")
+
+
+class _Operand(str):
+    """Text that needs brackets beside an operator."""
+
+    def __format__(self, spec: str) -> str:
+        return f"({self!s})" if spec else str(self)
+
+
+class _Atom(str):
+    def __format__(self, spec: str) -> str:
+        return str(self)
+
+
+class _Writer:
+    def __init__(
+        self, terms: Iterable[Term], aliases: dict[str, str], taken: set[str], anonymous: bool = False
+    ) -> None:
+        self._taken = set(RESERVED) | taken | {"cases", "results", "index"}
+        self._anonymous = anonymous
+        self._names: dict[Term, str] = {}
+        self._modules: dict[str, str] = {}
+        self._members: dict[str, list[str]] = {}
+        for name in dict.fromkeys(leaf for leaf in leaves(terms) if isinstance(leaf, Name)):
+            self._names[name] = self._import(name, aliases)
+
+    def text(self, term: Term) -> str:
+        if isinstance(term, Form):
+            text = term.template.format(*map(self.text, term.parts))
+            # A generator expression that is the only argument needs no brackets of its own.
+            if term.template == "{0:operand}({1})" and _is_generator(term.parts[1]):
+                text = self.text(term.parts[0]) + self.text(term.parts[1])
+            return _Operand(text) if term.loose else _Atom(text)
+        if isinstance(term, Literal):
+            return _Operand(term.source) if term.source.startswith("-") else _Atom(term.source)
+        if isinstance(term, Variable) and term not in self._names:
+            self._names[term] = self._unused("value" if self._anonymous else term.hint)
+        return _Atom(self._names[term])
+
+    def imports(self, uses_random: bool) -> list[str]:
+        """The standard library's, then the others."""
+        modules = {**self._modules, "random": "random"} if uses_random else self._modules
+        lines = [(m, f"import {m}" if m == alias else f"import {m} as {alias}") for m, alias in sorted(modules.items())]
+        lines += [(m, f"from {m} import {', '.join(sorted(names))}") for m, names in sorted(self._members.items())]
+        standard = [line for module, line in lines if module in HARMLESS_MODULES and not module.startswith(THIRD_PARTY)]
+        return ["\n".join(standard), "\n".join(line for _, line in lines if line not in standard)]
+
+    def _import(self, name: Name, aliases: dict[str, str]) -> str:
+        if name.module == "builtins":
+            return name.attribute
+        whole = name.module in ("random", "operator", "math", "re", "json", "copy") or name.module.startswith(
+            THIRD_PARTY
+        )
+        if name.module in aliases or whole or not name.attribute or name.attribute in self._taken:
+            alias = self._modules.setdefault(name.module, aliases.get(name.module, name.module))
+            self._taken.add(alias.partition(".")[0])
+            return f"{alias}.{name.attribute}".rstrip(".")
+        self._members.setdefault(name.module, []).append(name.attribute)
+        self._taken.add(name.attribute)
+        return name.attribute
+
+    def _unused(self, hint: str) -> str:
+        stem = hint.strip("_") if hint.strip("_").isidentifier() else "value"
+        options = [stem, stem + "_"] if stem in RESERVED else [stem]
+        options += [f"{stem}{number}" for number in range(2, len(self._taken) + 3)]
+        name = next(option for option in options if option not in self._taken)
+        self._taken.add(name)
+        return name
+
+
+def _is_generator(term: Term) -> bool:
+    return isinstance(term, Form) and term.template.startswith("(") and " for " in term.template

@@ -1,0 +1,121 @@
+"""Cuts a short program out of a test's steps: one call that reaches changed code, and what it depends on."""
+
+from __future__ import annotations
+
+import collections
+from typing import Iterator
+
+from .folding import fold_lists, fold_statements
+from .plain import literal
+from .terms import Form, Name, Program, Step, Term, Unwritable, Variable, builtin, call, leaves, substitute, tuple_of
+
+MAX_STEPS = 700
+MAX_READERS = 3
+MAX_CONSUMERS = 6
+
+
+def programs_of(steps: list[Step], origin: str) -> Iterator[Program | Unwritable]:
+    seen = set()
+    for step in steps:
+        for outputs in _endings(step) if step.reach else ():
+            if tuple(outputs) not in seen:
+                seen.add(tuple(outputs))
+                yield _program(step, outputs, origin)
+
+
+def _endings(step: Step) -> Iterator[list[Step]]:
+    """The steps whose results a program could return, so as to show what this step did."""
+    if step.lazy:
+        yield _consumers(step) or [step]
+        return
+    if step.view and not step.plain and any(user.api == step.api for user in step.users):
+        return
+    yield [step]
+    if not step.plain:
+        # What the test reads from an object is plain data, and cheaper to compare than the object.
+        readers = [user for user in step.users if user.plain and not user.effect and len(user.needs) == 1]
+        yield from ([reader] for reader in readers[:MAX_READERS] if not reader.api.endswith(("==", "!=")))
+
+
+def _consumers(step: Step) -> list[Step]:
+    """An iterator is read as far as the test read it, since it may have no end."""
+    found: list[Step] = []
+    for user in step.users:
+        is_method = user.view and not user.plain and user.api != step.api
+        found += _consumers(user) if user.lazy or is_method else [user]
+    return sorted(set(found), key=lambda each: each.index)[: MAX_CONSUMERS * 10]
+
+
+def _needed(outputs: list[Step]) -> list[Step]:
+    last = outputs[-1].index
+    found: set[Step] = set()
+    waiting = list(outputs)
+    while waiting and len(found) <= MAX_STEPS:
+        step = waiting.pop()
+        if step not in found:
+            found.add(step)
+            waiting += step.needs
+            waiting += [change for change in step.changed_by if change.index < last]
+    return sorted(found, key=lambda each: each.index)
+
+
+def _program(subject: Step, outputs: list[Step], origin: str) -> Program | Unwritable:
+    taken = _taken_one_by_one(outputs)
+    outputs = outputs[:MAX_CONSUMERS] if taken is None else [taken]
+    steps = _needed(outputs)
+    if len(steps) > MAX_STEPS:
+        return Unwritable("too many earlier calls")
+    for leaf in leaves(step.term for step in steps):
+        if isinstance(leaf, Unwritable):
+            return leaf
+    returned = list(dict.fromkeys(map(_shown_by, outputs)))
+    statements, result = _arranged(steps, returned)
+    reach = max(step.reach for step in steps)
+    seconds = sum(step.seconds for step in steps)
+    return Program(tuple(fold_statements(statements)), fold_lists(result), _api(subject), origin, reach, seconds)
+
+
+def _api(subject: Step) -> str:
+    """`list(f(x))` is named after `f`."""
+    while not subject.view and subject.needs and subject.needs[-1].lazy and not subject.api.isidentifier():
+        subject = subject.needs[-1]
+    return subject.api or "iteration"
+
+
+def _taken_one_by_one(outputs: list[Step]) -> Step | None:
+    """Several `next(it)` become one slice, whose length can grow."""
+    first = outputs[0]
+    if len(outputs) < 2 or not first.needs:
+        return None
+    if any(output.term != call(builtin("next"), first.needs[0]) for output in outputs):
+        return None
+    taken = call(Name("itertools", "islice"), first.needs[0], literal(len(outputs), "count"))
+    reach = max(output.reach for output in outputs)
+    return Step(outputs[-1].index, call(builtin("list"), taken), needs=first.needs, plain=True, reach=reach)
+
+
+def _shown_by(output: Step) -> Step:
+    """A call made for its effect returns nothing, so the object that it changed is the result."""
+    return list(output.needs[0].owners())[-1] if output.effect and output.needs else output
+
+
+def _arranged(steps: list[Step], returned: list[Step]) -> tuple[list[Term], Term]:
+    """A step that is used once is written where it is used, unless that would move it past an effect."""
+    uses = collections.Counter(leaf for leaf in leaves([s.term for s in steps] + [*returned]) if isinstance(leaf, Step))
+    used_at = {need: step.index for step in steps for need in step.needs}
+    effects = [step.index for step in steps if step.effect]
+    written: dict[Term, Term] = {}
+    statements: list[Term] = []
+    for step in steps:
+        term = fold_lists(substitute(step.term, lambda leaf: written.get(leaf, leaf)))
+        overtaken = any(step.index < effect < used_at.get(step, steps[-1].index + 1) for effect in effects)
+        is_named_object = step.name and step.library and not step.plain and not step.lazy and step not in returned
+        if step.effect and not uses[step]:
+            statements.append(term)
+        elif (step.view and not step.plain) or (uses[step] == 1 and not overtaken and not is_named_object):
+            written[step] = term
+        else:
+            written[step] = Variable(step.name or step.api.rpartition(".")[2].lower())
+            statements.append(Form("{0} = {1}", (written[step], term)))
+    results = [call(builtin("list"), written[s]) if s.lazy and not s.users else written[s] for s in returned]
+    return statements, results[0] if len(results) == 1 else tuple_of(results)

@@ -1,0 +1,142 @@
+"""The model of recorded calls: expressions that can be written out again as source."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Callable, Iterable, Iterator, Union
+
+
+@dataclass(frozen=True)
+class Literal:
+    """Plain data, as it was when the call began. Only literals grow."""
+
+    source: str
+    value: Any = field(compare=False)
+    # The parameter that it was passed for.
+    label: str = field(default="", compare=False)
+    # Numbers are told apart by their parameter, because they are often equal by chance.
+    role: str = ""
+    # It was passed by keyword, so it is more likely an option than data.
+    option: bool = field(default=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Name:
+    """Something that can be imported. With no attribute it is the module itself."""
+
+    module: str
+    attribute: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """Gets a name of its own, near to the hint, when the script is written."""
+
+    hint: str
+
+
+@dataclass(frozen=True)
+class Form:
+    """Any syntax, as a format string over its parts. `{0:operand}` puts a loose part in brackets."""
+
+    template: str
+    parts: tuple[Term, ...] = ()
+    loose: bool = False
+
+
+@dataclass(frozen=True)
+class Unwritable:
+    reason: str
+
+
+@dataclass(eq=False)
+class Step:
+    """One operation of a test. As a term it stands for the operation's result."""
+
+    index: int
+    term: Term
+    # The public function, method or operator.
+    api: str = ""
+    # It involves the repository's code, itself or through an argument.
+    library: bool = False
+    # It reads an attribute or an item, so changing its result changes what it was read from.
+    view: bool = False
+    # It is made for its effect.
+    effect: bool = False
+    # Its result is an iterator, or holds one.
+    lazy: bool = False
+    # Its result is plain data.
+    plain: bool = False
+    # What the test called the result.
+    name: str = ""
+    # 0: no changed code ran. 1: code that depends on an edit ran. 2: edited code ran. 3: it was called directly.
+    reach: int = 0
+    seconds: float = 0.0
+    needs: list[Step] = field(default_factory=list)
+    users: list[Step] = field(default_factory=list)
+    changed_by: list[Step] = field(default_factory=list)
+
+    def owners(self) -> Iterator[Step]:
+        """Itself, and the objects that it is a view of."""
+        yield self
+        if self.view and self.needs:
+            yield from self.needs[0].owners()
+
+
+Term = Union[Literal, Name, Variable, Form, Unwritable, Step]
+
+
+@dataclass(frozen=True)
+class Program:
+    """The body of a workload's `run`."""
+
+    statements: tuple[Term, ...]
+    result: Term
+    api: str
+    origin: str
+    reach: int
+    seconds: float
+
+    def terms(self) -> tuple[Term, ...]:
+        return (*self.statements, self.result)
+
+    def literals(self) -> list[Literal]:
+        """In order of appearance, with repeats."""
+        return [leaf for leaf in leaves(self.terms()) if isinstance(leaf, Literal)]
+
+
+def leaves(terms: Iterable[Term]) -> Iterator[Term]:
+    for term in terms:
+        if isinstance(term, Form):
+            yield from leaves(term.parts)
+        else:
+            yield term
+
+
+def substitute(term: Term, change: Callable[[Term], Term]) -> Term:
+    """Replaces each leaf, from left to right."""
+    if isinstance(term, Form):
+        return replace(term, parts=tuple(substitute(part, change) for part in term.parts))
+    return change(term)
+
+
+def escaped(text: str) -> str:
+    """Text that stands for itself in a template."""
+    return text.replace("{", "{{").replace("}", "}}")
+
+
+def holes(count: int, start: int = 0) -> str:
+    return ", ".join(f"{{{position}}}" for position in range(start, start + count))
+
+
+def call(callee: Term, *arguments: Term) -> Form:
+    return Form(f"{{0:operand}}({holes(len(arguments), 1)})", (callee, *arguments))
+
+
+def tuple_of(parts: Iterable[Term]) -> Form:
+    parts = tuple(parts)
+    return Form("({0},)" if len(parts) == 1 else f"({holes(len(parts))})", parts)
+
+
+def builtin(name: str) -> Name:
+    return Name("builtins", name)

@@ -1,0 +1,90 @@
+"""Rough timings of a script, in processor time so that a busy machine matters less. They are never evidence."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import math
+import time
+import warnings
+from typing import Any, Iterator
+
+from ..fingerprint import fingerprint
+from ..sample import seed_globals
+from ..snapshot import Snapshot, drained, snapshot
+from ..watch import Watch
+
+MAX_SIZE = 3_000_000
+# Until this size an error may only mean that the input is too small, and growth may be exponential.
+SMALL_SIZE = 32
+# Shorter times are mostly the cost of a call, and say nothing about growth.
+TELLING_SECONDS = 0.000_3
+MAX_SETUP_SHARE = 25
+
+
+def load_script(code: str) -> dict[str, Any]:
+    warnings.simplefilter("ignore")
+    script: dict[str, Any] = {"__name__": "workload"}
+    exec(compile(code, "workload.py", "exec"), script)
+    return script
+
+
+def take_trial(script: dict[str, Any], seed: int, size: int | None, watch: Any) -> dict[str, Any]:
+    inputs = _set_up(script, seed, size)
+    with Watch(watch).first_reached() if watch else contextlib.nullcontext([]) as reached:
+        seconds, frozen = _timed(script, inputs)
+    output = fingerprint(frozen)
+    # Rounded, so that floats which differ in their last digits have the same digest.
+    total = math.fsum(abs(number) * (1 + position % 7) for position, number in enumerate(output["numbers"]))
+    rough = hashlib.sha256(f"{output['shape'] or output['exact']} {total:.4e}".encode()).hexdigest()
+    return {"seconds": seconds, "reached": bool(reached), "exact": output["exact"], "rough": rough}
+
+
+def find_size(script: dict[str, Any], size: int, aim: float) -> Iterator[dict[str, Any]]:
+    """Yields ever better answers, since the next size may never finish."""
+    previous = None
+    for seed in range(100):
+        started = time.process_time()
+        try:
+            if previous is None:
+                # A first call pays for what the library prepares once.
+                _timed(script, _set_up(script, 100 + seed, min(size, SMALL_SIZE)))
+            seconds, _ = _timed(script, _set_up(script, seed, size))
+        except Exception:
+            if size >= SMALL_SIZE:
+                raise
+            size = _rounded(size * 1.5)
+            continue
+        yield {"size": size, "seconds": seconds}
+        if seconds > 0.6 * aim or size >= MAX_SIZE or time.process_time() - started > MAX_SETUP_SHARE * aim:
+            return
+        size, previous = _next_size(size, seconds, previous, aim), (size, seconds)
+
+
+def _next_size(size: int, seconds: float, previous: tuple[int, float] | None, aim: float) -> int:
+    most = 1.5 if size < SMALL_SIZE else 3 if size < 10 * SMALL_SIZE or previous is None else 8
+    power = 1.0
+    if previous and seconds > TELLING_SECONDS:
+        power = max(1.0, math.log(seconds / previous[1]) / math.log(size / previous[0]))
+    return min(MAX_SIZE, max(size + 1, _rounded(size * min(most, (aim / seconds) ** (1 / power)))))
+
+
+def _rounded(size: float) -> int:
+    unit: int = 10 ** max(0, int(math.log10(size)) - 1)
+    return math.ceil(size / unit) * unit
+
+
+def _set_up(script: dict[str, Any], seed: int, size: int | None) -> Any:
+    seed_globals(seed)
+    return script["setup"](seed) if size is None else script["setup"](seed, size)
+
+
+def _timed(script: dict[str, Any], inputs: Any) -> tuple[float, Snapshot]:
+    """As in sample.py, reading the result counts only where it may run the repository's code."""
+    started = time.process_time()
+    result = script["run"](inputs)
+    if hasattr(type(result), "__next__"):
+        result = drained(result)
+    returned = time.process_time()
+    frozen = snapshot(result)
+    return max(1e-6, (time.process_time() if frozen.lazy else returned) - started), frozen

@@ -1,0 +1,56 @@
+import { z } from "zod";
+import type { Proposal } from "../../workload.js";
+
+/** As docker/python/perfmine_harness/recording/script.py writes it. */
+const SIZE_LINE = /^PARAMS = \{"size": \[1\]\}$/m;
+
+/** A script made from recorded calls, which no trial has checked yet. */
+export const draftSchema = z.object({ api: z.string(), origin: z.string(), code: z.string() });
+export type Draft = z.infer<typeof draftSchema>;
+
+export const grownDraftSchema = draftSchema.extend({
+  /** Drafts of the same calls share it. */
+  outline: z.number(),
+  growth: z.enum(["larger", "linked", "many"]),
+});
+export type GrownDraft = z.infer<typeof grownDraftSchema>;
+
+/** Its input is what the test passed, whatever the seed. */
+export function exactProposal({ api, origin, code }: Draft, fixedInput = false): Proposal {
+  return { origin, workload: { name: nameOf(api), source: "recorded", code, files: {}, fixed_input: fixedInput } };
+}
+
+export function sizedProposal(draft: Draft, size: number): Proposal {
+  const digits = size < 10_000 ? String(size) : size.toLocaleString("en-US").replaceAll(",", "_");
+  return {
+    ...exactProposal({ ...draft, code: draft.code.replace(SIZE_LINE, `PARAMS = {"size": [${digits}]}`) }),
+    resized: (factor) => sizedProposal(draft, Math.max(1, Math.round(Number((size * factor).toPrecision(2))))),
+  };
+}
+
+/** Imports, at the top of a script, what the library would otherwise import inside the clock. */
+export function withImports<T extends Draft>(draft: T, modules: string[]): T {
+  const needed = [...new Set(modules)].filter((name) => !modules.some((other) => other.startsWith(`${name}.`)));
+  if (needed.length === 0) return draft;
+  const lines = ["# Loaded here so that loading is not timed.", ...needed.sort().map((name) => `import ${name}`)];
+  return { ...draft, code: draft.code.replace(/\n\n+(?=PARAMS|def )/, (gap) => `\n\n${lines.join("\n")}${gap}`) };
+}
+
+const OPERATOR_WORDS: [RegExp, string][] = [
+  [/ (==|!=)$/, " equality"],
+  [/ [<>]=?$/, " ordering"],
+  [/ (not )?in$/, " membership"],
+  [/ \[\]$/, " indexing"],
+  [/ \W+$/, " operator"],
+];
+
+function nameOf(api: string): string {
+  const words = OPERATOR_WORDS.reduce((text, [symbol, word]) => text.replace(symbol, word), api);
+  return (
+    words
+      .replace(/[\W_]+/g, " ")
+      .trim()
+      .replaceAll(" ", "_")
+      .toLowerCase() || "call"
+  );
+}

@@ -1,0 +1,77 @@
+import { z } from "zod";
+import { InfrastructureError } from "../../../errors.js";
+import type { Channel } from "../../../sandbox/contract.js";
+import type { Built, ChangedCode } from "../../contract.js";
+import { harnessCommand } from "../layout.js";
+
+/** The server keeps to its own limits. This long a silence means that it is stuck. */
+const REPLY_SECONDS = 300;
+
+const failureSchema = z.object({ error: z.string(), raised: z.boolean().default(false) });
+const sizingSchema = z.object({ size: z.number(), seconds: z.number() });
+const trialSchema = z.object({
+  seconds: z.number(),
+  reached: z.boolean(),
+  exact: z.string(),
+  rough: z.string(),
+  late_imports: z.array(z.string()),
+});
+export type Failure = z.infer<typeof failureSchema>;
+export type Sizing = z.infer<typeof sizingSchema>;
+export type Trial = z.infer<typeof trialSchema>;
+
+export interface TrialRequest {
+  code: string;
+  seed: number;
+  size?: number;
+  /** Processor seconds, for set-up and reading the result too. */
+  limit: number;
+  watch?: ChangedCode[];
+}
+
+export interface Sides {
+  base: TrialServer;
+  expert: TrialServer;
+}
+
+/** Tries scripts in forks of one process, which is far cheaper than a fresh interpreter for each. */
+export class TrialServer {
+  private constructor(private readonly channel: Channel) {}
+
+  static async open(built: Built): Promise<TrialServer> {
+    const { command, env } = harnessCommand(built, "recording.trials");
+    // Thread pools do not survive a fork, and their waiting would count as processor time.
+    const threads = { OMP_NUM_THREADS: "1", OPENBLAS_NUM_THREADS: "1", MKL_NUM_THREADS: "1" };
+    return new TrialServer(await built.sandbox.open(command, { env: { ...env, ...threads } }));
+  }
+
+  /** Grows the size until a run takes about `aim` seconds. */
+  findSize(code: string, size: number, aim: number): Promise<Sizing | Failure> {
+    return this.ask({ code, size, aim, limit: 0.2 + 10 * aim }, sizingSchema);
+  }
+
+  run(request: TrialRequest): Promise<Trial | Failure> {
+    return this.ask(request, trialSchema);
+  }
+
+  async close(): Promise<void> {
+    try {
+      await this.channel.request("null", REPLY_SECONDS);
+    } catch (error) {
+      if (!(error instanceof InfrastructureError)) throw error;
+    }
+  }
+
+  private async ask<T>(request: object, schema: z.ZodType<T>): Promise<T | Failure> {
+    const reply = await this.channel.request(JSON.stringify(request), REPLY_SECONDS);
+    return z.union([failureSchema, schema]).parse(JSON.parse(reply));
+  }
+}
+
+export function failed(result: object): result is Failure {
+  return "error" in result;
+}
+
+export function agree(left: Trial, right: Trial): boolean {
+  return left.exact === right.exact || left.rough === right.rough;
+}
