@@ -102,6 +102,8 @@ export interface Ecosystem {
   readonly name: string;
   /** The ending of a workload script's name, such as `.py`. */
   readonly workloadExtension: string;
+  /** What the local sandbox needs on the PATH. */
+  readonly hostProgram: string;
   roleOf(path: string): FileRole;
 
   /** Ways to build a commit, best first. Each is worked out only when the one before it has been turned down. */

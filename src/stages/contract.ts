@@ -34,7 +34,14 @@ export interface ReasonHelp {
  * A function from one item and its slice of the settings to an outcome, which must depend on nothing else. Inputs and
  * outcomes are JSON. A stage does not print, schedule or touch the database. If it throws, the outcome is `failed`.
  */
-export interface Stage<Input, Settings, Output, Reason extends string = string, Story = unknown, S extends Source = Source> {
+export interface Stage<
+  Input,
+  Settings,
+  Output,
+  Reason extends string = string,
+  Story = unknown,
+  S extends Source = Source,
+> {
   name: StageName;
   /** Changes whenever the same input could give another outcome. */
   version: string;

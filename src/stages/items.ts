@@ -1,5 +1,7 @@
 import type { ChangedCode } from "../ecosystems/contract.js";
 import type { Recipe } from "../ecosystems/recipe.js";
+import type { Workload } from "../ecosystems/workload.js";
+import type { Task } from "../formats/task.js";
 import type { FileChange } from "../git/source.js";
 
 /** What later stages need of a change. It has no score or message, so that tuning the classifier rebuilds nothing. */
@@ -23,3 +25,23 @@ export interface Environment {
   /** Those of them that reached changed code, the most direct first. */
   reaching_tests: string[];
 }
+
+export interface ValidWorkload {
+  workload: Workload;
+  /** The cases that passed every check. */
+  cases: { index: number; params: Record<string, unknown> }[];
+}
+
+export interface Disagreement {
+  workload: string;
+  detail: string;
+}
+
+/** The workloads stage's output. */
+export interface Workloads {
+  valid: ValidWorkload[];
+  disagreements: Disagreement[];
+}
+
+/** The measure stage's output: the parts of a task that come from running it. */
+export type Measurement = Pick<Task, "tests" | "evidence"> & { workloads: ValidWorkload[] };

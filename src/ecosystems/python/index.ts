@@ -1,6 +1,6 @@
 import type { Ecosystem } from "../contract.js";
 import { proposeBenchmarks } from "./benchmarks.js";
-import { findChangedCode } from "./changed-code.js";
+import { editsExecutableCode, findChangedCode } from "./changed-code.js";
 import { build, recipes } from "./environment/index.js";
 import { harnessCommand, pythonPath } from "./layout.js";
 import { proposeRecorded } from "./recording.js";
@@ -10,10 +10,12 @@ import { findTests, runTests } from "./tests.js";
 export const python: Ecosystem = {
   name: "python",
   workloadExtension: ".py",
+  hostProgram: "python3",
   roleOf,
   recipes,
   build,
   findChangedCode,
+  editsExecutableCode,
   findTests,
   runTests,
   proposeBenchmarks,

@@ -1,0 +1,11 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { assetPath } from "../assets.js";
+import { hashOf, sha256 } from "../store/hash.js";
+
+/** Changes with any of the code that runs inside a sandbox. */
+export function harnessVersion(): string {
+  const root = assetPath("docker");
+  const names = readdirSync(root, { recursive: true, encoding: "utf8" }).filter((name) => /\.(py|sh)$/.test(name));
+  return hashOf(names.sort().map((name) => [name, sha256(readFileSync(join(root, name)))]));
+}

@@ -1,0 +1,121 @@
+import { Command, InvalidArgumentError, Option } from "commander";
+import { toolVersion } from "../assets.js";
+import { stageNames } from "../stages/contract.js";
+import { DEFAULT_WORKSPACE } from "./flags.js";
+
+/** Declares the commands. Each one's code is loaded only when it is chosen, which keeps --help quick. */
+export function createProgram(): Command {
+  const program = new Command("perfmine")
+    .description("Turns repositories into benchmarks of software optimization, and scores patches on them.")
+    .version(toolVersion())
+    .exitOverride()
+    .addHelpText(
+      "after",
+      examples([
+        ["run", "mine the bundled sample"],
+        ["run ../my-project --tasks 3", "get three tasks from your own repository"],
+        ["score tasks --predictions gold", "check that the experts' patches succeed"],
+      ]),
+    );
+
+  withSettings(define(program, "run", "mine repositories into a task set; repeat it to resume"))
+    .argument("[repos...]", "paths, git URLs or owner/name; with none, the pipeline's, else the bundled sample")
+    .option("--since <date>", "only changes committed on or after this date")
+    .option("--until <date>", "only changes committed on or before this date")
+    .option("--commit <rev>", "only this commit, whatever its score (repeatable)", collect)
+    .option("--limit <n>", "try each repository's n best candidates", positiveInteger)
+    .option("--tasks <n>", "take repositories in turn, best first, until there are n tasks", positiveInteger)
+    .addOption(new Option("--stop-after <stage>", "stop early and write no task set").choices(stageNames))
+    .option("--workloads <dir>", "also try dir/* on every candidate, and dir/<commit prefix>/* on that commit")
+    .option("--out <dir>", "where the task set goes", "tasks")
+    .addHelpText(
+      "after",
+      examples([
+        ["run pypa/packaging --since 2025-01-01 --limit 10", "the ten best candidates, in Docker"],
+        ["run . --sandbox local --tasks 1", "a first task from code that you trust"],
+        ["run . --stop-after classify", "only find the candidates"],
+        ["run . --commit HEAD --workloads bench", "one commit, with your own workloads"],
+        ["run . --set measure.gate.min_ratio=1.5", "judge the stored samples again"],
+      ]),
+    )
+    .action(async (repos, flags) => exitWith(await (await import("./run.js")).run(repos, flags)));
+
+  define(program, "status", "show the last run's funnel and tasks")
+    .addHelpText("after", examples([["status --json", "the funnel, for a script"]]))
+    .action(async (flags) => (await import("./status.js")).status(flags));
+
+  define(program, "list", "list the last run's changes, and where each one ended")
+    .addOption(new Option("--stage <stage>", "only changes that got at least this far").choices(stageNames))
+    .option("--reason <code>", "only changes that were dropped for this reason")
+    .addHelpText(
+      "after",
+      examples([
+        ["list --stage environment", "the candidates that were tried"],
+        ["list --reason no_gain --json", "a line of JSON for each"],
+      ]),
+    )
+    .action(async (flags) => (await import("./list.js")).list(flags));
+
+  define(program, "show", "tell one change's whole story")
+    .argument("<id>", "an id from list, a task's id, or the start of a commit's")
+    .addHelpText("after", examples([["show 3803ce34", "its score, recipe, workloads and samples"]]))
+    .action(async (id, flags) => (await import("./show.js")).show(id, flags));
+
+  withSettings(define(program, "score", "score patches on a task set"))
+    .argument("<taskset>", "a folder that run wrote")
+    .requiredOption("--predictions <file>", "a predictions file, or gold or empty (repeatable)", collect)
+    .option("--repo <name=path>", "where a repository is on this machine (repeatable)", collect)
+    .addHelpText(
+      "after",
+      examples([
+        ["score tasks --predictions gold --predictions empty", "check the task set on this machine"],
+        ["score tasks --predictions agent.jsonl --json", "score a model's patches"],
+      ]),
+    )
+    .action(async (taskSet, flags) => exitWith(await (await import("./score.js")).score(taskSet, flags)));
+
+  withSettings(define(program, "doctor", "check that this machine has what perfmine needs"))
+    .addHelpText("after", examples([["doctor --sandbox docker", "fail unless Docker works"]]))
+    .action(async (flags) => exitWith(await (await import("./doctor.js")).doctor(flags)));
+
+  withSettings(define(program, "clean", "remove what a killed run left behind; results are always kept"))
+    .option("--all", "also remove cached environments and downloads")
+    .addHelpText("after", examples([["clean --all", "free the disk; environments are rebuilt when needed"]]))
+    .action(async (flags) => (await import("./clean.js")).clean(flags));
+
+  return program;
+}
+
+function define(program: Command, name: string, description: string): Command {
+  return program
+    .command(name)
+    .description(description)
+    .option("--workspace <dir>", "where results and caches are kept", DEFAULT_WORKSPACE)
+    .option("--json", "print JSON");
+}
+
+function withSettings(command: Command): Command {
+  return command
+    .addOption(
+      new Option("--sandbox <kind>", "where code runs; local is no security boundary").choices(["docker", "local"]),
+    )
+    .option("--pipeline <name|file>", "the settings: a bundled pipeline or a YAML file")
+    .option("--set <key.path=value>", "change one setting (repeatable)", collect);
+}
+
+function examples(rows: [command: string, purpose: string][]): string {
+  return `\nExamples:\n${rows.map(([command, purpose]) => `  # ${purpose}\n  perfmine ${command}`).join("\n")}`;
+}
+
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+function positiveInteger(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("It must be a whole number from 1 up.");
+  return Number(text);
+}
+
+function exitWith(status: number): void {
+  process.exitCode = status;
+}

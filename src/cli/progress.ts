@@ -1,0 +1,60 @@
+import { duration } from "./figures.js";
+import { brief, say } from "./output.js";
+
+const REDRAW_MILLISECONDS = 1_000;
+const CLEAR_LINE = "\r\u001b[2K";
+
+/** A line for each finished item and, in a terminal, a live one below them for the item under way. */
+export class Progress {
+  private readonly live = process.stderr.isTTY && process.env.TERM !== "dumb";
+  private readonly timer = this.live ? setInterval(() => this.draw(), REDRAW_MILLISECONDS).unref() : undefined;
+  private readonly durations: number[] = [];
+  private total = 0;
+  private done = 0;
+  private activity = "";
+  private itemStarted = performance.now();
+
+  plan(total: number): void {
+    this.total = total;
+    this.itemStarted = performance.now();
+  }
+
+  note(text: string): void {
+    if (this.live) process.stderr.write(CLEAR_LINE);
+    say(text);
+    this.draw();
+  }
+
+  working(activity: string): void {
+    this.activity = activity;
+    this.draw();
+  }
+
+  /** Without `seconds` the item was reused, and says nothing about the time that the others will take. */
+  finished(text: string, seconds?: number): void {
+    this.done++;
+    this.activity = "";
+    this.itemStarted = performance.now();
+    if (seconds !== undefined) this.durations.push(seconds);
+    const timing = seconds === undefined ? [] : [duration(seconds), ...(this.live ? [] : this.timeLeft())];
+    this.note(`[${this.done}/${this.total}] ${text}${timing.length > 0 ? ` (${timing.join(", ")})` : ""}`);
+  }
+
+  close(): void {
+    clearInterval(this.timer);
+    if (this.live) process.stderr.write(CLEAR_LINE);
+  }
+
+  private timeLeft(): string[] {
+    if (this.durations.length === 0 || this.done >= this.total) return [];
+    const typical = this.durations.reduce((sum, seconds) => sum + seconds, 0) / this.durations.length;
+    const spent = Math.min(typical, (performance.now() - this.itemStarted) / 1_000);
+    return [`about ${duration(Math.max(1, typical * (this.total - this.done) - spent))} left`];
+  }
+
+  private draw(): void {
+    if (!this.live || this.activity === "") return;
+    const place = [`${this.done + 1}/${this.total}`, ...this.timeLeft()].join(", ");
+    process.stderr.write(CLEAR_LINE + brief(`[${place}] ${this.activity}`, (process.stderr.columns || 80) - 1));
+  }
+}

@@ -1,0 +1,90 @@
+import { isAbsolute, relative } from "node:path";
+import type { FunnelRow, RunSummary } from "../pipeline/records.js";
+import { count, interval, ratio } from "./figures.js";
+import { type CommonFlags, suggest } from "./flags.js";
+import { brief, indent, print, printJson } from "./output.js";
+import { table } from "./table.js";
+
+const CAUSES_SHOWN = 3;
+
+/** How `run` ends, and what `status` says. */
+export function printSummary(summary: RunSummary, flags: CommonFlags): void {
+  if (flags.json) {
+    printJson(summary);
+    return;
+  }
+  const parts = [funnelTable(summary.funnel), tasksOf(summary), unfinishedWork(summary), nextStep(summary, flags)];
+  print(parts.filter(Boolean).join("\n\n"));
+}
+
+function funnelTable(funnel: FunnelRow[]): string {
+  const rows = funnel.map(({ stage, input, kept, dropped, pending, failed }) => {
+    const losses = [...largestFirst(dropped), ["pending", pending], ["failed", failed]].filter(([, amount]) => amount);
+    return [stage, input, kept, losses.map(([reason, amount]) => `${amount} ${reason}`).join(", ")];
+  });
+  return table(["stage", "in", "kept", "the rest"], rows);
+}
+
+function largestFirst(dropped: Record<string, number>): [string, number][] {
+  return Object.entries(dropped).sort(([, a], [, b]) => b - a);
+}
+
+function tasksOf(summary: RunSummary): string {
+  const { task_list, funnel, out, finished } = summary;
+  if (task_list.length === 0) return finished && funnel.at(-1)?.kept === 0 ? whyNoTasks(summary) : "";
+  const rows = task_list.map(({ instance_id, speedup, speedup_interval, subject }) => [
+    instance_id,
+    ratio(speedup),
+    interval(speedup_interval),
+    brief(subject, 60),
+  ]);
+  const heading = `${count(task_list.length, "task")} ${out === null ? "so far" : `in ${nearPath(out)}`}:`;
+  return `${heading}\n${indent(table(["task", "speed-up", "95% interval", "change"], rows))}`;
+}
+
+/** Once there were candidates, only what happened to them matters. */
+function whyNoTasks({ funnel, reasons }: RunSummary): string {
+  if (funnel[0]?.input === 0) return "No tasks: there is no commit in that range. Widen --since and --until.";
+  const reached = funnel.filter(({ input }) => input > 0);
+  const hadCandidates = reached.some(({ stage }) => stage === "environment");
+  const rows = hadCandidates ? reached.filter(({ stage }) => stage !== "mine") : reached.slice(-1);
+  const causes = rows
+    .flatMap(({ stage, dropped }) => Object.entries(dropped).map(([reason, amount]) => ({ stage, reason, amount })))
+    .filter(({ stage, reason }) => !hadCandidates || stage !== "classify" || reason === "over_limit")
+    .sort((a, b) => Number(a.stage === "classify") - Number(b.stage === "classify") || b.amount - a.amount)
+    .slice(0, CAUSES_SHOWN)
+    .map(({ stage, reason, amount }) => {
+      const { meaning = "", remedy } = reasons[reason] ?? {};
+      return `${amount} at ${stage}, ${reason}: ${meaning}${remedy ? `\n  ${remedy}` : ""}`;
+    });
+  return `No tasks. Where the ${hadCandidates ? "candidates" : "changes"} were lost:\n${indent(causes.join("\n"))}`;
+}
+
+function unfinishedWork({ finished, failures }: RunSummary): string {
+  if (finished) return "";
+  const lines = failures.map(({ id, error }) => `\n  ${id} failed: ${brief(error, 400)}`);
+  return `The run is unfinished. Repeat its command to resume.${lines.join("")}`;
+}
+
+function nextStep({ task_list: [first], out, funnel, sandbox }: RunSummary, flags: CommonFlags): string {
+  const furthest = funnel.findLast(({ input }) => input > 0);
+  if (!furthest) return "";
+  const commands = [];
+  if (first) commands.push(["show", first.instance_id]);
+  else commands.push(["list", "--stage", funnel[2]?.input ? "environment" : furthest.stage]);
+  if (first && out !== null) {
+    commands.push([
+      "score",
+      nearPath(out),
+      "--predictions",
+      "gold",
+      ...(sandbox === "local" ? ["--sandbox", "local"] : []),
+    ]);
+  }
+  return `Next:\n${indent(commands.map((words) => suggest(words, flags)).join("\n"))}`;
+}
+
+function nearPath(path: string): string {
+  const near = relative(process.cwd(), path) || ".";
+  return near.startsWith("..") || near.startsWith("-") || isAbsolute(near) ? path : near;
+}

@@ -1,0 +1,105 @@
+import type { Task } from "../formats/task.js";
+import { type StageName, stageNames } from "../stages/contract.js";
+import type { Store, StoredChange } from "../store/store.js";
+import { funnelOf } from "./funnel.js";
+import { allReasons } from "./reasons.js";
+import type { ChangeRecord, RunSummary } from "./records.js";
+import { lastStep, type Trail } from "./trail.js";
+
+const ID_DIGITS = 12;
+const FAILURES_SHOWN = 5;
+
+/** A change in this run. */
+export interface Entry {
+  id: string;
+  repo: string;
+  position: number;
+  trail: Trail;
+  task?: Task;
+  seconds?: number;
+}
+
+export function changeId(repo: string, commit: string): string {
+  return `${repo}@${commit.slice(0, ID_DIGITS)}`;
+}
+
+/** Keeps the workspace's account of a run current, so that `status`, `list` and `show` work during and after it. */
+export class Ledger {
+  private readonly entries = new Map<string, Entry>();
+  private readonly startedAt = new Date().toISOString();
+  private run: number | null = null;
+
+  constructor(
+    private readonly store: Store,
+    private readonly lastStage: StageName,
+    private readonly sandbox: string,
+  ) {}
+
+  /** Returns the entries that are new: a repository may be named twice, or beside its own clone. */
+  add(repo: string, trails: Trail[]): Entry[] {
+    return trails.flatMap((trail) => {
+      const entry = { id: changeId(repo, trail.commit), repo, position: this.entries.size, trail };
+      if (this.entries.has(entry.id)) return [];
+      this.entries.set(entry.id, entry);
+      return [entry];
+    });
+  }
+
+  /** Oldest first, so that the order does not depend on the classifier. */
+  tasks(): Task[] {
+    return this.withTasks().map(({ task }) => task);
+  }
+
+  /** Stores the summary and the entries that changed. `out` is given once the run has ended. */
+  save(changed: Iterable<Entry> = this.entries.values(), ended?: { out: string | null }): RunSummary {
+    const summary = this.summarize(ended);
+    this.run = this.store.saveRun(this.run, summary, storedChanges(changed));
+    return summary;
+  }
+
+  private withTasks(): (Entry & { task: Task })[] {
+    return [...this.entries.values()]
+      .filter((entry): entry is Entry & { task: Task } => entry.task !== undefined)
+      .sort((a, b) => Date.parse(a.trail.date) - Date.parse(b.trail.date) || (a.id < b.id ? -1 : 1));
+  }
+
+  private summarize(ended?: { out: string | null }): RunSummary {
+    const entries = [...this.entries.values()];
+    const stages = stageNames.slice(0, stageNames.indexOf(this.lastStage) + 1);
+    const funnel = funnelOf(
+      entries.map(({ trail }) => trail),
+      stages,
+    );
+    const seen = new Set(funnel.flatMap(({ dropped }) => Object.keys(dropped)));
+    const withTasks = this.withTasks();
+    return {
+      tasks: withTasks.length,
+      out: ended?.out ?? null,
+      funnel,
+      finished: ended !== undefined && funnel.every(({ pending, failed }) => pending + failed === 0),
+      task_list: withTasks.map(({ id, trail: { subject }, task: { instance_id, speedup, speedup_interval } }) => ({
+        instance_id,
+        id,
+        subject,
+        speedup,
+        speedup_interval,
+      })),
+      failures: entries
+        .filter(({ trail }) => lastStep(trail).status === "failed")
+        .slice(0, FAILURES_SHOWN)
+        .map(({ id, trail }) => ({ id, error: lastStep(trail).detail ?? "" })),
+      reasons: Object.fromEntries(Object.entries(allReasons).filter(([reason]) => seen.has(reason))),
+      sandbox: this.sandbox,
+      started_at: this.startedAt,
+    };
+  }
+}
+
+function* storedChanges(entries: Iterable<Entry>): Iterable<StoredChange<ChangeRecord>> {
+  for (const { id, repo, position, trail, task, seconds = null } of entries) {
+    const { commit, subject, date, steps, score = null } = trail;
+    const instance_id = task?.instance_id ?? null;
+    const value = { id, repo, commit, subject, date, score, instance_id, seconds, steps };
+    yield { id, position, commit, instanceId: instance_id, value };
+  }
+}

@@ -1,0 +1,53 @@
+import type { StageName } from "../stages/contract.js";
+import type { Step } from "./trail.js";
+
+/** What the workspace keeps of a change, for `list` and `show`. */
+export interface ChangeRecord {
+  id: string;
+  repo: string;
+  commit: string;
+  subject: string;
+  date: string;
+  score: number | null;
+  instance_id: string | null;
+  /** From its environment to its verdict, if none of that was reused. */
+  seconds: number | null;
+  steps: Step[];
+}
+
+export interface FunnelRow {
+  stage: StageName;
+  input: number;
+  kept: number;
+  dropped: Record<string, number>;
+  pending: number;
+  failed: number;
+  computed: number;
+  reused: number;
+}
+
+export interface TaskSummary {
+  instance_id: string;
+  /** The change's id. */
+  id: string;
+  subject: string;
+  speedup: number;
+  speedup_interval: [number, number];
+}
+
+/** What `run` and `status` print. */
+export interface RunSummary {
+  tasks: number;
+  /** The task set's folder, or null if the run wrote none. */
+  out: string | null;
+  funnel: FunnelRow[];
+  /** False while it runs, and if anything is pending or failed. */
+  finished: boolean;
+  task_list: TaskSummary[];
+  /** The first few changes that failed, and why. */
+  failures: { id: string; error: string }[];
+  /** Every drop reason in the funnel. */
+  reasons: Record<string, { meaning: string; remedy?: string }>;
+  sandbox: string;
+  started_at: string;
+}

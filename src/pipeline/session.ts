@@ -1,0 +1,53 @@
+import { harnessVersion } from "../bench/harness-version.js";
+import { openLocation } from "../git/bundled.js";
+import type { Repository } from "../git/repository.js";
+import type { Engine } from "../sandbox/contract.js";
+import { createEngine, sandboxIdentity } from "../sandbox/index.js";
+import { Workspace } from "../store/workspace.js";
+import type { Settings } from "./settings.js";
+
+/** What a command holds open while it works. */
+export interface Session {
+  workspace: Workspace;
+  engine: Engine;
+  /** All that results depend on besides their own inputs. */
+  runtime: unknown;
+  open(location: string): Promise<Repository>;
+}
+
+export interface SessionOptions {
+  workspace: string;
+  sandbox: Settings["sandbox"];
+  /** Only the bundled sample's code will run, so the local sandbox is the default. */
+  onlySample: boolean;
+  /** Ends every sandbox at once. */
+  signal: AbortSignal;
+}
+
+export async function withSession<T>(options: SessionOptions, use: (session: Session) => Promise<T>): Promise<T> {
+  const kind = options.sandbox.kind ?? (options.onlySample ? "local" : "docker");
+  const workspace = Workspace.open(options.workspace);
+  const repositories = new Map<string, Repository>();
+  let engine: Engine | undefined;
+  // The close at the end reports whatever goes wrong.
+  const stop = (): void => void engine?.close().catch(() => {});
+  options.signal.addEventListener("abort", stop);
+
+  async function open(location: string): Promise<Repository> {
+    const repository = repositories.get(location) ?? (await openLocation(location, workspace.repositoriesDirectory));
+    repositories.set(location, repository);
+    return repository;
+  }
+
+  try {
+    engine = await createEngine(kind, options.sandbox, workspace.directory);
+    return await use({ workspace, engine, open, runtime: [sandboxIdentity(kind, options.sandbox), harnessVersion()] });
+  } finally {
+    options.signal.removeEventListener("abort", stop);
+    try {
+      await Promise.all([engine?.close(), ...[...repositories.values()].map((repository) => repository.close())]);
+    } finally {
+      workspace.close();
+    }
+  }
+}

@@ -1,0 +1,27 @@
+import { z } from "zod";
+import { dateSchema } from "../formats/dates.js";
+import { engineKindSchema } from "../sandbox/contract.js";
+import { sandboxSettingsSchema } from "../sandbox/settings.js";
+import { scoringSettingsSchema } from "../scoring/settings.js";
+import { classifySettingsSchema } from "../stages/classify/index.js";
+import { environmentSettingsSchema } from "../stages/environment/settings.js";
+import { measureSettingsSchema } from "../stages/measure/settings.js";
+import { mineSettingsSchema } from "../stages/mine/index.js";
+import { workloadsSettingsSchema } from "../stages/workloads/settings.js";
+
+/** A whole pipeline file. docs/settings.md and pipelines/default.yaml describe each key. */
+export const settingsSchema = z.strictObject({
+  repos: z.array(z.string().min(1)).default([]),
+  since: dateSchema.nullable().default(null),
+  until: dateSchema.nullable().default(null),
+  limit: z.int().min(1).nullable().default(null),
+  tasks: z.int().min(1).nullable().default(null),
+  sandbox: sandboxSettingsSchema.extend({ kind: engineKindSchema.nullable().default(null) }).prefault({}),
+  mine: mineSettingsSchema.prefault({}),
+  classify: classifySettingsSchema.prefault({}),
+  environment: environmentSettingsSchema.prefault({}),
+  workloads: workloadsSettingsSchema.prefault({}),
+  measure: measureSettingsSchema.prefault({}),
+  scoring: scoringSettingsSchema.prefault({}),
+});
+export type Settings = z.infer<typeof settingsSchema>;
