@@ -11,6 +11,7 @@ from typing import Any, Iterator, Sequence
 import pytest
 
 from ..exchange import tree_root
+from ..offline import refuse_network
 
 # Plugins stay loaded, since tests use their fixtures and markers. Options of absent plugins are dropped.
 _ARGUMENTS = [
@@ -20,6 +21,8 @@ _ARGUMENTS = [
     "--tb=short",
     "--color=no",
     "--disable-warnings",
+    # Where warnings are errors, a pytest newer than the suite would otherwise refuse to collect it.
+    "-Wignore::pytest.PytestWarning",
     "--benchmark-disable",
     "--hypothesis-seed=0",
     "--timeout=0",
@@ -29,6 +32,7 @@ _OPTIONS: dict[str, Any] = {
     "verbose": -1,
     "maxfail": 0,
     "stepwise": False,
+    "showlocals": False,
     "usepdb": False,
     "pyargs": False,
     "durations": None,
@@ -83,6 +87,7 @@ def start_pytest(files: Sequence[str], plugins: Sequence[object], test_args: Seq
     if not paths:
         return
     os.chdir(root)
+    refuse_network()
     # Many suites count on `python -m pytest` for importing their helpers. At the end, the root shadows nothing.
     sys.path.append(root)
     storage = tempfile.mkdtemp(prefix="pytest-")

@@ -15,11 +15,12 @@ from ..exchange import tree_root
 from ..limits import Emit, Event
 from ..relevance import Relevance, words_in
 from ..sources import read_text
+from ..spread import spread
 from ..watch import Sighting, Watch
 from .files import test_files
 from .ids import file_of, function_of, is_doctest
 from .progress import Progress
-from .session import Session, id_of, spread
+from .session import Session, id_of
 
 MOST_TESTS = 300
 CASES_PER_TEST = 12

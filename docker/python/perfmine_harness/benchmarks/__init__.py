@@ -1,0 +1,1 @@
+"""Turns a repository's ASV and pytest-benchmark suites into workloads."""

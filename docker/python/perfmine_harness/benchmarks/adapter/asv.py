@@ -1,0 +1,80 @@
+"""Benchmarks written for ASV (airspeed velocity)."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import inspect
+import re
+import sys
+from typing import Any, Callable
+
+from . import asv_marks, labels_of, seed_generators, suite_beside
+
+# The other kinds start an interpreter (timeraw) or report a number of their own (track).
+NAME = re.compile(r"(time|mem|peakmem)_.|(Time|Mem|PeakMem)[A-Z_].")
+
+
+def discover(script: str, path: str, name: str) -> dict[str, dict[str, list[Any]]]:
+    """The benchmarks of a class, or the one that a function is, each with the labels of its parameters' values."""
+    module = _load(script, path)
+    found = getattr(module, name)
+    if inspect.isabstract(found):
+        return {}
+    members = inspect.getmembers(found, inspect.isroutine) if inspect.isclass(found) else [(name, found)]
+    names = [
+        name if member is found else f"{name}.{attribute}"
+        for attribute, member in members
+        if NAME.match(getattr(member, "benchmark_name", attribute).rpartition(".")[2])
+        and not getattr(member, "skip_benchmark", False)
+    ]
+    return {n: {axis: labels_of(values) for axis, values in _axes(_owners(module, n)).items()} for n in names}
+
+
+def prepare(script: str, path: str, name: str, params: dict[str, Any]) -> Callable[[], Any]:
+    """Raises NotImplementedError for a case that the suite skips. The process ends with the call, so no teardown."""
+    owners = _owners(_load(script, path), name)
+    values = tuple(values[labels_of(values).index(params[axis])] for axis, values in _axes(owners).items())
+    if values in _nearest(owners, "skip_params", []):
+        raise NotImplementedError("listed in skip_params")
+    seed_generators()
+    cache = _nearest(owners, "setup_cache", lambda: None)()
+    arguments = values if cache is None else (cache, *values)
+    for owner in reversed(owners):
+        for attribute in dir(owner):
+            if attribute.lower() == "setup" and callable(getattr(owner, attribute)):
+                getattr(owner, attribute)(*arguments)
+    return functools.partial(owners[0], *arguments)
+
+
+def _load(script: str, path: str) -> Any:
+    name = path[: -len(".py")].replace("/__init__", "").replace("/", ".")
+    if name not in sys.modules:
+        sys.path.insert(0, str(suite_beside(script)))
+        asv_marks.provide()
+        seed_generators()
+    return importlib.import_module(name)
+
+
+def _owners(module: Any, name: str) -> list[Any]:
+    """The benchmark itself, then whatever else its attributes may sit on."""
+    first, _, method = name.partition(".")
+    if not method:
+        return [getattr(module, first), module]
+    instance = getattr(module, first)()
+    return [getattr(instance, method), instance, module]
+
+
+def _nearest(owners: list[Any], attribute: str, default: Any) -> Any:
+    return next((getattr(o, attribute) for o in owners if getattr(o, attribute, None) is not None), default)
+
+
+def _axes(owners: list[Any]) -> dict[str, list[Any]]:
+    params = list(_nearest(owners, "params", []))
+    names = [str(name) for name in _nearest(owners, "param_names", [])]
+    axes: dict[str, list[Any]] = {}
+    for index, values in enumerate(params if not params or isinstance(params[0], (list, tuple)) else [params]):
+        name = names[index] if index < len(names) else "param"
+        # A workload's `setup` has a `seed` of its own.
+        axes[f"{name}{index + 1}" if name in ("param", "seed", *axes) else name] = list(values)
+    return axes

@@ -1,0 +1,106 @@
+"""Tests that use pytest-benchmark's `benchmark` fixture.
+
+The test runs in a thread, which stops for good where it calls the fixture. Its other fixtures and its `with` blocks
+are then still in force while the target is called.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+import queue
+import threading
+from typing import Any, Callable
+
+import pytest
+
+from . import labels_of, seed_generators, suite_beside
+
+
+def discover(script: str, path: str, name: str) -> dict[str, dict[str, list[Any]]]:
+    plugin = _Plugin(None)
+    _start(script, path, name, plugin)
+    if not plugin.labels:
+        raise plugin.problem
+    return {name: {} if plugin.labels == [""] else {"case": plugin.labels}}
+
+
+def prepare(script: str, path: str, name: str, params: dict[str, Any]) -> Callable[[], Any]:
+    """Raises NotImplementedError for a case that the suite skips."""
+    plugin = _Plugin(params.get("case", ""))
+
+    def run_test() -> None:
+        try:
+            _start(script, path, name, plugin)
+        finally:
+            plugin.calls.put(None)
+
+    threading.Thread(target=run_test, daemon=True).start()
+    call = plugin.calls.get()
+    if call is None:
+        raise plugin.problem
+    return call
+
+
+def _start(script: str, path: str, name: str, plugin: _Plugin) -> None:
+    suite = suite_beside(script)
+    os.chdir(suite)
+    seed_generators()
+    names = name.split(".")
+    options = ["-qq", "-s", "--assert=plain", "--tb=short", "-pno:cacheprovider", "-pno:randomly", "-pno:timeout"]
+    options += ["-c", os.devnull, f"--rootdir={suite}", f"--confcutdir={suite}"]
+    options += ["-o", f"python_classes={names[0]}", "-o", f"python_functions={names[-1]}"]
+    pytest.main([*options, "::".join([path, *names])], plugins=[plugin])
+
+
+class _Benchmark:
+    def __init__(self, calls: queue.Queue[Callable[[], Any] | None]) -> None:
+        self._calls = calls
+        self.extra_info: dict[str, Any] = {}
+        self.name = self.group = None
+        self.enabled, self.disabled = True, False
+
+    def __call__(self, target: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
+        self._calls.put(functools.partial(target, *args, **kwargs))
+        threading.Event().wait()
+
+    def pedantic(
+        self, target: Callable[..., Any], args: Any = (), kwargs: Any = None, setup: Any = None, *_: Any, **__: Any
+    ) -> None:
+        args, kwargs = (setup and setup()) or (args, kwargs)
+        self(target, *args, **(kwargs or {}))
+
+
+class _Plugin:
+    def __init__(self, wanted: Any) -> None:
+        self.labels: list[Any] = []
+        self.calls: queue.Queue[Callable[[], Any] | None] = queue.Queue()
+        self.problem: Exception = RuntimeError("the test did not call the benchmark fixture")
+        self._wanted = wanted
+
+    def pytest_configure(self, config: Any) -> None:
+        calls = self.calls
+
+        class Fixtures:
+            @pytest.fixture
+            def benchmark(self) -> _Benchmark:
+                return _Benchmark(calls)
+
+        # Registered now, it overrides the fixture of an installed pytest-benchmark.
+        config.pluginmanager.register(Fixtures())
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        self.labels = labels_of(item.name.partition("[")[2][:-1] for item in items)
+        items[:] = [item for item, label in zip(items, self.labels) if label == self._wanted]
+        seed_generators()
+
+    def pytest_collectreport(self, report: Any) -> None:
+        self.pytest_runtest_logreport(report)
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.skipped:
+            self.problem = NotImplementedError("skipped")
+        elif report.failed:
+            errors = [line[1:].strip() for line in report.longreprtext.splitlines() if line.startswith("E ")]
+            self.problem = RuntimeError(errors[0] if errors else report.longreprtext)

@@ -1,0 +1,159 @@
+"""Tries a unit's benchmarks on the base, each case in a fork, to see whether and how long they run changed code."""
+
+from __future__ import annotations
+
+import importlib
+import math
+import os
+import signal
+import sys
+import tempfile
+from contextlib import contextmanager
+from time import monotonic
+from types import FrameType, ModuleType
+from typing import Any, Iterator
+
+from ..limits import GRACE_SECONDS, Emit, Event, worker_events
+from ..offline import refuse_network
+from ..spread import spread
+from ..watch import Watch
+from .layout import Layout
+from .units import Unit
+
+SHORTEST_SECONDS = 0.001
+LONGEST_SECONDS = 2.0
+# Every sample repeats the import and the set-up.
+SET_UP_SECONDS = 2.0
+CASES_TRIED = 6
+# A parameter may choose the code that runs, so one case that misses the change does not settle it.
+MISSES_ALLOWED = 2
+SAMPLING_INTERVAL_SECONDS = 0.0005
+
+
+class Probe:
+    """It emits `case` for each case tried, with either a `problem` or `seconds`, `share`, `set_up` and `files`."""
+
+    def __init__(self, layout: Layout, changed: list[dict[str, Any]], unit: Unit, deadline: float) -> None:
+        self._layout = layout
+        self._watch = Watch(changed)
+        self._watchable = bool(changed)
+        self._unit = unit
+        # Each fork must be ended by its parent before that parent is.
+        self._deadline = deadline - 0.2
+        self._opened: set[str] = set()
+        self._refused: list[str] = []
+
+    def run(self, emit: Emit, least_score: float) -> None:
+        unit = self._unit
+        self._refused = refuse_network()
+        sys.addaudithook(self._note_opened)
+        os.chdir(tempfile.mkdtemp())
+        self._adapter = importlib.import_module(f"{__package__}.adapter.{unit.adapter}")
+        emit({"event": "loading", "limit": SET_UP_SECONDS})
+        started = monotonic()
+        try:
+            benchmarks = self._adapter.discover(self._layout.script, unit.path, unit.name)
+        except Exception as error:
+            emit({"event": "case", "benchmark": unit.name, "problem": self._problem(error)})
+            return
+        self._load_seconds = monotonic() - started
+        emit({"event": "loaded"})
+        for name in sorted(benchmarks, key=lambda name: -unit.score_of(name)):
+            if unit.score_of(name) >= least_score:
+                self._try_benchmark(name, benchmarks[name], emit)
+
+    def _try_benchmark(self, name: str, axes: dict[str, list[Any]], emit: Emit) -> None:
+        positions = spread(math.prod(map(len, axes.values())), CASES_TRIED)
+        waste = 0
+        for position in positions:
+            if waste >= MISSES_ALLOWED or monotonic() >= self._deadline:
+                return
+            params = _case_at(axes, position)
+            result = self._try_case(name, params)
+            emit({**result, "event": "case", "benchmark": name, "params": params})
+            waste += result.get("wasted", False)
+
+    def _try_case(self, name: str, params: dict[str, Any]) -> Event:
+        last: Event = {"event": "setting_up"}
+        for event in worker_events(lambda emit: self._measure(name, params, emit), self._deadline):
+            if event["event"] == "killed":
+                slow = "takes too long" if last["event"] == "running" else "takes too long to set up"
+                return {"problem": "ran out of search time" if monotonic() >= self._deadline else slow, "wasted": True}
+            last = event
+        return last if last["event"] == "case" else {"problem": "ends the process"}
+
+    def _measure(self, name: str, params: dict[str, Any], emit: Emit) -> None:
+        started = monotonic()
+        emit({"event": "setting_up", "limit": SET_UP_SECONDS})
+        try:
+            call = self._adapter.prepare(self._layout.script, self._unit.path, name, params)
+            set_up = self._load_seconds + monotonic() - started
+            emit({"event": "running", "limit": LONGEST_SECONDS + 0.2 - GRACE_SECONDS})
+            with self._watch.first_reached() as reached, self._time_in_changed_code() as inside:
+                started = monotonic()
+                call()
+                seconds = monotonic() - started
+        except Exception as error:
+            emit({"event": "case", "problem": self._problem(error)})
+            return
+        if self._refused:
+            result: Event = {"problem": "needs the network"}
+        elif self._watchable and not reached:
+            result = {"problem": "does not reach the changed code", "wasted": True}
+        elif not SHORTEST_SECONDS <= seconds <= LONGEST_SECONDS:
+            result = {"problem": "takes under 1 ms" if seconds < SHORTEST_SECONDS else "takes too long"}
+        else:
+            result = {"seconds": seconds, "share": sum(inside) / seconds, "set_up": set_up, "files": self._used()}
+        emit({"event": "case", **result})
+
+    @contextmanager
+    def _time_in_changed_code(self) -> Iterator[list[float]]:
+        """Yields a list that gains each interval at whose end changed code was on the stack."""
+        inside: list[float] = []
+        last = monotonic()
+
+        def sample(number: int, frame: FrameType | None) -> None:
+            nonlocal last
+            while frame is not None and self._watch.find(frame.f_code) is None:
+                frame = frame.f_back
+            now = monotonic()
+            if frame is not None:
+                inside.append(now - last)
+            last = now
+            # Set anew each time, so that a deep stack cannot make samples overlap.
+            if signal.getsignal(signal.SIGALRM) is sample:
+                signal.setitimer(signal.ITIMER_REAL, SAMPLING_INTERVAL_SECONDS)
+
+        signal.signal(signal.SIGALRM, sample)
+        signal.setitimer(signal.ITIMER_REAL, SAMPLING_INTERVAL_SECONDS)
+        try:
+            yield inside
+        finally:
+            signal.signal(signal.SIGALRM, signal.SIG_IGN)
+
+    def _problem(self, error: Exception) -> str:
+        if self._refused:
+            return "needs the network"
+        if isinstance(error, NotImplementedError):
+            return "is skipped"
+        first_line = str(error).replace(f"{self._layout.suite}/", "").partition("\n")[0]
+        return f"fails on the base ({type(error).__name__}: {first_line[:120]})"
+
+    def _note_opened(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and isinstance(arguments[0], (str, bytes, os.PathLike)):
+            self._opened.add(os.path.abspath(os.fsdecode(arguments[0])))
+
+    def _used(self) -> list[str]:
+        prefix = f"{self._layout.suite}/"
+        modules = [vars(m).get("__file__") for m in list(sys.modules.values()) if isinstance(m, ModuleType)]
+        paths = {*self._opened, *map(str, modules)}
+        return sorted(path[len(prefix) :] for path in paths if path.startswith(prefix) and ".pyc" not in path)
+
+
+def _case_at(axes: dict[str, list[Any]], position: int) -> dict[str, Any]:
+    """One combination of the values, without listing them all."""
+    case = {}
+    for name in reversed(axes):
+        position, index = divmod(position, len(axes[name]))
+        case[name] = axes[name][index]
+    return {name: case[name] for name in axes}

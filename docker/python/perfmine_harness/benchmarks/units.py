@@ -1,0 +1,100 @@
+"""Lists a suite's classes and functions without importing it, since an import can be slow or need the network."""
+
+from __future__ import annotations
+
+import ast
+import re
+import textwrap
+from dataclasses import dataclass
+from typing import Iterator
+
+from ..changes.outline import FUNCTIONS, parse
+from ..relevance import Relevance, words_in
+from .adapter.asv import NAME
+
+LONGEST_QUOTATION_LINES = 20
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+
+
+@dataclass
+class Unit:
+    """What is loaded in one go: an ASV class or function, or a test."""
+
+    adapter: str
+    #: In the folder beside the workload.
+    path: str
+    #: In the repository.
+    origin: str
+    name: str
+    #: The module as the workload will have it.
+    text: str
+    #: How likely each function is to reach changed code, by its own name.
+    scores: dict[str, float]
+    score: float
+
+    def score_of(self, benchmark: str) -> float:
+        return self.scores.get(benchmark.rpartition(".")[2], self.score)
+
+    def source_of(self, benchmark: str) -> list[str]:
+        """The first lines of a benchmark, if this module defines it."""
+        functions = dict(_functions(parse(self.text.encode()) or ast.Module([], [])))
+        inherited = (node for node in functions.values() if node.name == benchmark.rpartition(".")[2])
+        node = functions.get(benchmark) or next(inherited, None)
+        lines = _LINE.findall(self.text)[node.lineno - 1 : node.end_lineno] if node else []
+        shown = textwrap.dedent("".join(lines)).splitlines()
+        return shown if len(shown) <= LONGEST_QUOTATION_LINES else [*shown[:LONGEST_QUOTATION_LINES], "    ..."]
+
+
+def units_in(adapter: str, path: str, origin: str, text: str, relevance: Relevance) -> Iterator[Unit]:
+    tree = parse(text.encode())
+    if tree is None:
+        return
+    if adapter == "asv":
+        for node in filter(_is_asv_unit, tree.body):
+            name = getattr(node, "name", "")
+            alone = _without_other_units(tree, text, name)
+            scores = {member: score for (_, member), score in relevance.of_definitions(alone).items()}
+            if not name.startswith("_") and (getattr(node, "bases", None) or any(map(NAME.match, scores))):
+                score = max((s for member, s in scores.items() if NAME.match(member)), default=max(scores.values()))
+                yield Unit(adapter, path, origin, name, alone, scores, score)
+        return
+    by_owner = relevance.of_definitions(text)
+    for name, function in _functions(tree):
+        is_fixture = any("fixture" in ast.dump(decorator) for decorator in function.decorator_list)
+        takes_fixture = any(argument.arg == "benchmark" for argument in function.args.args)
+        if takes_fixture and not is_fixture and not function.name.startswith("_"):
+            score = by_owner.get((name.rpartition(".")[0], function.name), 0.0)
+            yield Unit(adapter, path, origin, name, text, {}, score)
+
+
+def _functions(tree: ast.Module) -> Iterator[tuple[str, ast.FunctionDef | ast.AsyncFunctionDef]]:
+    for node in tree.body:
+        if isinstance(node, FUNCTIONS):
+            yield node.name, node
+        elif isinstance(node, ast.ClassDef):
+            yield from ((f"{node.name}.{child.name}", child) for child in node.body if isinstance(child, FUNCTIONS))
+
+
+def _is_asv_unit(node: ast.AST) -> bool:
+    return isinstance(node, ast.ClassDef) or (isinstance(node, FUNCTIONS) and NAME.match(node.name) is not None)
+
+
+def _without_other_units(tree: ast.Module, text: str, name: str) -> str:
+    """Class bodies often build large inputs, and every sample would wait for those of the whole module."""
+    lines = _LINE.findall(text)
+    spans = {
+        node.name: range(min(part.lineno for part in (node, *node.decorator_list)) - 1, node.end_lineno or 0)
+        for node in tree.body
+        if isinstance(node, (ast.ClassDef, *FUNCTIONS)) and _is_asv_unit(node) and node.name != name
+    }
+    while True:
+        dropped = {number for span in spans.values() for number in span}
+        kept = [line for n, line in enumerate(lines) if n not in dropped and (line.strip() or not _after(n, dropped))]
+        needed = words_in("".join(kept)) & spans.keys()
+        if not needed:
+            return "".join(kept)
+        spans = {other: span for other, span in spans.items() if other not in needed}
+
+
+def _after(number: int, dropped: set[int]) -> bool:
+    return any(number - distance in dropped for distance in (1, 2))

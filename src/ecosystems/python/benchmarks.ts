@@ -1,0 +1,50 @@
+import { randomUUID } from "node:crypto";
+import { z } from "zod";
+import type { ProposalRequest } from "../contract.js";
+import type { Proposal, Proposals } from "../workload.js";
+import { readBenchmarkSuites } from "./benchmark-suites.js";
+import { sourcePaths } from "./changed-code.js";
+import { callHarness } from "./harness-call.js";
+
+/** The harness keeps to the budget by itself. This much later it is taken to be stuck. */
+const GRACE_SECONDS = 20;
+
+const replySchema = z.object({
+  proposals: z.array(
+    z.object({ name: z.string(), origin: z.string(), code: z.string(), files: z.record(z.string(), z.string()) }),
+  ),
+  notes: z.array(z.string()),
+});
+
+export async function proposeBenchmarks({ base, trees, changed, budgetSeconds }: ProposalRequest): Promise<Proposals> {
+  const suites = await readBenchmarkSuites(trees.source, trees.commit);
+  if (!suites) return { proposals: [], probes: [], notes: ["the repository has no ASV or pytest-benchmark suite"] };
+
+  const incoming = `${base.sandbox.paths.scratch}/benchmarks-${randomUUID()}/incoming`;
+  await base.sandbox.writeFiles(incoming, suites.files);
+  const request = {
+    incoming,
+    asv_folders: suites.asvFolders,
+    tests: suites.tests,
+    test_support: suites.testSupport,
+    source_folders: suites.sourceFolders,
+    modules: base.recipe.modules,
+    changed,
+    paths: sourcePaths(trees),
+    seconds: budgetSeconds,
+  };
+  const result = await callHarness(base, "benchmarks.propose", request, replySchema, budgetSeconds + GRACE_SECONDS);
+
+  const failure = result.timedOut ? "it took too long" : result.log.trim().split("\n").at(-1);
+  const notes = result.reply?.notes ?? [`the benchmarks could not be examined: ${failure}`];
+  const [firstLarge] = suites.tooLarge;
+  if (firstLarge)
+    notes.push(`files too large for a workload to carry: ${suites.tooLarge.length}, such as ${firstLarge}`);
+  const proposals = (result.reply?.proposals ?? []).map(
+    ({ origin, ...workload }): Proposal => ({
+      origin,
+      workload: { ...workload, source: "benchmark", fixed_input: true },
+    }),
+  );
+  return { proposals, probes: [], notes };
+}
