@@ -7,7 +7,9 @@ export interface FileChange {
   old_path?: string;
 }
 
-export type Applied = { applied: true; tree: string; files: FileChange[] } | { applied: false; message: string };
+/** `skipped` lists binary files that the patch mentions without their content. */
+export type Applied =
+  { applied: true; tree: string; files: FileChange[]; skipped?: string[] } | { applied: false; message: string };
 
 /** What stages may read of one repository. A `tree` argument is a commit id or a tree id. */
 export interface Source {
