@@ -29,7 +29,7 @@ export interface LoggedChange {
 }
 
 const longestBranch = 100;
-const batchSize = 200;
+const batchSize = 32;
 
 /** Reads no file's content. `selection.commits` must be full ids. */
 export async function* readHistory(

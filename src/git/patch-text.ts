@@ -1,12 +1,42 @@
 const hunkHeader = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@(.*)$/s;
+const usualContext = 3;
+
+export interface MendedPatch {
+  /** Ways to read the patch, likeliest first. */
+  readings: string[];
+  /** Files whose "Binary files differ" stubs were removed, since one makes git refuse the whole patch. */
+  skipped: string[];
+}
 
 /**
- * Mends what happens to patches that are written by hand or trimmed in transit: a missing last newline, and hunk
- * headers with wrong counts. Git reads as many lines as a header declares and silently skips the rest, while its own
- * `--recount` takes the next file's header, or a signature, for content.
+ * Mends what happens to patches that are written by hand or trimmed in transit: a missing end, and hunk headers with
+ * wrong counts. Git reads as many lines as a header declares and silently skips the rest, while its own `--recount`
+ * takes the next file's header, or a signature, for content.
  */
-export function mendPatch(patch: string): string {
-  const lines = patch.replace(/\n$/, "").split("\n");
+export function mendPatch(patch: string): MendedPatch {
+  const { text, skipped } = withoutBinaryStubs(patch);
+  const lines = text.replace(/\n$/, "").split("\n");
+  const { mended, trimmed } = recount(lines);
+  const readings = trimmed > 0 ? [recount([...lines, ...Array<string>(trimmed).fill(" ")]).mended, mended] : [mended];
+  return { readings, skipped };
+}
+
+function withoutBinaryStubs(patch: string): { text: string; skipped: string[] } {
+  const stub =
+    /(?<=^|\n)(?:diff --git .*\n(?:(?:index|new|old|deleted|similarity|dissimilarity|rename|copy) .*\n)*)?Binary files (.+) differ(?:\n|$)/g;
+  const skipped: string[] = [];
+  const text = patch.replace(stub, (_, names: string) => {
+    const [before = "", after = before] = names.split(/ and (?="?b\/|\/dev\/null$)/);
+    skipped.push((after === "/dev/null" ? before : after).replace(/^"?[ab]\/|"$/g, ""));
+    return "";
+  });
+  return { text, skipped };
+}
+
+/** `trimmed` is how many blank lines of context the end of the patch seems to have lost. */
+function recount(original: string[]): { mended: string; trimmed: number } {
+  const lines = [...original];
+  let trimmed = 0;
   for (let index = 0; index < lines.length; index++) {
     const header = hunkHeader.exec(lines[index] ?? "");
     if (!header) continue;
@@ -16,8 +46,11 @@ export function mendPatch(patch: string): string {
     lines[index] = `@@ -${oldStart},${before} +${newStart},${after} @@${rest}`;
     index += body.length;
     assertNoStrayEdits(lines, index + 1);
+    const lacking = Number(oldCount) - before;
+    if (index === lines.length - 1 && lacking === Number(newCount) - after && lacking <= usualContext)
+      trimmed = lacking;
   }
-  return `${lines.join("\n")}\n`;
+  return { mended: `${lines.join("\n")}\n`, trimmed };
 }
 
 export class MalformedPatchError extends Error {}

@@ -7,11 +7,11 @@ import { parseRawChanges, pathsOf, type RawChange } from "./changed-files.js";
 import type { Environment, Git } from "./command.js";
 import { diffDriver } from "./mirror.js";
 import { checkedId, type ObjectReader, submoduleMode } from "./objects.js";
-import { MalformedPatchError, mendPatch } from "./patch-text.js";
+import { MalformedPatchError, type MendedPatch, mendPatch } from "./patch-text.js";
 import { encodePath, splitFields } from "./paths.js";
 import type { Applied, FileChange } from "./source.js";
 
-const machineFault = /No space left|Read-only file system|Permission denied|Disk quota|unable to (create|write)/i;
+const machineFault = /: (No space left on device|Read-only file system|Permission denied|Dis[ck] quota exceeded)$/m;
 
 /** Makes trees and patches in a temporary index, with no work tree. */
 export class TreeEditor {
@@ -59,13 +59,25 @@ export class TreeEditor {
   }
 
   async apply(tree: string, patch: string): Promise<Applied> {
-    let input: string;
+    let mended: MendedPatch;
     try {
-      input = mendPatch(patch);
+      mended = mendPatch(patch);
     } catch (error) {
       if (error instanceof MalformedPatchError) return { applied: false, message: error.message };
       throw error;
     }
+    const { readings, skipped } = mended;
+    let message = "";
+    for (const reading of readings) {
+      const result = await this.applyExactly(tree, reading);
+      if (result.applied) return skipped.length > 0 ? { ...result, skipped } : result;
+      message = result.message;
+    }
+    if (skipped.length > 0) message += `\nThe patch has no content for these binary files: ${skipped.join(", ")}`;
+    return { applied: false, message };
+  }
+
+  private async applyExactly(tree: string, input: string): Promise<Applied> {
     const paths = await this.pathsIn(input);
     const outside = paths.find((path) => /^\/|(^|[/\\])(\.\.|\.git)([/\\]|$)/i.test(path));
     if (outside !== undefined) return { applied: false, message: `The path ${outside} is outside the tree.` };

@@ -28,8 +28,7 @@ export interface Image {
  * lasts until `discardBuilds`. The key must cover all that the steps depend on; the engine adds the base image.
  */
 export type ImageSpec =
-  | { level: "layer"; key: string; baseImage: string }
-  | { level: "build"; key: string; layer: Image };
+  { level: "layer"; key: string; baseImage: string } | { level: "build"; key: string; layer: Image };
 
 /** Absolute paths inside a sandbox. `layer` and `build` are the same in every sandbox of an image. */
 export interface SandboxPaths {

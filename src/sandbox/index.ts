@@ -20,10 +20,14 @@ export async function createEngine(
       throw new InputError(`Cannot use ${workspaceDirectory} as the workspace: ${messageOf(error)}`);
     },
   );
-  // Several machines may share one Docker engine.
-  const workspaceId = hashOf([hostname(), workspace]).slice(0, 10);
+  const workspaceId = workspaceIdOf(workspace);
   if (kind === "local") return new LocalEngine(withFallbacks(settings), workspace, workspaceId);
   // dockerode takes a few tenths of a second to load.
   const { DockerEngine } = await import("./docker/engine.js");
   return new DockerEngine(withFallbacks(settings), workspaceId);
+}
+
+/** Marks what a workspace made. It covers the host because several machines may share one Docker engine. */
+export function workspaceIdOf(realPath: string): string {
+  return hashOf([hostname(), realPath]).slice(0, 10);
 }

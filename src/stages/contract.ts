@@ -1,4 +1,5 @@
 import type { Source } from "../git/source.js";
+import type { Model, ModelUse } from "../llm/contract.js";
 import type { Engine } from "../sandbox/contract.js";
 
 export const stageNames = ["mine", "classify", "environment", "workloads", "measure", "curate"] as const;
@@ -49,4 +50,26 @@ export interface Stage<
   runsCode: boolean;
   reasons: Record<Reason, ReasonHelp>;
   run(input: Input, settings: Settings, context: StageContext<S>): Promise<Outcome<Output, Reason, Story>>;
+}
+
+/**
+ * Takes over where the free stage of the same name stopped, and its outcome replaces that stage's. Its key also covers
+ * the model and the text of its prompts.
+ */
+export interface ModelStage<
+  Input,
+  Settings,
+  Output,
+  Reason extends string = string,
+  Story = unknown,
+  S extends Source = Source,
+> extends Omit<Stage<Input, Settings, Output, Reason, Story, S>, "run"> {
+  use: ModelUse;
+  /** Every template that it renders. */
+  prompts: string[];
+  run(
+    input: Input,
+    settings: Settings,
+    context: StageContext<S> & { model: Model },
+  ): Promise<Outcome<Output, Reason, Story>>;
 }

@@ -2,8 +2,9 @@ import type { TestProject } from "vitest/node";
 import { z } from "zod";
 import { messageOf } from "../../src/errors.js";
 
-/** `npm test` asks for `auto`. Vitest alone uses an engine only if DOCKER_HOST names one. */
-const modeSchema = z.enum(["auto", "required", "off"]).default(process.env.DOCKER_HOST ? "auto" : "off");
+/** `npm test` looks for an engine. Vitest alone stays quick, unless DOCKER_HOST names one. */
+const wanted = process.env.npm_lifecycle_event === "test" || process.env.DOCKER_HOST;
+const modeSchema = z.enum(["auto", "required", "off"]).default(wanted ? "auto" : "off");
 
 /** Vitest's global set-up: decides once whether the tests that need Docker run. */
 export async function setup(project: TestProject): Promise<void> {

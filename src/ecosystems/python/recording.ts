@@ -1,22 +1,24 @@
 import { z } from "zod";
 import type { ProposalRequest } from "../contract.js";
-import type { Proposals } from "../workload.js";
+import type { Proposal, Proposals } from "../workload.js";
 import { callHarness } from "./harness-call.js";
 import { draftSchema, exactProposal, grownDraftSchema, sizedProposal } from "./recording/drafts.js";
-import { type Compared, compareExactCalls } from "./recording/exact-calls.js";
-import { searchDrafts } from "./recording/search.js";
+import { compareExactCalls, rankUngrown } from "./recording/exact-calls.js";
+import { type Found, searchDrafts } from "./recording/search.js";
 import { type Sides, TrialServer } from "./recording/trials.js";
 
 /** Of the budget. The search has whatever these leave. */
-const SHARES = { recording: 0.3, exactCalls: 0.1 };
+const SHARES = { recording: 0.3, exactCalls: 0.05 };
 /** Loading a large library and its tests takes this long, whatever the budget. */
 const MIN_RECORDING_SECONDS = 10;
 const GRACE_SECONDS = 20;
-const MAX_EXACT_PROPOSALS = 8;
+const MAX_UNGROWN_PROPOSALS = 8;
 
 const recordedSchema = z.object({
   summary: z.object({ tests: z.number(), calls: z.number(), left_out: z.record(z.string(), z.number()) }).nullable(),
   exact: z.array(draftSchema),
+  /** Whole tests, for calls that could not be written out. */
+  bodies: z.array(draftSchema),
   grown: z.array(grownDraftSchema),
 });
 type Recorded = z.infer<typeof recordedSchema>;
@@ -58,28 +60,34 @@ export async function proposeRecorded(request: ProposalRequest): Promise<Proposa
 }
 
 async function propose(recorded: Recorded, sides: Sides, request: ProposalRequest, end: number): Promise<Proposals> {
-  const exactEnd = request.grow ? performance.now() + 1000 * SHARES.exactCalls * request.budgetSeconds : end;
-  const compared = await compareExactCalls(recorded.exact, sides, exactEnd);
+  const compared = await compareExactCalls(recorded.exact, sides, SHARES.exactCalls * request.budgetSeconds);
   const probes = compared.differing.map((draft) => exactProposal(draft));
   const notes = [`made ${compared.count} calls on both sides as the tests make them, and ${probes.length} differed`];
-  if (!request.grow) return { proposals: asRecorded(compared), probes, notes };
+  const proposals: Proposal[] = [];
 
-  const { ranked, screened, rejected } = await searchDrafts(recorded.grown, sides, request.changed, end);
-  notes.push(`tried ${screened} of ${recorded.grown.length} ways to grow the calls`);
-  for (const [reason, count] of rejected) notes.push(`${count} ${reason}`);
-  for (const { draft, size, gain, agrees } of ranked) {
-    const outcome = agrees ? `roughly ${gain.toFixed(2)}x` : "the outputs differ";
-    notes.push(`${draft.api} with ${draft.growth} inputs, at size ${size}: ${outcome}`);
+  if (request.grow) {
+    const found = await searchDrafts(recorded.grown, sides, request.changed, end);
+    notes.push(...notesOn(found, recorded.grown.length));
+    proposals.push(...found.ranked.map(({ draft, size }) => sizedProposal(draft, size)));
   }
-  const proposals = ranked.map(({ draft, size }) => sizedProposal(draft, size));
-  return { proposals: proposals.length > 0 ? proposals : asRecorded(compared), probes, notes };
+  if (proposals.length === 0) {
+    const ranked = await rankUngrown([...recorded.exact, ...recorded.bodies], sides, end);
+    const best = ranked.slice(0, MAX_UNGROWN_PROPOSALS);
+    proposals.push(...best.map((draft) => exactProposal(draft, recorded.bodies.includes(draft))));
+  } else {
+    const [body] = await rankUngrown(recorded.bodies, sides, end);
+    if (body) proposals.push(exactProposal(body, true));
+  }
+  return { proposals, probes, notes };
 }
 
-/** The time saved ranks them, since the ratio of two very short times is mostly noise. */
-function asRecorded({ agreeing }: Compared): Proposals["proposals"] {
-  return agreeing
-    .map(({ draft, seconds, gain }) => ({ draft, saved: seconds - seconds / gain }))
-    .sort((a, b) => b.saved - a.saved)
-    .slice(0, MAX_EXACT_PROPOSALS)
-    .map(({ draft }) => exactProposal(draft));
+function notesOn({ ranked, screened, rejected }: Found, total: number): string[] {
+  return [
+    `tried ${screened} of ${total} ways to grow the calls`,
+    ...[...rejected].map(([reason, count]) => `${count} ${reason}`),
+    ...ranked.map(({ draft, size, gain, agrees }) => {
+      const outcome = agrees ? `roughly ${gain.toFixed(2)}x` : "the outputs differ";
+      return `${draft.api} with ${draft.growth} inputs, at size ${size}: ${outcome}`;
+    }),
+  ];
 }

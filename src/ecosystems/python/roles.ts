@@ -16,13 +16,13 @@ const benchmarkFolder = /^(benchmarks|benches|asv_bench(marks)?)$/;
 // These do only at the top: `numpy/testing`, `django/test` and `pandas/core/tools` are parts of their libraries.
 const topFolders: [RegExp, FileRole][] = [
   [/^(test|testing|t|e2e|.*[_-]tests?|tests?[_-].*)$/, "test"],
-  [/^(bench|benchmark(ing)?|asv|perf|performance|profiling|.*[_-]benchmarks?)$/, "benchmark"],
+  [/^(bench|benchmark(ing)?|asv|perf|performance|profiling|.*[_-]benchmarks)$/, "benchmark"],
   [
-    /^(docs?|docs_src|documentation|examples?|samples|demos?|tutorials?|notebooks|news(fragments)?|changes|changelog(\.d)?)$/,
+    /^(docs?|docs_src|documentation|example|samples|demos?|tutorials?|notebooks|news(fragments)?|changes|changelog(\.d)?)$/,
     "doc",
   ],
   [
-    /^(scripts?|tools|bin|ci|dev|devtools|tasks|release|maint(_tools|enance)?|build_tools|continuous_integration|docker)$/,
+    /^(scripts?|tools|bin|ci|dev|devtools|tasks|release|maint(_tools|enance)?|build_tools|continuous_integration)$/,
     "other",
   ],
 ];
@@ -38,6 +38,7 @@ export function roleOf(path: string): FileRole {
   if (folders.some((folder) => testFolder.test(folder))) return "test";
   const byFolder = topFolders.find(([pattern]) => pattern.test(top ?? ""))?.[1];
   if (byFolder) return byFolder;
+  if (folders.includes("examples")) return "doc";
   if (testFile.test(name) || name === "tests.py") return "test";
   if (buildFile.test(name) || top === "requirements") return "support";
   if (top === undefined) return roleAtTop(name);

@@ -57,6 +57,7 @@ const cues: Signal[] = [
 
 const changelogPath = /(^|\/)[\w.-]*(change(s|log)|news|history|release|whats_?-?new|versions)/i;
 const comment = /(?:^|\s)(?:#|\/\/|\/\*|\* )(.*)/;
+const versionLine = /^_*version_* ?[:=]/i;
 /** A blank line, a comment, an import or a version number. */
 const inertLine = /^[+-]\s*(?:$|#(?![a-z])|\/\/|(?:from \S+ )?import |_*version_* ?=)/i;
 
@@ -120,11 +121,12 @@ export function signalsOfDiff(diffs: FileDiff[], ecosystem: Ecosystem): Signal[]
   const [added, removed] = [linesOf(source, "+"), linesOf(source, "-")];
   const notes = linesOf(changelogs, "+");
   const editsCode = !source.every(({ lines }) => lines.every((line) => inertLine.test(line)));
+  // A whole release's notes say nothing about the change that happens to add them.
+  const release = notes.length > 40 || added.some((line) => versionLine.test(line));
   const mostlyNew = added.length > 30 && added.length > 10 * removed.length;
 
   return present<(typeof diffSignals)[number]>({
-    // A whole release's notes say nothing about the change that happens to add them.
-    changelog_claim: editsCode && notes.length <= 40 && wording.claim.test(wording.plainWords(notes.join(" "))),
+    changelog_claim: editsCode && !release && wording.claim.test(wording.plainWords(notes.join(" "))),
     comment_claim: count(added, claimsInComment) > count(removed, claimsInComment),
     fast_code: !mostlyNew && count(added, isFastCode) > count(removed, isFastCode),
     no_code_edit: !editsCode,

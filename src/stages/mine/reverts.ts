@@ -13,8 +13,13 @@ export interface RevertFacts {
 const revertTitle = /^(?:\[?[\w, ()-]{2,20}[:\]] *)?revert(?:s|ed|ing)?\b|^REV:/i;
 
 export function isRevert(message: string): boolean {
-  const { title, branchName } = describeMessage(message);
-  return revertTitle.test(title) || /^revert-\d+-/.test(branchName) || /^Reapply "/.test(title);
+  const { title, branchName, body } = describeMessage(message);
+  return (
+    body.startsWith("This reverts commit ") ||
+    revertTitle.test(title) ||
+    /^revert-\d+-/.test(branchName) ||
+    /^Reapply "/.test(title)
+  );
 }
 
 export function revertFacts({
@@ -53,6 +58,10 @@ export function findReverted(newestFirst: RevertFacts[]): Map<string, string> {
   const byPullRequest = new Map<number | null, string>();
   const byTitle = new Map<string, string>();
 
+  const present = new Set(
+    newestFirst.flatMap(({ commit, branch }) => [commit, ...branch].map((id) => id.slice(0, shortest))),
+  );
+
   function reverterOf(id: string): string | undefined {
     const entry = byCommit.get(id.slice(0, shortest));
     return entry && id.startsWith(entry.prefix) ? entry.by : undefined;
@@ -69,7 +78,9 @@ export function findReverted(newestFirst: RevertFacts[]): Map<string, string> {
     }
     for (const prefix of reverts.commits) byCommit.set(prefix.slice(0, shortest), { prefix, by: commit });
     for (const number of reverts.pullRequests) byPullRequest.set(number, commit);
-    if (reverts.title !== null) byTitle.set(reverts.title, commit);
+    // The id is of no use once the target has been rebased or squashed.
+    const named = reverts.commits.some((prefix) => present.has(prefix.slice(0, shortest)));
+    if (reverts.title !== null && !named) byTitle.set(reverts.title, commit);
   }
   return reverted;
 }

@@ -13,12 +13,13 @@ import types
 from typing import Any
 
 from .names import PublicNames, home_of, is_library_module
-from .plain import CONTAINERS, SCALARS, is_plain, literal
+from .plain import CONTAINERS, SCALARS, is_plain, literal, source_of
 from .snippets import Snippet
-from .terms import Form, Name, Step, Term, Unwritable, builtin, call, holes, tuple_of
+from .terms import Form, Name, Step, Term, Unwritable, builtin, call, escaped, holes, tuple_of
 
 SNIPPET_ATTRIBUTE = "__perfmine_snippet__"
 MAX_PARTS = 400
+MAX_FIELDS = 30
 MAX_DEPTH = 8
 BOUND_METHODS = (types.MethodType, types.BuiltinMethodType, types.MethodWrapperType)
 UNBOUND_METHODS = (types.MethodDescriptorType, types.WrapperDescriptorType)
@@ -47,6 +48,10 @@ class Capturer:
             return step
         if type(value) is str and value.startswith(self._scratch):
             return Unwritable("a temporary file")
+        if _is_record(value) and depth <= MAX_DEPTH:
+            fields = ", ".join(f"{escaped(source_of(key))}: {{{at}}}" for at, key in enumerate(value))
+            parts = tuple(self.capture(item, key.replace("-", "_"), depth=depth + 1) for key, item in value.items())
+            return Form("{{" + fields + "}}", parts)
         if is_plain(value):
             return literal(value, label, option)
         if depth > MAX_DEPTH or (type(value) in CONTAINERS and len(value) > MAX_PARTS):
@@ -101,6 +106,14 @@ class Capturer:
             parts = (Name("numpy", "array"), inner(value.tolist(), label))
             return Form(f'{{0}}({{1}}, dtype="{value.dtype}")', parts) if value.ndim else parts[1]
         return Unwritable(_why_unwritable(value))
+
+
+def _is_record(value: Any) -> bool:
+    """A dict whose keys are field names. Its values may grow, but it cannot gain keys."""
+    if type(value) is not dict or not 0 < len(value) <= MAX_FIELDS:
+        return False
+    kinds = set(map(type, value.values()))
+    return all(type(key) is str and len(key) > 2 for key in value) and (len(kinds) > 1 or kinds == {str})
 
 
 def _global(function: Any, name: str) -> Any:

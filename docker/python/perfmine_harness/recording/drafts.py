@@ -28,6 +28,8 @@ SMALL_SECONDS = 0.02
 SMALL_STATEMENTS = 3
 # An outline's second draft waits for the first drafts of this many others.
 BREADTH = 3
+# An API that reaches the change more directly has this many turns before the others have any.
+TURNS_PER_REACH = 4
 Item = TypeVar("Item")
 
 
@@ -64,13 +66,16 @@ class Catalogue:
 
     def _ranked(self) -> list[list[Program]]:
         """The most direct first. Among equals each API has a turn, with its simplest call."""
+        # Tests run most direct first.
+        arrival = {api: place for place, api in enumerate(dict.fromkeys(map(_api_of, self._pools.values())))}
         pools = [list(pool.values()) for _, pool in sorted(self._pools.items(), key=lambda entry: len(entry[0]))]
         turns: collections.Counter[str] = collections.Counter()
         keys = []
         for pool in pools:
+            api = pool[0].api
             has_data = any(each.value and not each.option for program in pool[:3] for each in program.literals())
-            turns[pool[0].api] += has_data
-            keys.append((not has_data, turns[pool[0].api] - 4 * max(program.reach for program in pool)))
+            turns[api] += has_data
+            keys.append((not has_data, turns[api] - TURNS_PER_REACH * max(each.reach for each in pool), arrival[api]))
         return [pool for _, pool in sorted(zip(keys, pools), key=lambda entry: entry[0])]
 
     def _ways_to_grow(self, pool: list[Program]) -> Iterator[tuple[str, Program, Inputs]]:
@@ -83,8 +88,9 @@ class Catalogue:
         ]
         small = [each for each in by_richness if each.seconds < SMALL_SECONDS]
         if small and len(small[0].statements) <= SMALL_STATEMENTS:
-            ways.insert(1, (("many", model, each) for model, each in many_inputs(small, self._accepts)))
-        return _in_turns(ways)
+            ways.append((("many", model, each) for model, each in many_inputs(small, self._accepts)))
+        has_text = any(type(each.value) is str and not each.option for each in models[0].literals())
+        return _in_turns([ways[0], *ways[:0:-1]] if has_text else ways)
 
     def _accepts(self, program: Program, texts: dict[Literal, str]) -> bool:
         inputs = Inputs({old: literal(text).source for old, text in texts.items()})
@@ -96,6 +102,10 @@ class Catalogue:
         except (Exception, SystemExit, TimeLimitError):
             return False
         return True
+
+
+def _api_of(pool: dict[Any, Program]) -> str:
+    return next(iter(pool.values())).api
 
 
 def _draft(program: Program, code: str) -> dict[str, Any]:

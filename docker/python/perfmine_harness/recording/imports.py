@@ -45,7 +45,7 @@ class ImportLog:
         return bool(reports)
 
     @contextlib.contextmanager
-    def late_imports(self, wanted: bool) -> Iterator[list[str]]:
+    def late_imports(self) -> Iterator[list[str]]:
         """Yields a list that gains the installed modules which a fresh process would import inside the block."""
         found: list[str] = []
         packages = set()
@@ -55,7 +55,7 @@ class ImportLog:
             packages.add(name.partition(".")[0])
             return original(name, *arguments, **keywords)
 
-        builtins.__import__ = note if wanted else original
+        builtins.__import__ = note
         yield found
         builtins.__import__ = original
         found += [name for name in self._late if name.partition(".")[0] in packages and _is_installed(name)]

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import collections
+import itertools
 from time import monotonic
-from typing import Any
+from typing import Any, Iterator
 
 from ..exchange import read_json, write_json
 from ..limits import Emit, Event, worker_events
 from ..suite.session import id_of, run_tests
 from ..watch import Watch
+from .bodies import body_script
 from .drafts import Catalogue
 from .instrument import install
 from .recorder import Recorder
@@ -19,6 +21,7 @@ from .terms import Unwritable
 # The rest of the time is for writing scripts.
 TESTS_SHARE = 0.75
 MAX_PROGRAMS_PER_TEST = 150
+MAX_BODIES = 6
 
 
 def main(arguments: list[str]) -> None:
@@ -31,6 +34,7 @@ def main(arguments: list[str]) -> None:
     reply = {
         "summary": next(iter(events["summary"]), None),
         "exact": events["exact"],
+        "bodies": events["body"],
         "grown": sorted(events["grown"], key=lambda draft: draft["turn"]),
     }
     write_json(arguments[1], reply)
@@ -42,18 +46,30 @@ class _Collector:
     def __init__(self, recorder: Recorder, catalogue: Catalogue) -> None:
         self._recorder = recorder
         self._catalogue = catalogue
+        self._unwritten: list[tuple[float, Any]] = []
         self.left_out: collections.Counter[str] = collections.Counter()
 
     def pytest_collectreport(self) -> None:
         self._recorder.take_steps()
 
     def pytest_runtest_teardown(self, item: Any) -> None:
-        programs = programs_of(self._recorder.take_steps(), id_of(item))
-        for _, program in zip(range(MAX_PROGRAMS_PER_TEST), programs):
+        steps = self._recorder.take_steps()
+        programs = list(itertools.islice(programs_of(steps, id_of(item)), MAX_PROGRAMS_PER_TEST))
+        for program in programs:
             if isinstance(program, Unwritable):
                 self.left_out[program.reason] += 1
             else:
                 self._catalogue.add(program)
+        if all(isinstance(program, Unwritable) for program in programs):
+            self._unwritten.append((sum(step.seconds for step in steps), item))
+
+    def bodies(self) -> Iterator[dict[str, str]]:
+        """Of the tests that gave no program, the longest, since a body is never repeated."""
+        items = [item for _, item in sorted(self._unwritten, key=lambda entry: -entry[0])]
+        for item in items[:MAX_BODIES]:
+            code = body_script(item)
+            if code:
+                yield {"api": item.name.partition("[")[0], "origin": id_of(item), "code": code}
 
 
 def _record(request: dict[str, Any], deadline: float, emit: Emit) -> None:
@@ -66,5 +82,7 @@ def _record(request: dict[str, Any], deadline: float, emit: Emit) -> None:
     emit({"event": "summary", "tests": len(outcomes), "calls": len(catalogue), "left_out": collector.left_out})
     for draft in catalogue.exact():
         emit({"event": "exact", **draft})
+    for draft in collector.bodies():
+        emit({"event": "body", **draft})
     for draft in catalogue.grown(deadline) if request["grow"] else ():
         emit({"event": "grown", **draft})

@@ -7,12 +7,14 @@ import hashlib
 import math
 import time
 import warnings
-from typing import Any, Iterator
+from typing import Any, Dict, Iterator
 
 from ..fingerprint import fingerprint
 from ..sample import seed_globals
 from ..snapshot import Snapshot, drained, snapshot
 from ..watch import Watch
+
+Script = Dict[str, Any]
 
 MAX_SIZE = 3_000_000
 # Until this size an error may only mean that the input is too small, and growth may be exponential.
@@ -22,25 +24,33 @@ TELLING_SECONDS = 0.000_3
 MAX_SETUP_SHARE = 25
 
 
-def load_script(code: str) -> dict[str, Any]:
+def load_script(code: str) -> Script:
+    """One that fails to load fails when it is set up, so that it does not spoil a batch."""
     warnings.simplefilter("ignore")
-    script: dict[str, Any] = {"__name__": "workload"}
-    exec(compile(code, "workload.py", "exec"), script)
+    script: Script = {"__name__": "workload"}
+    try:
+        exec(compile(code, "workload.py", "exec"), script)
+    except Exception as error:
+        script["__failure__"] = error
     return script
 
 
-def take_trial(script: dict[str, Any], seed: int, size: int | None, watch: Any) -> dict[str, Any]:
-    inputs = _set_up(script, seed, size)
+def take_trial(script: Script, request: dict[str, Any]) -> dict[str, Any]:
+    """Equal `raw` digests show that results agree. Others need `thorough`, which may cost more than the run."""
+    inputs = _set_up(script, request["seed"], request.get("size"))
+    watch = request.get("watch")
     with Watch(watch).first_reached() if watch else contextlib.nullcontext([]) as reached:
         seconds, frozen = _timed(script, inputs)
-    output = fingerprint(frozen)
-    # Rounded, so that floats which differ in their last digits have the same digest.
-    total = math.fsum(abs(number) * (1 + position % 7) for position, number in enumerate(output["numbers"]))
-    rough = hashlib.sha256(f"{output['shape'] or output['exact']} {total:.4e}".encode()).hexdigest()
-    return {"seconds": seconds, "reached": bool(reached), "exact": output["exact"], "rough": rough}
+    digests = {"raw": hashlib.sha256(frozen.data).hexdigest()}
+    if request.get("thorough"):
+        output = fingerprint(frozen)
+        # Rounded, so that floats which differ in their last digits agree.
+        total = math.fsum(abs(number) * (1 + position % 7) for position, number in enumerate(output["numbers"]))
+        digests.update(exact=output["exact"], rough=f"{output['shape'] or output['exact']} {total:.4e}")
+    return {"seconds": seconds, "reached": bool(reached), "bytes": len(frozen.data), "digests": digests}
 
 
-def find_size(script: dict[str, Any], size: int, aim: float) -> Iterator[dict[str, Any]]:
+def find_size(script: Script, size: int, aim: float) -> Iterator[dict[str, Any]]:
     """Yields ever better answers, since the next size may never finish."""
     previous = None
     for seed in range(100):
@@ -74,12 +84,14 @@ def _rounded(size: float) -> int:
     return math.ceil(size / unit) * unit
 
 
-def _set_up(script: dict[str, Any], seed: int, size: int | None) -> Any:
+def _set_up(script: Script, seed: int, size: int | None) -> Any:
+    if "__failure__" in script:
+        raise script["__failure__"]
     seed_globals(seed)
     return script["setup"](seed) if size is None else script["setup"](seed, size)
 
 
-def _timed(script: dict[str, Any], inputs: Any) -> tuple[float, Snapshot]:
+def _timed(script: Script, inputs: Any) -> tuple[float, Snapshot]:
     """As in sample.py, reading the result counts only where it may run the repository's code."""
     started = time.process_time()
     result = script["run"](inputs)

@@ -10,18 +10,20 @@ import resource
 import signal
 import tempfile
 from time import monotonic
-from typing import Any
+from typing import Any, Iterator
 
-from ..limits import Emit, Event, worker_events
+from ..limits import Emit, Event, TimeLimitError, time_limit, worker_events
 from .imports import ImportLog
-from .timing import find_size, load_script, take_trial
+from .timing import Script, find_size, load_script, take_trial
 
 # Growth can be exponential. This is in addition to what the imports have reserved.
 MEMORY_BYTES = 1 << 30
 # On a busy machine a trial may wait much longer than it runs.
 WAITING_SECONDS = 5.0
 IMPORT_SECONDS = 60.0
-MAX_TRIES = 12
+MAX_TRIES = 25
+# One script of a batch may take this part of the batch's time.
+BATCH_SHARES = 10
 
 
 def main(arguments: list[str]) -> None:
@@ -41,6 +43,7 @@ def main(arguments: list[str]) -> None:
 class _Server:
     def __init__(self) -> None:
         self._imports = ImportLog()
+        self._ballast: list[object] = []
 
     def answer(self, request: dict[str, Any]) -> Event:
         """A trial that had to import something is taken again, once this process has the module too."""
@@ -64,20 +67,50 @@ class _Server:
 
     def _work(self, request: dict[str, Any], emit: Emit) -> None:
         self._imports.report_to(emit)
+        self._ballast = _ballast()
         try:
-            script = load_script(request["code"])
+            scripts = [load_script(code) for code in request["scripts"]]
             self._imports.running = True
             emit({"event": "started", "limit": WAITING_SECONDS + 4 * request["limit"]})
             _limit(request["limit"])
-            if "aim" in request:
-                for found in find_size(script, request["size"], request["aim"]):
-                    emit({"event": "reply", **found})
-                return
-            with self._imports.late_imports(bool(request.get("watch"))) as late:
-                trial = take_trial(script, request["seed"], request.get("size"), request.get("watch"))
-            emit({"event": "reply", **trial, "late_imports": late})
+            for reply in self._replies(scripts, request):
+                emit({"event": "reply", **reply})
         except (Exception, SystemExit) as error:
-            emit({"event": "reply", "error": f"{type(error).__name__}: {error}"[:200], "raised": True})
+            emit({"event": "reply", **_failure(error)})
+
+    def _replies(self, scripts: list[Script], request: dict[str, Any]) -> Iterator[Event]:
+        """The last one counts."""
+        if request["task"] == "size":
+            yield from find_size(scripts[0], request["size"], request["aim"])
+        elif request["task"] == "run":
+            with self._imports.late_imports() as late:
+                trial = take_trial(scripts[0], request)
+            yield {**trial, "late_imports": late}
+        else:
+            digests: list[str | None] = []
+            for script in scripts:
+                digests.append(_digest(script, request["limit"] / BATCH_SHARES))
+                yield {"digests": digests}
+
+
+def _digest(script: Script, seconds: float) -> str | None:
+    """None if it was too slow."""
+    try:
+        with time_limit(seconds):
+            return str(take_trial(script, {"seed": 1, "thorough": True})["digests"]["rough"])
+    except TimeLimitError:
+        return None
+    except (Exception, SystemExit):
+        return "raised"
+
+
+def _failure(error: BaseException) -> Event:
+    return {"error": f"{type(error).__name__}: {error}"[:200], "raised": not isinstance(error, MemoryError)}
+
+
+def _ballast() -> list[object]:
+    """Forks would otherwise give their objects the same addresses, and hide a result that depends on one."""
+    return [(None,) * length for length in range(1, 12, 2) for _ in range(os.urandom(1)[0])]
 
 
 def _limit(seconds: float) -> None:

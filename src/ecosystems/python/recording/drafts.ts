@@ -30,10 +30,11 @@ export function sizedProposal(draft: Draft, size: number): Proposal {
 
 /** Imports, at the top of a script, what the library would otherwise import inside the clock. */
 export function withImports<T extends Draft>(draft: T, modules: string[]): T {
-  const needed = [...new Set(modules)].filter((name) => !modules.some((other) => other.startsWith(`${name}.`)));
-  if (needed.length === 0) return draft;
-  const lines = ["# Loaded here so that loading is not timed.", ...needed.sort().map((name) => `import ${name}`)];
-  return { ...draft, code: draft.code.replace(/\n\n+(?=PARAMS|def )/, (gap) => `\n\n${lines.join("\n")}${gap}`) };
+  const lines = [...new Set(modules)]
+    .filter((name) => !modules.some((other) => other.startsWith(`${name}.`)) && !draft.code.includes(`import ${name} `))
+    .map((name) => `import ${name}  # so that loading it is not timed`);
+  if (lines.length === 0) return draft;
+  return { ...draft, code: draft.code.replace(/\n\n+(?=PARAMS|def )/, (gap) => `\n${lines.sort().join("\n")}${gap}`) };
 }
 
 const OPERATOR_WORDS: [RegExp, string][] = [

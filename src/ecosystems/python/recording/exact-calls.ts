@@ -3,38 +3,55 @@ import { agree, failed, type Sides } from "./trials.js";
 
 const LIMIT_SECONDS = 1;
 const MAX_DIFFERING = 3;
+const MAX_SUSPECTS = 12;
+/** A seed only sets the global generators, so a call that draws from them disagrees with itself. */
+const OTHER_SEEDS = [2, 3, 4, 5];
 
 export interface Compared {
+  count: number;
   /** The sides give different results, or only the expert raises, although the base agrees with itself. */
   differing: Draft[];
-  agreeing: { draft: Draft; seconds: number; gain: number }[];
-  count: number;
 }
 
 /** Makes calls on both sides exactly as the tests made them. */
-export async function compareExactCalls(drafts: Draft[], { base, expert }: Sides, deadline: number): Promise<Compared> {
-  const compared: Compared = { differing: [], agreeing: [], count: 0 };
-  for (const draft of drafts) {
-    if (compared.differing.length >= MAX_DIFFERING || (compared.count > 0 && performance.now() > deadline)) break;
-    const request = { code: draft.code, seed: 1, limit: LIMIT_SECONDS };
-    const before = await base.run(request);
-    if (failed(before)) continue;
-    const after = await expert.run(request);
-    compared.count++;
-    if (!failed(after) && agree(before, after)) {
-      compared.agreeing.push({ draft, seconds: before.seconds, gain: before.seconds / after.seconds });
-    } else if ((!failed(after) || after.raised) && (await isDeterministic(draft, before.exact, base))) {
-      compared.differing.push(draft);
-    }
+export async function compareExactCalls(drafts: Draft[], sides: Sides, seconds: number): Promise<Compared> {
+  const scripts = drafts.map(({ code }) => code);
+  const [before, after] = await Promise.all([
+    sides.base.digests(scripts, seconds),
+    sides.expert.digests(scripts, seconds),
+  ]);
+  const made = drafts.flatMap((draft, at) =>
+    before[at] && after[at] ? [{ draft, same: before[at] === after[at] }] : [],
+  );
+  const differing: Draft[] = [];
+  for (const { draft } of made.filter(({ same }) => !same).slice(0, MAX_SUSPECTS)) {
+    if (differing.length < MAX_DIFFERING && (await differsAlone(draft, sides))) differing.push(draft);
   }
-  return compared;
+  return { count: made.length, differing };
 }
 
-/** The seed only sets the global generators, so a call that draws from them disagrees with itself here. */
-async function isDeterministic({ code }: Draft, expected: string, base: Sides["base"]): Promise<boolean> {
-  for (const seed of [2, 3, 4, 5]) {
-    const again = await base.run({ code, seed, limit: LIMIT_SECONDS });
-    if (failed(again) || again.exact !== expected) return false;
+async function differsAlone({ code }: Draft, { base, expert }: Sides): Promise<boolean> {
+  const request = { code, seed: 1, limit: LIMIT_SECONDS, thorough: true };
+  const before = await base.run(request);
+  if (failed(before)) return false;
+  const after = await expert.run(request);
+  if (failed(after) ? !after.raised : agree(before, after)) return false;
+  for (const seed of OTHER_SEEDS) {
+    const again = await base.run({ ...request, seed });
+    if (failed(again) || !agree(before, again)) return false;
   }
   return true;
+}
+
+/** Those that run on both sides, by the time saved: the ratio of two very short times is mostly noise. */
+export async function rankUngrown(drafts: Draft[], { base, expert }: Sides, deadline: number): Promise<Draft[]> {
+  const timed: { draft: Draft; saved: number }[] = [];
+  for (const draft of drafts) {
+    if (timed.length > 0 && performance.now() > deadline) break;
+    const request = { code: draft.code, seed: 1, limit: LIMIT_SECONDS };
+    const before = await base.run(request);
+    const after = failed(before) ? before : await expert.run(request);
+    if (!failed(before) && !failed(after)) timed.push({ draft, saved: before.seconds - after.seconds });
+  }
+  return timed.sort((a, b) => b.saved - a.saved).map(({ draft }) => draft);
 }

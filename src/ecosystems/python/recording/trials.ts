@@ -12,10 +12,12 @@ const sizingSchema = z.object({ size: z.number(), seconds: z.number() });
 const trialSchema = z.object({
   seconds: z.number(),
   reached: z.boolean(),
-  exact: z.string(),
-  rough: z.string(),
+  /** The size of the result. */
+  bytes: z.number(),
+  digests: z.record(z.string(), z.string()),
   late_imports: z.array(z.string()),
 });
+const batchSchema = z.object({ digests: z.array(z.string().nullable()) });
 export type Failure = z.infer<typeof failureSchema>;
 export type Sizing = z.infer<typeof sizingSchema>;
 export type Trial = z.infer<typeof trialSchema>;
@@ -27,6 +29,8 @@ export interface TrialRequest {
   /** Processor seconds, for set-up and reading the result too. */
   limit: number;
   watch?: ChangedCode[];
+  /** Also gives digests that ignore the order of sets and the last digits of floats. */
+  thorough?: boolean;
 }
 
 export interface Sides {
@@ -47,11 +51,17 @@ export class TrialServer {
 
   /** Grows the size until a run takes about `aim` seconds. */
   findSize(code: string, size: number, aim: number): Promise<Sizing | Failure> {
-    return this.ask({ code, size, aim, limit: 0.2 + 10 * aim }, sizingSchema);
+    return this.ask({ task: "size", scripts: [code], size, aim, limit: 0.15 + 10 * aim }, sizingSchema);
   }
 
-  run(request: TrialRequest): Promise<Trial | Failure> {
-    return this.ask(request, trialSchema);
+  run({ code, ...request }: TrialRequest): Promise<Trial | Failure> {
+    return this.ask({ task: "run", scripts: [code], ...request }, trialSchema);
+  }
+
+  /** Runs scripts one after another in a single fork. One that was too slow gives null, and later ones may be missing. */
+  async digests(scripts: string[], limit: number): Promise<(string | null)[]> {
+    const reply = await this.ask({ task: "batch", scripts, limit }, batchSchema);
+    return failed(reply) ? [] : reply.digests;
   }
 
   async close(): Promise<void> {
@@ -73,5 +83,5 @@ export function failed(result: object): result is Failure {
 }
 
 export function agree(left: Trial, right: Trial): boolean {
-  return left.exact === right.exact || left.rough === right.rough;
+  return Object.entries(left.digests).some(([kind, digest]) => right.digests[kind] === digest);
 }

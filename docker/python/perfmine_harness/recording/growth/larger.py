@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Iterator, Sequence
+from typing import Any, Iterator, Sequence
 
 from ..script import Inputs
 from ..terms import Literal, Program
@@ -23,12 +23,18 @@ def larger_inputs(program: Program) -> Iterator[Inputs]:
     texts = [each for each in texts if not each.option]
     containers = [each for each in literals if is_sequence(each.value) and not isinstance(each.value, (str, bytes))]
     counts = [each for each in literals if _is_count(each)]
+    # Such as some of the nodes of a graph that is given by its order.
+    limit = max((each.value for each in counts), default=0)
+    indexes = [each for each in containers if _points_below(each.value, limit)]
+    if indexes:
+        yield _with_indexes(counts, indexes, limit)
     sequences = containers or texts
     lengths = {length_of(each.value) for each in sequences}
     tied = [each for each in counts if each.value in lengths]
     seeds = {each: "seed" for each in literals if each.label in SEED_LABELS and type(each.value) is int}
 
-    choices = [sequences + tied, sequences + counts, sequences, counts]
+    choices = [counts] if indexes else []
+    choices += [sequences + tied, sequences + counts, sequences, counts]
     choices += [[each] for each in (containers[:MAX_ALONE] + counts[:MAX_ALONE] + texts[:2])]
     for chosen in dict.fromkeys(tuple(choice) for choice in choices if choice):
         yield _together(chosen, seeds, Maker())
@@ -49,6 +55,20 @@ def proportional(part: int, whole: int) -> str:
 
 def _is_count(literal: Literal) -> bool:
     return type(literal.value) is int and 2 <= literal.value <= MAX_COUNT and literal.label not in SEED_LABELS
+
+
+def _points_below(value: Any, limit: int) -> bool:
+    if not isinstance(value, (list, tuple, set)) or len(value) >= limit:
+        return False
+    return all(type(item) is int and 0 <= item < limit for item in value) and len(set(value)) == len(value)
+
+
+def _with_indexes(counts: list[Literal], indexes: list[Literal], limit: int) -> Inputs:
+    values = dict(_together(counts, {}, Maker()).values)
+    for each in indexes:
+        drawn = f"rng.sample(range(size), {proportional(len(each.value), limit)})"
+        values[each] = drawn if isinstance(each.value, list) else f"{type(each.value).__name__}({drawn})"
+    return Inputs(values)
 
 
 def _counts_up(literal: Literal) -> bool:

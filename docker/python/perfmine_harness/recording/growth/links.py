@@ -9,7 +9,7 @@ from ..plain import source_of
 from ..script import Inputs
 from ..terms import Literal, Program
 from .larger import SEED_LABELS, proportional
-from .values import Maker
+from .values import Maker, length_of
 
 # Every label is linked from a lower one, so all can be reached from 0 and, read as directed, there is no cycle.
 SHAPES = {
@@ -108,10 +108,15 @@ def _references(literals: list[Literal], labels: list[Any], maker: Maker) -> dic
         value = each.value
         if each.label in SEED_LABELS and type(value) is int:
             found[each] = "seed"
-        elif isinstance(value, (list, tuple, set, dict, range)) and 0 < len(value) <= len(known):
-            if all(_is_label(item) and item in known for item in value):
-                found[each] = _some_labels(value, len(known), maker)
+        elif _is_within(value, known):
+            found[each] = _some_labels(value, len(known), maker)
     return found
+
+
+def _is_within(value: Any, known: set[Any]) -> bool:
+    if not isinstance(value, (list, tuple, set, dict, range)) or not 0 < length_of(value) <= len(known):
+        return False
+    return all(_is_label(item) and item in known for item in value)
 
 
 def _some_labels(value: Any, total: int, maker: Maker) -> str:

@@ -6,16 +6,20 @@ import collections
 import re
 from typing import Callable, Iterator, Sequence
 
+from ..names import HARMLESS_MODULES
 from ..plain import source_of
 from ..script import Inputs
-from ..terms import Literal, Program
+from ..terms import Form, Literal, Name, Program, leaves
 from .larger import SEED_LABELS
-from .patterns import alternatives, hole_count, numbers_source
+from .patterns import NUMBER, alternatives, hole_count, numbers_source
 from .values import MAX_PATTERNS, Maker, is_sequence, length_of, spread
 
 MAX_LENGTH = 30
 MAX_FAMILIES = 2
-MAX_TEXT = 90
+MAX_TEXT = 120
+ITERABLE = re.compile("^it$|iter|seq|pool|population")
+# Such an expression has enough possible values that cases seldom repeat.
+VARIED = re.compile(r"size|rng\.(uniform|sample|choices)")
 # Whether the program accepts these texts in place of these literals.
 Accepts = Callable[[Program, "dict[Literal, str]"], bool]
 
@@ -26,29 +30,52 @@ def many_inputs(pool: Sequence[Program], accepts: Accepts) -> Iterator[tuple[Pro
     program = max(pool, key=lambda each: len(set(each.literals())))
     literals = list(dict.fromkeys(program.literals()))
     maker = Maker(span="100 * size")
+    texts, rows = _text_rows(program, pool)
     containers = {
         each: maker.sequence(each.value, str(length_of(each.value)))
         for each in literals
-        if is_sequence(each.value) and not isinstance(each.value, (str, bytes)) and length_of(each.value) <= MAX_LENGTH
+        if _is_container(each) and length_of(each.value) <= MAX_LENGTH
     }
-    containers = {each: source for each, source in containers.items() if "size" in source or "uniform" in source}
-    texts, rows = _text_rows(program, pool)
+    containers = {each: source for each, source in containers.items() if VARIED.search(source)}
+    tables = {name: table for name, table in maker.tables.items() if any(name in each for each in containers.values())}
     for family in _families(rows):
         patterns = _accepted_patterns(program, texts, family, accepts)
         if patterns:
-            yield program, _from_patterns(texts, patterns, containers, maker.tables)
-    if containers:
-        yield program, Inputs(containers, (), maker.tables, many=True)
+            yield program, _from_patterns(texts, patterns, containers, tables)
+    # Where objects are built first, numbers are mostly sizes and labels, which cannot be drawn independently.
+    if program.statements and not _is_one_call(program):
         return
-    numbers = [each for each in literals if type(each.value) in (int, float) and each.value not in (0, 1)]
-    if numbers:
-        yield program, Inputs({each: _number_like(each) for each in numbers}, many=True)
-        largest = max(
-            pool, key=lambda each: max((abs(n.value) for n in each.literals() if type(n.value) is int), default=0)
-        )
-        top = max((n for n in largest.literals() if type(n.value) is int), key=lambda n: n.value, default=None)
-        if top:
-            yield largest, Inputs({top: _number_like(top)}, many=True)
+    if containers:
+        yield program, Inputs(containers, (), tables, many=True)
+    elif _is_one_call(program):
+        yield from _new_numbers(pool)
+
+
+def _is_container(literal: Literal) -> bool:
+    """A string is one where it stands for any iterable."""
+    if isinstance(literal.value, (str, bytes)):
+        return len(literal.value) > 2 and ITERABLE.search(literal.label) is not None
+    return is_sequence(literal.value)
+
+
+def _is_one_call(program: Program) -> bool:
+    return sum(
+        isinstance(leaf, Name) and leaf.module not in HARMLESS_MODULES for leaf in leaves(program.terms())
+    ) == 1 and (all(isinstance(each, Form) and each.template == "{0} = {1}" for each in program.statements))
+
+
+def _new_numbers(pool: Sequence[Program]) -> Iterator[tuple[Program, Inputs]]:
+    """The programs with the largest, a middling and the smallest number."""
+
+    def numbers(program: Program) -> list[Literal]:
+        found = [each for each in program.literals() if type(each.value) in (int, float) and each.value not in (0, 1)]
+        return sorted(found, key=lambda each: -abs(each.value))
+
+    having = sorted(filter(numbers, pool), key=lambda program: -abs(numbers(program)[0].value))
+    for program in spread(having, 3):
+        yield program, Inputs({each: _number_like(each) for each in numbers(program)}, many=True)
+        if len(numbers(program)) > 1:
+            yield program, Inputs({numbers(program)[0]: _number_like(numbers(program)[0])}, many=True)
 
 
 def _number_like(literal: Literal) -> str:
@@ -67,9 +94,10 @@ def _text_rows(program: Program, pool: Sequence[Program]) -> tuple[list[Literal]
     """The texts that are data rather than options, and the values that each program has in their place."""
     own = program.literals()
     pooled = [each.literals() for each in pool]
-    places = [own.index(each) for each in dict.fromkeys(own) if type(each.value) is str]
+    places = [own.index(each) for each in dict.fromkeys(own) if type(each.value) is str and not _is_container(each)]
     varying = [at for at in places if len({literals[at].value for literals in pooled}) > 1]
-    places = varying or [at for at in places if not own[at].option][:2]
+    numbered = [at for at in places if NUMBER.search(own[at].value)]
+    places = sorted({*varying, *numbered}) or [at for at in places if not own[at].option][:2]
     rows = dict.fromkeys(tuple(literals[at].value for at in places) for literals in pooled)
     return [own[at] for at in places], [row for row in rows if row and sum(map(len, row)) <= MAX_TEXT]
 

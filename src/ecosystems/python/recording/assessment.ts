@@ -1,0 +1,121 @@
+import type { ChangedCode } from "../../contract.js";
+import { type GrownDraft, withImports } from "./drafts.js";
+import { agree, type Failure, failed, type Sides, type Trial, type TrialRequest } from "./trials.js";
+
+const FIRST_SIZE = 4;
+const SCREENING_SECONDS = 0.005;
+const SHORTEST_SECONDS = 0.001;
+const SEEDS = [11, 12, 13] as const;
+/** A gain below this is not worth a second look. */
+const HINT_OF_GAIN = 1.12;
+/** Work that varies more than this between seeds would need very many rounds to measure. */
+const STEADY_RATIO = 2.2;
+/** Every sample has to read and compare the result, which takes longer than the run when it is larger than this. */
+const BULKY_BYTES = 3_000_000;
+
+export interface Assessed {
+  draft: GrownDraft;
+  size: number;
+  /** On the base. */
+  seconds: number;
+  gain: number;
+  agrees: boolean;
+  steady: boolean;
+  /** Its result depends on the seed. */
+  seeded: boolean;
+  bulky: boolean;
+}
+
+/** Why a draft is of no use, in words that follow a count. */
+export type Rejection = string;
+
+interface Pair {
+  before: Trial;
+  after: Trial;
+}
+
+/** A first look, at a small size. It stops as soon as the draft shows no gain. */
+export function screen(draft: GrownDraft, sides: Sides): Promise<Assessed | Rejection> {
+  return assess(draft, FIRST_SIZE, SCREENING_SECONDS, sides, (pairs) => gainOf(pairs) >= HINT_OF_GAIN);
+}
+
+/** Grows a draft to `aim` seconds, and checks it as the workloads stage will. */
+export async function verify(
+  { draft, size }: Assessed,
+  aim: number,
+  sides: Sides,
+  changed: ChangedCode[],
+): Promise<Assessed | Rejection> {
+  const assessed = await assess(draft, size, aim, sides, () => true);
+  if (typeof assessed === "string") return assessed;
+  const request = { ...requestFor(assessed, aim), seed: SEEDS[0] };
+  const watched = await sides.base.run({ ...request, watch: changed });
+  if (failed(watched)) return rejection(watched, "base");
+  if (changed.length > 0 && !watched.reached) return "missed the changed code once grown";
+  const verified = { ...assessed, draft: withImports(assessed.draft, watched.late_imports) };
+  if (assessed.agrees) return verified;
+
+  const thorough = { ...request, limit: 4 * request.limit, thorough: true };
+  const pair = await runPair(thorough, sides);
+  if (typeof pair === "string") return pair;
+  if (agree(pair.before, pair.after)) return { ...verified, agrees: true };
+  const again = await sides.base.run(thorough);
+  return !failed(again) && agree(again, pair.before) ? verified : "disagreed with themselves";
+}
+
+async function assess(
+  draft: GrownDraft,
+  from: number,
+  aim: number,
+  sides: Sides,
+  goesOn: (pairs: Pair[]) => boolean,
+): Promise<Assessed | Rejection> {
+  const sizing = await sides.base.findSize(draft.code, from, aim);
+  if (failed(sizing)) return rejection(sizing, "base");
+  if (sizing.seconds < SHORTEST_SECONDS) return "did not take longer as they grew";
+
+  const pairs: Pair[] = [];
+  for (const seed of SEEDS) {
+    const pair = await runPair({ ...requestFor({ draft, ...sizing }, aim), seed }, sides);
+    if (typeof pair === "string") return pair;
+    pairs.push(pair);
+    if (!goesOn(pairs)) break;
+  }
+  const times = pairs.map(({ before }) => before.seconds);
+  return {
+    draft: aim === SCREENING_SECONDS ? draft : withImports(draft, pairs[0]?.after.late_imports ?? []),
+    size: sizing.size,
+    seconds: median(times),
+    gain: gainOf(pairs),
+    agrees: pairs.every(({ before, after }) => agree(before, after)),
+    steady: Math.max(...times) <= STEADY_RATIO * Math.min(...times),
+    seeded: pairs.length === 1 || new Set(pairs.map(({ before }) => before.digests.raw)).size > 1,
+    bulky: pairs.some(({ before }) => before.bytes > BULKY_BYTES * (aim === SCREENING_SECONDS ? 0.2 : 1)),
+  };
+}
+
+function requestFor({ draft, size, seconds }: Pick<Assessed, "draft" | "size" | "seconds">, aim: number) {
+  return { code: draft.code, size, limit: 0.3 + 20 * Math.max(aim, seconds) };
+}
+
+async function runPair(request: TrialRequest, { base, expert }: Sides): Promise<Pair | Rejection> {
+  const before = await base.run(request);
+  if (failed(before)) return rejection(before, "base");
+  const after = await expert.run(request);
+  return failed(after) ? rejection(after, "expert") : { before, after };
+}
+
+function rejection({ raised }: Failure, side: string): Rejection {
+  return `${raised ? "raised an error" : "ran out of time or memory"} on the ${side}`;
+}
+
+/** Noise only adds time, so the best times count as much as the typical pair. */
+function gainOf(pairs: Pair[]): number {
+  const best = (side: keyof Pair): number => Math.min(...pairs.map((pair) => pair[side].seconds));
+  const typical = median(pairs.map(({ before, after }) => before.seconds / after.seconds));
+  return Math.sqrt((typical * best("before")) / best("after"));
+}
+
+function median(values: number[]): number {
+  return [...values].sort((a, b) => a - b)[Math.floor((values.length - 1) / 2)] as number;
+}

@@ -1,0 +1,16 @@
+import { expect, it } from "vitest";
+import { roleOf } from "../../../src/ecosystems/python/roles.js";
+
+const examples = {
+  source:
+    "six.py src/pkg/a.py pkg/_a.pyx pkg/loops.c.src rust/src/lib.rs pkg/testing/a.py pkg/test/client.py pkg/utils/benchmark.py pkg/core/tools/a.py src/testing/a.py pkg/history.py",
+  support: "setup.py pyproject.toml pkg/meson.build requirements/test.txt pkg/table.json pkg/a.pyi",
+  test: "tests/a.py pkg/tests/data/a.json test/a.py testing/test_a.py pkg/test_a.py pkg/a_test.py conftest.py tests.py",
+  benchmark: "benchmarks/a.py asv_bench/benchmarks/a.py pkg/benchmarks/a.py tests/benchmarks/test_a.py bench_a.py",
+  doc: "README.md CHANGES docs/conf.py examples/a.py pkg/README.rst",
+  other: "noxfile.py scripts/a.py tools/a.py .github/workflows/ci.yml tox.ini",
+};
+
+it.each(Object.entries(examples))("knows %s files by their paths", (role, paths) => {
+  expect(paths.split(" ").filter((path) => roleOf(path) !== role)).toEqual([]);
+});

@@ -1,0 +1,139 @@
+import { createServer, type ServerResponse } from "node:http";
+import { join } from "node:path";
+import { PassThrough } from "node:stream";
+import Docker from "dockerode";
+import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
+import { InfrastructureError } from "../../src/errors.js";
+import { findBaseImage } from "../../src/sandbox/docker/base-image.js";
+import { connectionOptions } from "../../src/sandbox/docker/endpoint.js";
+import { describeHost } from "../../src/sandbox/docker/machine.js";
+import { splitStreams } from "../../src/sandbox/docker/streams.js";
+import { createEngine, sandboxSettingsSchema } from "../../src/sandbox/index.js";
+import { BoundedOutput } from "../../src/sandbox/output.js";
+import { sha256 } from "../../src/store/hash.js";
+import { scratchDirectory, writeFiles } from "../support/repository.js";
+
+afterEach(() => vi.unstubAllEnvs());
+
+/** An engine that misbehaves on request, which a real one cannot be made to do. */
+async function scriptedEngine(answer: (url: URL, response: ServerResponse) => void): Promise<Docker> {
+  const socketPath = join(scratchDirectory(), "engine.sock");
+  const server = createServer((request, response) => answer(new URL(request.url ?? "", "http://engine"), response));
+  await new Promise<void>((resolve) => server.listen(socketPath, resolve));
+  onTestFinished(() => server.close().closeAllConnections());
+  vi.stubEnv("DOCKER_HOST", `unix://${socketPath}`);
+  return new Docker();
+}
+
+describe("pulling a base image", () => {
+  const image = { Id: "sha256:id", Os: "linux", Architecture: "amd64", RepoDigests: ["python@sha256:digest"] };
+
+  function registry(pull: (response: ServerResponse) => void, pulls: URL[] = []): Promise<Docker> {
+    return scriptedEngine((url, response) => {
+      if (url.pathname === "/images/create") {
+        pulls.push(url);
+        pull(response);
+      } else if (pulls.length === 0) response.writeHead(404).end("{}");
+      else response.end(JSON.stringify(image));
+    });
+  }
+
+  it("pulls one tag for the engine's platform, and records the digest", async () => {
+    const pulls: URL[] = [];
+    const docker = await registry((response) => response.end('{"status":"Done"}\r\n'), pulls);
+    const base = await findBaseImage(docker, "mirror:5000/python", "linux/amd64");
+    expect(base).toEqual({ id: "sha256:id", name: "mirror:5000/python", digest: "sha256:digest" });
+    expect(pulls.map((url) => Object.fromEntries(url.searchParams))).toEqual([
+      { fromImage: "mirror:5000/python:latest", platform: "linux/amd64" },
+    ]);
+  });
+
+  it.each<[string, (response: ServerResponse) => void, string]>([
+    ["an error inside a 200", (r) => r.end('{"status":"a"}\n{"errorDetail":{"message":"disk full"}}\n'), "disk full"],
+    ["throttling", (r) => r.writeHead(429).end('{"message":"toomanyrequests"}'), "toomanyrequests"],
+    ["a stall", (r) => r.write('{"status":"a"}\n'), "no progress"],
+    ["a broken connection", (r) => r.write('{"status":"a"}\n', () => r.destroy()), ""],
+  ])("reports %s as a fault of the infrastructure, with a remedy", async (_, pull, reason) => {
+    const search = findBaseImage(await registry(pull), "python:3.12-slim", "linux/amd64", 1);
+    await expect(search).rejects.toThrow(InfrastructureError);
+    await expect(search).rejects.toThrow(
+      new RegExp(`${reason}.*docker pull python:3.12-slim.*sandbox.base_image`, "s"),
+    );
+  });
+
+  it("refuses an image for another processor", async () => {
+    const docker = await registry((response) => response.end());
+    await expect(findBaseImage(docker, "python:3", "linux/arm64")).rejects.toThrow(/linux\/amd64.*linux\/arm64/);
+  });
+});
+
+describe("finding the engine", () => {
+  function configWith(host: string, more: Record<string, string> = {}): string {
+    const directory = scratchDirectory();
+    writeFiles(directory, {
+      "config.json": '{"currentContext": "colima"}',
+      [`contexts/meta/${sha256("colima")}/meta.json`]: JSON.stringify({ Endpoints: { docker: { Host: host } } }),
+      ...more,
+    });
+    return directory;
+  }
+
+  it("follows the current context, unless a variable says otherwise", () => {
+    const DOCKER_CONFIG = configWith("unix:///home/me/colima.sock");
+    expect(connectionOptions({ DOCKER_CONFIG })).toEqual({ socketPath: "/home/me/colima.sock" });
+    expect(connectionOptions({ DOCKER_CONFIG, DOCKER_HOST: "unix:///other.sock" })).toEqual({});
+    expect(connectionOptions({ DOCKER_CONFIG, DOCKER_CONTEXT: "default" })).toEqual({});
+    expect(() => connectionOptions({ DOCKER_CONFIG, DOCKER_CONTEXT: "gone" })).toThrow(/"gone" does not exist/);
+  });
+
+  it("reads contexts that use TLS or SSH", () => {
+    const tls = configWith("tcp://box.invalid", { [`contexts/tls/${sha256("colima")}/docker/ca.pem`]: "authority" });
+    expect(connectionOptions({ DOCKER_CONFIG: tls })).toMatchObject({
+      protocol: "https",
+      host: "box.invalid",
+      port: 2376,
+      ca: Buffer.from("authority"),
+    });
+    const ssh = configWith("ssh://me@box.invalid");
+    expect(connectionOptions({ DOCKER_CONFIG: ssh })).toMatchObject({ protocol: "ssh", username: "me", port: 22 });
+  });
+
+  it("names the local sandbox when nothing answers", async () => {
+    const directory = scratchDirectory();
+    vi.stubEnv("DOCKER_HOST", `unix://${directory}/absent.sock`);
+    const engine = await createEngine("docker", sandboxSettingsSchema.parse({}), directory);
+    await expect(engine.inspect()).rejects.toThrow(/absent.sock.*--sandbox local/);
+    await expect(engine.clean(false)).rejects.toThrow(InfrastructureError);
+    await engine.close();
+  });
+
+  it("takes cores, memory and architecture from the engine", async () => {
+    const info = { Name: "some-vm", NCPU: 96, MemTotal: 2 ** 33, DockerRootDir: "/data", Os: "linux", Arch: "s390x" };
+    const host = await describeHost(await scriptedEngine((_, response) => response.end(JSON.stringify(info))));
+    expect(host).toMatchObject({
+      machine: { platform: "linux/s390x", cores: 96, memory_mb: 8192 },
+      dataDirectory: null,
+    });
+  });
+});
+
+it("decodes frames and characters that are split at any byte", async () => {
+  function frame(stream: number, payload: Buffer): Buffer {
+    return Buffer.concat([Buffer.from([stream, 0, 0, 0, 0, 0, 0, payload.length]), payload]);
+  }
+  const text = Buffer.from("é€😀");
+  const wire = Buffer.concat([frame(1, text.subarray(0, 3)), frame(2, text), frame(1, text.subarray(3))]);
+  for (let cut = 1; cut < wire.length; cut++) {
+    const connection = new PassThrough();
+    const { stdout, stderr, ended } = splitStreams(new Docker().modem, connection);
+    const outputs = [stdout, stderr].map((stream) => {
+      const output = new BoundedOutput();
+      stream.on("data", (chunk) => output.add(chunk));
+      return output;
+    });
+    connection.write(wire.subarray(0, cut));
+    connection.end(wire.subarray(cut));
+    await ended;
+    expect(outputs.map((output) => output.text())).toEqual(["é€😀", "é€😀"]);
+  }
+});

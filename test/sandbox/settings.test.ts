@@ -1,0 +1,34 @@
+import { readFileSync } from "node:fs";
+import { afterEach, expect, it, vi } from "vitest";
+import { assetPath } from "../../src/assets.js";
+import { InputError } from "../../src/errors.js";
+import { sandboxIdentity, sandboxSettingsSchema } from "../../src/sandbox/index.js";
+import { newEngine } from "../support/engines.js";
+
+afterEach(() => vi.unstubAllEnvs());
+
+function identity(settings: object) {
+  return sandboxIdentity("docker", sandboxSettingsSchema.parse(settings));
+}
+
+it("ties outcomes to the base image and the limits, but not to how downloads travel", () => {
+  expect(identity({ build_network: "company", ca_bundle: "company.pem", min_free_disk_mb: 1 })).toEqual(identity({}));
+  expect(identity({ memory_mb: 512 })).not.toEqual(identity({}));
+  expect(identity({ base_image: "other" })).not.toEqual(identity({}));
+});
+
+it("falls back on the environment only for what the settings leave open", () => {
+  vi.stubEnv("PERFMINE_BASE_IMAGE", "from-environment");
+  expect(identity({}).base_image).toBe("from-environment");
+  expect(identity({ base_image: "from-settings" }).base_image).toBe("from-settings");
+});
+
+it("refuses a CA bundle that cannot be read before any work starts", async () => {
+  const engine = await newEngine("local", { ca_bundle: "/no/such.pem" });
+  await expect(engine.inspect()).rejects.toThrow(InputError);
+});
+
+it("documents every setting", () => {
+  const page = readFileSync(assetPath("docs/sandboxes.md"), "utf8");
+  expect(Object.keys(sandboxSettingsSchema.shape).filter((key) => !page.includes(`| \`${key}\``))).toEqual([]);
+});

@@ -1,0 +1,85 @@
+import { describe, expect, it } from "vitest";
+import { ecosystemNamed } from "../../../src/ecosystems/registry.js";
+import { scoreOf, shippedModel } from "../../../src/stages/classify/model.js";
+import { signalsOfDiff, signalsOfSummary } from "../../../src/stages/classify/signals.js";
+
+const python = ecosystemNamed("python");
+const { threshold } = shippedModel();
+
+function story(message: string, branch: string[] = [], paths = ["pkg/a.py", "tests/test_a.py"]) {
+  return scoreOf(signalsOfSummary({ message, branch, paths }, python), shippedModel());
+}
+
+function diffSignals(files: Record<string, string[]>) {
+  return signalsOfDiff(
+    Object.entries(files).map(([path, lines]) => ({ file: { path, status: "modified" }, lines })),
+    python,
+  );
+}
+
+describe("the score", () => {
+  it.each([
+    "Speed-up parse()",
+    "Sped the parser up",
+    "perf(core): no copies",
+    "Make `parse` fast",
+    "parse() is now twice as fast",
+    "Reduce peak memory",
+    "Use less memory in load()",
+    "Improve the running time of sort",
+    "Fix quadratic behaviour in join",
+    "Fix slow lookups",
+    "docs: fix a typo, add tests, and optimise a loop",
+    "Fix a crash\n\nThe new code is also 3x faster.",
+    "Merge pull request #1 from me/faster_parse\n\nUpdate parse.py",
+  ])("keeps the claim %j", (message) => {
+    expect(story(message).score).toBeGreaterThanOrEqual(threshold);
+  });
+
+  it.each([
+    "Fix a crash",
+    "Add a parser",
+    "Call scipy.optimize.minimize",
+    "See https://example.com/performance",
+    "Tidy",
+  ])("does not keep %j", (message) => {
+    expect(story(message, [], ["pkg/a.py"]).score).toBeLessThan(threshold);
+  });
+
+  it("keeps a claim that only one commit of a long branch makes", () => {
+    const branch = ["Speed up the loop", ...Array<string>(20).fill("More")];
+    expect(story("Fix the docs", branch).score).toBeGreaterThanOrEqual(threshold);
+  });
+
+  it.each([
+    "Speed up the tests",
+    "Faster CI",
+    "Reduce import time",
+    "TST: speed up parse",
+    "Fix a crash\n\nAlso faster.",
+  ])("ranks a run-time speed-up above %j", (message) => {
+    expect(story("Speed up parse").score).toBeGreaterThan(story(message).score);
+  });
+
+  it("is the sum of the signals that its story lists", () => {
+    for (const { score, signals } of [story("Faster CI"), story("Cache it for a 2x speedup")]) {
+      expect(signals.reduce((total, { weight }) => total + weight, 0)).toBeCloseTo(score);
+    }
+  });
+});
+
+describe("the diff's signals", () => {
+  it("finds a new cache, a comment's claim and a changelog's claim", () => {
+    expect(
+      diffSignals({ "a.py": ["+@lru_cache", "+x = 1  # faster than a loop"], "NEWS.md": ["+Speed up x"] }),
+    ).toEqual(["changelog_claim", "comment_claim", "fast_code"]);
+  });
+
+  it("gives a release no credit for its notes", () => {
+    expect(diffSignals({ "a.py": ['+__version__ = "2"', "+x = 1"], "NEWS.md": ["+Speed up x"] })).toEqual([]);
+  });
+
+  it("notices an edit of comments and imports alone", () => {
+    expect(diffSignals({ "a.py": ["-import os", "+# A note", "+"] })).toEqual(["no_code_edit"]);
+  });
+});
