@@ -52,7 +52,7 @@ class Catalogue:
                 yield _draft(program, code)
 
     def grown(self, deadline: float) -> Iterator[dict[str, Any]]:
-        seen = set()
+        seen: set[str] = set()
         for place, pool in enumerate(self._ranked()[:MAX_OUTLINES]):
             if seen and monotonic() > deadline:
                 return

@@ -11,6 +11,7 @@ from .terms import Literal
 
 SCALARS = frozenset((type(None), bool, int, float, complex, str, bytes))
 CONTAINERS = frozenset((list, tuple, set, frozenset, dict))
+BRACKETS: dict[type, str] = {list: "[%s]", set: "{%s}", frozenset: "frozenset({%s})"}
 MAX_ITEMS = 20_000
 MAX_DEPTH = 12
 
@@ -57,7 +58,7 @@ def source_of(value: Any) -> str:
     items = ", ".join(map(source_of, value))
     if kind is tuple:
         return f"({items},)" if len(value) == 1 else f"({items})"
-    return {list: "[%s]", set: "{%s}", frozenset: "frozenset({%s})"}[kind] % items
+    return BRACKETS[kind] % items
 
 
 def is_counting(items: Any) -> bool:

@@ -287,7 +287,8 @@ def _is_iterator(value: Any) -> bool:
 
 
 def _is_mutable(value: Any) -> bool:
-    return type(value).__hash__ in (None, object.__hash__) and not _is_iterator(value)
+    hashing: object = type(value).__hash__
+    return hashing in (None, object.__hash__) and not _is_iterator(value)
 
 
 def _listed(iterable: Term, nested: bool) -> Term:

@@ -38,8 +38,8 @@ def load_script(code: str) -> Script:
 def take_trial(script: Script, request: dict[str, Any]) -> dict[str, Any]:
     """Equal `raw` digests show that results agree. Others need `thorough`, which may cost more than the run."""
     inputs = _set_up(script, request["seed"], request.get("size"))
-    watch = request.get("watch")
-    with Watch(watch).first_reached() if watch else contextlib.nullcontext([]) as reached:
+    with contextlib.ExitStack() as stack:
+        reached = stack.enter_context(Watch(request["watch"]).first_reached()) if request.get("watch") else []
         seconds, frozen = _timed(script, inputs)
     digests = {"raw": hashlib.sha256(frozen.data).hexdigest()}
     if request.get("thorough"):
