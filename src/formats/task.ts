@@ -2,6 +2,7 @@ import { z } from "zod";
 import { recipeSchema } from "../ecosystems/recipe.js";
 import { workloadSchema } from "../ecosystems/workload.js";
 import { machineSchema } from "../sandbox/contract.js";
+import { labelsSchema } from "./labels.js";
 
 const commitSchema = z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, "must be a full commit id");
 
@@ -62,6 +63,7 @@ export const taskSchema = z.object({
     .refine((workloads) => workloads.some((w) => w.cases.some((c) => c.role === "target")), "must hold a target"),
   tests: z.array(z.string()),
   flags: z.array(z.string()),
+  labels: labelsSchema.optional(),
   evidence: z.object({
     machine: machineSchema,
     gate: z.object({ alpha: z.number(), min_ratio: z.number(), min_snr: z.number() }),

@@ -11,6 +11,7 @@ import { checkedId, ObjectReader, submoduleMode } from "./objects.js";
 import { mirrorRemote } from "./remote-mirror.js";
 import type { Applied, FileChange, Source } from "./source.js";
 import { TreeEditor } from "./trees.js";
+import { findWords } from "./words.js";
 
 /** Opens a path, a git URL or owner/name. All that is written goes under `cacheDirectory`. */
 export async function openRepository(location: string, cacheDirectory: string): Promise<Repository> {
@@ -81,6 +82,11 @@ export class Repository implements Source {
   async readFile(tree: string, path: string): Promise<Buffer | null> {
     const entry = (await this.objects.entries(tree)).get(path);
     return entry && entry.mode !== submoduleMode ? this.objects.read(entry.id, path) : null;
+  }
+
+  /** For each text file of a tree that has any of these as a whole word, those that it has. */
+  findWords(tree: string, words: string[]): Promise<Map<string, Set<string>>> {
+    return findWords(this.git, tree, words);
   }
 
   patch(from: string, to: string, files: FileChange[]): Promise<string> {

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { z } from "zod";
 import { ecosystemNamed } from "../../ecosystems/registry.js";
+import type { Labels } from "../../formats/labels.js";
 import { pathsOf } from "../../git/changed-files.js";
 import type { FileDiff } from "../../git/diffs.js";
 import { MissingObjectError } from "../../git/errors.js";
@@ -17,6 +18,12 @@ export const classifySettingsSchema = z.strictObject({
   threshold: z.number().default(() => shippedModel().threshold),
   /** The most source lines that a candidate may add and remove. */
   max_changed_lines: z.int().positive().default(5000),
+  /** What a model reads: the free stage's candidates, also changes with any signal in favour, or all that mine kept. */
+  ask_model: z.enum(["candidates", "plausible", "all"]).default("plausible"),
+  /** The least confidence of a model's yes. */
+  min_confidence: z.number().min(0).max(1).default(0.5),
+  /** The most characters of a diff that a model is shown. */
+  max_diff_chars: z.int().min(1000).max(2_000_000).default(24_000),
 });
 export type ClassifySettings = z.infer<typeof classifySettingsSchema>;
 
@@ -30,6 +37,8 @@ export interface Candidate {
   change: Change;
   score: number;
   patch_id: string;
+  /** Only when a model judged it an optimization. */
+  labels?: Labels;
 }
 
 export type ClassifyStory = Score;

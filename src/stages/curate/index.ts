@@ -14,6 +14,7 @@ export interface CurateInput {
   environment: Pick<Environment, "recipe" | "base_image">;
   measurement: Measurement;
   limits: Task["limits"];
+  labels?: Task["labels"];
 }
 
 const reasons = {
@@ -28,7 +29,7 @@ export const curateStage: Stage<CurateInput, null, Task, keyof typeof reasons> =
   version: `1-${sha256(statementTemplate)}`,
   runsCode: false,
   reasons,
-  async run({ repo, change, environment, measurement, limits }, _settings, { source }) {
+  async run({ repo, change, environment, measurement, limits, labels }, _settings, { source }) {
     const { tests, evidence } = measurement;
     const targets = evidence.cases.filter(({ confirmed }) => confirmed);
     const workloads: Task["workloads"] = measurement.workloads.map(({ workload, cases }) => ({
@@ -77,6 +78,7 @@ export const curateStage: Stage<CurateInput, null, Task, keyof typeof reasons> =
       workloads,
       tests,
       flags: Object.entries(flags).flatMap(([flag, raised]) => (raised ? [flag] : [])),
+      ...(labels && { labels }),
       evidence,
     };
     return { status: "kept", output: task };

@@ -1,0 +1,136 @@
+import { z } from "zod";
+import { ecosystemNamed } from "../../ecosystems/registry.js";
+import { type Labels, labelsSchema } from "../../formats/labels.js";
+import type { FileDiff } from "../../git/diffs.js";
+import type { Repository } from "../../git/repository.js";
+import type { ModelStage, Outcome, ReasonHelp } from "../contract.js";
+import { cut } from "../cut.js";
+import { checkApis } from "./apis.js";
+import { diffExcerpt } from "./excerpt.js";
+import {
+  type Candidate,
+  type ClassifyInput,
+  type ClassifySettings,
+  type ClassifyStory,
+  classifyStage,
+} from "./index.js";
+import { rounded, type Score } from "./model.js";
+
+const longestMessage = 6000;
+const longestBranchMessage = 500;
+const longestBranch = 6000;
+const longestFileList = 3000;
+
+/** The reasoning comes first, so that a model writes it before it decides. */
+const answerSchema = z.object({
+  reasoning: z.string(),
+  is_optimization: z.boolean(),
+  confidence: z.number().min(0).max(1),
+  saves: labelsSchema.shape.saves.nullable(),
+  kind: labelsSchema.shape.kind.nullable(),
+  difficulty: labelsSchema.shape.difficulty.nullable(),
+  apis: z.array(z.string()),
+});
+type Answer = z.infer<typeof answerSchema>;
+
+const completeAnswerSchema = answerSchema.refine(
+  ({ is_optimization, saves, kind, difficulty }) => !is_optimization || Boolean(saves && kind && difficulty),
+  "saves, kind and difficulty must not be null when is_optimization is true",
+);
+
+export interface ModelClassifyStory extends ClassifyStory {
+  /** Absent if the change was dropped before the model was asked. */
+  verdict?: Answer & { unfound_apis: string[]; diff_shortened: boolean };
+}
+
+const reasons = {
+  ...classifyStage.reasons,
+  not_an_optimization: {
+    meaning: "The model does not think that it saves time or memory, or is not sure enough.",
+    remedy: "Name a commit with --commit, or lower classify.min_confidence with --set.",
+  },
+} satisfies Record<string, ReasonHelp>;
+export type ModelClassifyReason = keyof typeof reasons;
+
+/** Whether the model reads a change, given what the free stage made of it. */
+export function asksModel(
+  free: Outcome<Candidate, string, ClassifyStory>,
+  { ask_model }: Pick<ClassifySettings, "ask_model">,
+): boolean {
+  if (free.status === "kept") return true;
+  if (free.status !== "dropped" || free.reason !== "low_score") return false;
+  if (ask_model === "plausible") return free.story?.signals.some(({ weight }) => weight > 0) ?? false;
+  return ask_model === "all";
+}
+
+export const modelClassifyStage: ModelStage<
+  ClassifyInput,
+  ClassifySettings,
+  Candidate,
+  ModelClassifyReason,
+  ModelClassifyStory,
+  Repository
+> = {
+  name: "classify",
+  get version() {
+    return `model 1, ${classifyStage.version}`;
+  },
+  runsCode: false,
+  reasons,
+  use: "classify",
+  prompts: ["classify"],
+  async run(input, settings, context) {
+    const { source, model } = context;
+    // With its score set aside, the free stage applies the limits that hold whoever judges, before anything is spent.
+    const free = await classifyStage.run({ ...input, forced: true }, settings, context);
+    if (free.status !== "kept") return free;
+
+    const { change } = input;
+    const ecosystem = ecosystemNamed(change.ecosystem);
+    const diffs = await source.diff(change.base, change.commit);
+    const files = diffs.map(({ file }) => file);
+    const diff = await diffExcerpt(source, change, files, ecosystem, settings.max_diff_chars);
+    const conversation = model.begin("classify", {
+      repo: source.name,
+      message: cut(input.message, longestMessage),
+      branch: cut(input.branch.map((text) => cut(text.trim(), longestBranchMessage)).join("\n---\n"), longestBranch),
+      files: cut(diffs.map(summaryOf).join("\n"), longestFileList),
+      diff: diff.text,
+      shortened: diff.shortened,
+    });
+    const { value: answer } = await model.answer(conversation, completeAnswerSchema);
+
+    const { found, unfound } = await checkApis(answer.apis, source, change.base, ecosystem);
+    const story: ModelClassifyStory = {
+      ...withVerdict(free.output.score, free.story?.signals ?? [], answer),
+      verdict: { ...answer, apis: found, unfound_apis: unfound, diff_shortened: diff.shortened },
+    };
+    if (!input.forced && !(answer.is_optimization && answer.confidence >= settings.min_confidence)) {
+      const verdict = answer.is_optimization ? `yes, with a confidence of only ${answer.confidence}` : "no";
+      const detail = `The model says ${verdict}: ${cut(answer.reasoning.replace(/\s+/g, " ").trim(), 300)}`;
+      return { status: "dropped", reason: "not_an_optimization", detail, story };
+    }
+    return { status: "kept", output: { ...free.output, score: story.score, ...labelled(answer, found) }, story };
+  },
+};
+
+function summaryOf({ file, lines }: FileDiff): string {
+  const added = lines.filter((line) => line.startsWith("+")).length;
+  return `${file.status} ${file.path} (+${added} -${lines.length - added})`;
+}
+
+/** The free score is in log odds, so the verdict is added as such. Models give few distinct confidences to rank by. */
+function withVerdict(score: number, signals: Score["signals"], { is_optimization, confidence }: Answer): Score {
+  const sure = Math.min(0.99, Math.max(0.5, confidence));
+  const weight = rounded(Math.log(sure / (1 - sure)) * (is_optimization ? 1 : -1));
+  return { score: rounded(score + weight), signals: [...signals, { name: "model_verdict", weight }] };
+}
+
+/** A commit that the user named is kept against the verdict, and then has no labels. */
+function labelled(
+  { is_optimization, confidence, saves, kind, difficulty }: Answer,
+  apis: string[],
+): { labels?: Labels } {
+  if (!is_optimization || !saves || !kind || !difficulty) return {};
+  return { labels: { source: "model-labelled", confidence, saves, kind, difficulty, apis } };
+}

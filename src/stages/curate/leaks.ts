@@ -1,0 +1,91 @@
+import type { Task } from "../../formats/task.js";
+
+export interface Leak {
+  kind: "commit" | "reference" | "identifier" | "technique" | "message";
+  text: string;
+}
+
+export interface Secrets {
+  task: Pick<Task, "repo" | "patch">;
+  /** The change's message. */
+  message: string;
+  /** The example workload. A solver sees it, so nothing in it is secret. */
+  example: string;
+  /** Words for this change's technique, beyond the usual ones. */
+  giveaways: string[];
+}
+
+const commitId = /\b(?=[\da-f]*\d)(?=[\da-f]*[a-f])[\da-f]{7,64}\b/gi;
+const reference = /https?:\/\/\S+|(?:#|\bgh-|\b(?:pr|pull request|merge request|issue|commit)[ #]+)\d+/gi;
+const identifier = /[\p{L}_][\p{L}\p{N}_]*/gu;
+const copiedWords = 6;
+const technique = new RegExp(
+  `\\b(?:${[
+    "cach(?:e|es|ed|ing)|memoi[sz]\\w+|pre-?(?:comput|calculat|compil|allocat)\\w+|re-?(?:comput|calculat)\\w+",
+    "vectori[sz]\\w+|simd|unroll\\w*|inlin(?:e|ed|ing)|hoist\\w*|paralleli[sz]\\w+|multi-?thread\\w+|cython\\w*",
+    "laz(?:y|ily)|short[ -]circuit\\w*|fast[ -]path|early (?:exit|return|termination)|(?:exit|return|stop)\\w* early",
+    "binary search|bisect\\w*|hash (?:table|map|set)|lookup table|dynamic programming|regular expression|regex",
+    "quadratic\\w*|(?:linear|constant)[ -]time|redundant\\w*|(?:single|one) pass|O\\([^)]{1,20}(?=\\))",
+  ].join("|")})\\b`,
+  "gi",
+);
+
+/** What a text would tell a solver about the change. */
+export function findLeaks(text: string, { task, message, example, giveaways }: Secrets): Leak[] {
+  const shown = `${task.repo} ${example}`;
+  const shownWords = wordsOf(shown).join(" ");
+  const words = ` ${wordsOf(text).join(" ")} `;
+  const names = new Set(matches(text, identifier));
+  const shownNames = new Set(matches(shown, identifier));
+  const numbers = new Set(matches(text, /\b\d{3,}\b/g));
+
+  const found: Record<Leak["kind"], string[]> = {
+    commit: matches(text, commitId).filter((id) => !shown.includes(id)),
+    reference: [
+      ...matches(text, reference),
+      ...matches(message, /(?<=#|\bgh-)\d+/gi).filter((number) => numbers.has(number) && !shown.includes(number)),
+    ],
+    identifier: secretNames(task.patch).filter((name) => names.has(name) && !shownNames.has(name)),
+    technique: [
+      ...matches(text, technique),
+      ...giveaways.filter((phrase) => words.includes(` ${wordsOf(phrase).join(" ")} `)),
+    ].filter((phrase) => !shownWords.includes(wordsOf(phrase).join(" "))),
+    message: runsOf(wordsOf(message), copiedWords)
+      .filter((run) => words.includes(` ${run} `) && !shownWords.includes(run))
+      .slice(0, 1),
+  };
+  return (Object.keys(found) as Leak["kind"][]).flatMap((kind) =>
+    [...new Set(found[kind])].map((leaked) => ({ kind, text: leaked })),
+  );
+}
+
+/**
+ * The names that a patch brings in, and the private ones that show where it lies. A plain word counts only where it is
+ * called, imported or an attribute: comments and local variables are full of words that any description needs.
+ */
+function secretNames(patch: string): string[] {
+  const lines = patch.split("\n").filter((line) => !/^(?:\+\+\+|---) /.test(line));
+  const added = lines.filter((line) => line.startsWith("+")).join("\n");
+  const before = new Set(matches(lines.filter((line) => /^[- @]/.test(line)).join("\n"), identifier));
+  const usedAsCode = new Set([
+    ...matches(added, /(?<=[.@])\w+|\b\w+(?=\(|\.\w)/g),
+    ...matches(added, /^\+\s*(?:from \S+ )?import .*/gm).flatMap((line) => matches(line, identifier)),
+  ]);
+  for (const keyword of ["from", "import", "as"]) usedAsCode.delete(keyword);
+  const introduced = matches(added, identifier).filter(
+    (name) => !before.has(name) && name.length > 2 && (usedAsCode.has(name) || /_|\p{Ll}\p{Lu}/u.test(name)),
+  );
+  return [...introduced, ...[...before].filter((name) => /^_(?!_.*__$)./.test(name))];
+}
+
+function matches(text: string, pattern: RegExp): string[] {
+  return text.match(pattern) ?? [];
+}
+
+function wordsOf(text: string): string[] {
+  return matches(text.toLowerCase(), /[\p{L}\p{N}]+/gu);
+}
+
+function runsOf(words: string[], length: number): string[] {
+  return words.slice(length - 1).map((_, start) => words.slice(start, start + length).join(" "));
+}

@@ -1,0 +1,81 @@
+import { z } from "zod";
+import type { Task } from "../../formats/task.js";
+import { BadAnswer, type Conversation } from "../../llm/contract.js";
+import { sha256 } from "../../store/hash.js";
+import type { ModelStage } from "../contract.js";
+import { cut } from "../cut.js";
+import { findLeaks } from "./leaks.js";
+import { metricNames, problemStatement, statementTemplate } from "./statement.js";
+
+const mostAttempts = 3;
+const longestMessage = 6000;
+const longestWorkload = 12_000;
+const descriptionLength = { least: 40, most: 1500 };
+
+const answerSchema = z.object({ giveaways: z.array(z.string()), description: z.string() });
+
+export interface StatementInput {
+  task: Task;
+  /** The change's message. */
+  message: string;
+}
+
+export interface StatementStory {
+  /** In order. One with no problems is the last, and was used. */
+  attempts: { description: string | null; problems: string[] }[];
+}
+
+/** Has a model write the statement's opening. The workload and the rules stay the template's, and no task is dropped. */
+export const statementStage: ModelStage<StatementInput, null, Task, never, StatementStory> = {
+  name: "curate",
+  version: `statement 1-${sha256(statementTemplate)}`,
+  runsCode: false,
+  reasons: {},
+  use: "statement",
+  prompts: ["statement", "statement-retry"],
+  async run({ task, message }, _settings, { model }) {
+    const example = task.workloads.find((workload) => workload.example);
+    if (!example) throw new Error(`The task ${task.instance_id} has no example workload.`);
+    let conversation: Conversation = model.begin("statement", {
+      repo: task.repo,
+      metrics: metricNames(task.improves),
+      code: cut(example.code, longestWorkload),
+      message: cut(message, longestMessage),
+    });
+
+    const story: StatementStory = { attempts: [] };
+    const giveaways: string[] = [];
+    while (story.attempts.length < mostAttempts) {
+      const reply = await model.answer(conversation, answerSchema).catch((error: unknown) => {
+        if (error instanceof BadAnswer) return error;
+        throw error;
+      });
+      // The provider has already asked again, and a measured task is worth more than its wording.
+      if (reply instanceof BadAnswer) {
+        story.attempts.push({ description: null, problems: [reply.message] });
+        break;
+      }
+      const description = reply.value.description.trim();
+      giveaways.push(...reply.value.giveaways);
+      const leaks = findLeaks(description, { task, message, example: example.code, giveaways });
+      const problems = [...problemsOfForm(description), ...leaks.map(({ kind, text }) => `${kind}: ${text}`)];
+      story.attempts.push({ description, problems });
+      if (problems.length === 0) {
+        const problem_statement = problemStatement(example, task.recipe.ecosystem, task.improves, description);
+        const output = { ...task, problem_statement, flags: [...task.flags, "model_written_statement"] };
+        return { status: "kept", output, story };
+      }
+      const retry = model.render("statement-retry", { leaks: problems });
+      conversation = { ...conversation, turns: [...conversation.turns, reply.turn, { role: "user", text: retry }] };
+    }
+    return { status: "kept", output: task, story };
+  },
+};
+
+function problemsOfForm(description: string): string[] {
+  const { least, most } = descriptionLength;
+  return [
+    ...(description.length < least || description.length > most ? [`length: not ${least} to ${most} characters`] : []),
+    ...(/```|~~~/.test(description) ? ["form: a code block"] : []),
+  ];
+}
