@@ -2,6 +2,7 @@ import type { BuildError } from "../errors.js";
 import type { FileChange, Source } from "../git/source.js";
 import type { Engine, Image, Sandbox } from "../sandbox/contract.js";
 import type { Recipe, RecipeOverride } from "./recipe.js";
+import type { RecipeRepair } from "./repair.js";
 import type { Proposals } from "./workload.js";
 
 /**
@@ -66,9 +67,9 @@ export interface ChangeTrees {
 }
 
 export interface CoveringTests {
-  /** How many tests ran at all. None means that the recipe cannot run them, or that there are none. */
+  /** How many tests ran. Zero if there are none, or if the recipe cannot run those near the change. */
   ran: number;
-  /** Test files that failed to load, such as for a missing dependency. */
+  /** Test files that failed to load or in which nothing passed, such as for a missing dependency. */
   unloadable: string[];
   /** Tests that passed and ran code in a changed file. */
   covering: string[];
@@ -110,6 +111,7 @@ export interface Ecosystem {
   recipes(engine: Engine, request: RecipeRequest): RecipeAttempts;
   /** Builds a tree and checks that its code loads from the checkout. Throws BuildError or InfrastructureError. */
   build(engine: Engine, recipe: Recipe, source: Source, tree: string): Promise<Image>;
+  readonly repair: RecipeRepair;
 
   /** False when only comments, documentation, annotations or layout differ. No changed code does not imply that. */
   editsExecutableCode(base: Built, trees: ChangeTrees): Promise<boolean>;

@@ -4,6 +4,7 @@ import { editsExecutableCode, findChangedCode } from "./changed-code.js";
 import { build, recipes } from "./environment/index.js";
 import { harnessCommand, pythonPath } from "./layout.js";
 import { proposeRecorded } from "./recording.js";
+import { repair } from "./repair/index.js";
 import { roleOf } from "./roles.js";
 import { findTests, runTests } from "./tests.js";
 
@@ -14,6 +15,7 @@ export const python: Ecosystem = {
   roleOf,
   recipes,
   build,
+  repair,
   findChangedCode,
   editsExecutableCode,
   findTests,

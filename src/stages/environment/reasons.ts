@@ -16,3 +16,39 @@ export const reasons = {
 } satisfies Record<string, ReasonHelp>;
 
 export type EnvironmentReason = keyof typeof reasons;
+
+/** Whether another recipe could help, from a nearby commit or from the agent. */
+export function isRepairable(reason: string): boolean {
+  return ["unresolvable", "build_failed", "tests_do_not_run", "expert_build_failed"].includes(reason);
+}
+
+export const nearbyReasons = {
+  ...reasons,
+  recipe_refused: {
+    meaning: "A nearby commit's recipe builds this one only by altering its source or its tests.",
+    remedy: supplyRecipe,
+  },
+} satisfies Record<string, ReasonHelp>;
+
+export type NearbyReason = keyof typeof nearbyReasons;
+
+export const agentReasons = {
+  no_code_change: reasons.no_code_change,
+  agent_needs_docker: {
+    meaning: "No recipe works, and the agent runs a model's commands only in Docker.",
+    remedy: "Run with `--sandbox docker`, or supply a recipe in environment.recipes.",
+  },
+  agent_gave_up: { meaning: "The agent found that no recipe can work.", remedy: supplyRecipe },
+  agent_step_limit: { meaning: "The agent used all its replies.", remedy: "Raise environment.agent.max_steps." },
+  agent_time_limit: {
+    meaning: "The agent's commands and builds used all their time.",
+    remedy: "Raise environment.agent.max_seconds.",
+  },
+  agent_token_limit: { meaning: "The agent used all its tokens.", remedy: "Raise environment.agent.max_tokens." },
+  agent_malformed_replies: {
+    meaning: "Three replies in a row were cut off, refused or no valid use of a tool.",
+    remedy: "Name a model that can call tools.",
+  },
+} satisfies Record<string, ReasonHelp>;
+
+export type AgentReason = keyof typeof agentReasons;

@@ -10,14 +10,25 @@ const recipeEntrySchema = z.strictObject({
   ...recipeOverrideSchema.shape,
 });
 
+/** For one change. */
+const agentLimitsSchema = z.strictObject({
+  max_steps: z.int().min(1).max(1000).default(15),
+  /** Of commands and builds. Waiting for the model is not counted. */
+  max_seconds: z.number().positive().max(86_400).default(1800),
+  max_tokens: z.int().min(1).default(400_000),
+});
+export type AgentLimits = z.infer<typeof agentLimitsSchema>;
+
 export const environmentSettingsSchema = z.strictObject({
   /** How long the search for the tests that cover a change may take. */
   test_seconds: z.number().positive().max(86_400).default(12),
   recipes: z.array(recipeEntrySchema).default([]),
+  agent: agentLimitsSchema.prefault({}),
 });
 export type EnvironmentSettings = z.infer<typeof environmentSettingsSchema>;
 
-export type EnvironmentSlice = Omit<EnvironmentSettings, "recipes">;
+export type EnvironmentSlice = Pick<EnvironmentSettings, "test_seconds">;
+export type AgentSlice = EnvironmentSlice & AgentLimits;
 
 /**
  * The settings that the stage gets, and that enter its key. A change's own recipe is part of its input instead, so
@@ -25,6 +36,10 @@ export type EnvironmentSlice = Omit<EnvironmentSettings, "recipes">;
  */
 export function environmentSlice({ test_seconds }: EnvironmentSettings): EnvironmentSlice {
   return { test_seconds };
+}
+
+export function agentSlice(settings: EnvironmentSettings): AgentSlice {
+  return { ...environmentSlice(settings), ...settings.agent };
 }
 
 /** The entries that cover a repository and a date, merged in order: a later one replaces the keys that it sets. */

@@ -33,7 +33,7 @@ export async function readMetadata(engine: Engine, recipe: Recipe, source: Sourc
   });
 }
 
-async function layerFor(engine: Engine, recipe: Recipe): Promise<Image> {
+export async function layerFor(engine: Engine, recipe: Recipe): Promise<Image> {
   checkRecipe(recipe);
   const contents = {
     pythons: nearestFirst(recipe.toolchain),
@@ -64,7 +64,7 @@ function checkRecipe(recipe: Recipe): void {
 }
 
 /** Puts the tree in `directory`, and returns what a step needs to work on it. */
-async function unpack(sandbox: Sandbox, directory: string, recipe: Recipe, source: Source, tree: string) {
+export async function unpack(sandbox: Sandbox, directory: string, recipe: Recipe, source: Source, tree: string) {
   await sandbox.extract(directory, source.archive(tree));
   const reader = (await TreeReader.open(source, tree)).within(recipe.env.PERFMINE_PROJECT ?? "");
   const project = await readProject(reader);

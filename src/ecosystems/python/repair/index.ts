@@ -1,0 +1,47 @@
+import { posix } from "node:path";
+import type { RecipeRequest } from "../../contract.js";
+import type { Recipe } from "../../recipe.js";
+import type { RecipeRepair } from "../../repair.js";
+import { versionVariables } from "../environment/version.js";
+import { audit } from "./audit.js";
+import { guide } from "./guide.js";
+import { objections } from "./objections.js";
+import { holdsAny, projectOf } from "./project.js";
+import { openShell } from "./shell.js";
+
+export const repair: RecipeRepair = { guide, describingFiles, adapt, openShell, objections, audit };
+
+const describing = [
+  /^(pyproject\.toml|setup\.py|setup\.cfg)$/,
+  /^(pytest\.ini|tox\.ini|conftest\.py|tests?\/conftest\.py)$/,
+  /^([^/]*requirements[^/]*|requirements\/[^/]*(base|default|test|dev|build)[^/]*)\.(txt|in)$/,
+  /^(Makefile|meson\.build|CMakeLists\.txt|Cargo\.toml|environment\.yml)$/,
+  /^(\.github\/workflows\/[^/]*(test|ci|main|python)[^/]*\.ya?ml|\.travis\.yml)$/,
+];
+
+/** Those in the root, and in any folder above a changed file. */
+function describingFiles(files: string[], paths: string[]): string[] {
+  const folders = paths.flatMap((path) => path.split("/").map((_, depth, parts) => parts.slice(0, depth).join("/")));
+  const prefixes = [...new Set(["", ...folders])].map((folder) => folder && posix.join(folder, "/"));
+  const chosen = describing.flatMap((pattern) =>
+    files.filter((file) =>
+      prefixes.some((prefix) => file.startsWith(prefix) && pattern.test(file.slice(prefix.length))),
+    ),
+  );
+  return [...new Set(chosen)];
+}
+
+async function adapt(hint: Recipe, request: RecipeRequest): Promise<Recipe> {
+  const { reader, paths, modules } = await projectOf(request, hint.env.PERFMINE_PROJECT);
+  // The hint's modules may be a correction of the derived ones, so they stay wherever they fit.
+  const fit = holdsAny(reader, hint.modules, paths) || !holdsAny(reader, modules, paths);
+  return {
+    ...hint,
+    modules: fit ? hint.modules : modules,
+    env: {
+      ...hint.env,
+      ...(reader.directory && { PERFMINE_PROJECT: reader.directory }),
+      ...(await versionVariables(reader, request.source, request.commit)),
+    },
+  };
+}

@@ -1,0 +1,29 @@
+import type { ChangeTrees } from "../../ecosystems/contract.js";
+import type { Recipe } from "../../ecosystems/recipe.js";
+import { ecosystemNamed } from "../../ecosystems/registry.js";
+import { withSandbox } from "../../sandbox/contract.js";
+import type { StageContext } from "../contract.js";
+import { buildSides } from "../sides.js";
+
+/** What a recipe's commands did that they may not. Both sides are looked at, since a command can tell them apart. */
+export async function auditBuilds(recipe: Recipe, trees: ChangeTrees, context: StageContext): Promise<string[]> {
+  if (recipe.build.length === 0) return [];
+  context.progress("checking what the build changed");
+  const { repair } = ecosystemNamed(recipe.ecosystem);
+  const images = await buildSides(context.engine, recipe, trees);
+  for (const side of ["base", "expert"] as const) {
+    const objections = await withSandbox(context.engine, images[side], (sandbox) =>
+      repair.audit({ sandbox, recipe }, trees.source, trees[side]),
+    );
+    if (objections.length > 0) return objections;
+  }
+  return [];
+}
+
+/** A recipe under which every test is skipped looks like a project with no tests, unless the tree is asked. */
+export async function hasTests(ecosystemName: string, { source, base }: ChangeTrees): Promise<boolean> {
+  const { roleOf, workloadExtension } = ecosystemNamed(ecosystemName);
+  return (await source.listFiles(base)).some((path) => path.endsWith(workloadExtension) && roleOf(path) === "test");
+}
+
+export const noTestRan = "The project has tests, but none of them ran.";

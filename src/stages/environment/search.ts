@@ -1,0 +1,78 @@
+import type { ChangeTrees, CoveringTests, Rejection } from "../../ecosystems/contract.js";
+import type { Recipe, RecipeOverride } from "../../ecosystems/recipe.js";
+import { ecosystemNamed } from "../../ecosystems/registry.js";
+import type { StageContext } from "../contract.js";
+import type { Change, Environment } from "../items.js";
+import type { EnvironmentReason } from "./reasons.js";
+import { type Fault, type Trial, tryRecipe } from "./trial.js";
+
+export interface Attempt {
+  label: string;
+  error: string | null;
+  /** A blob's hash. */
+  log: string | null;
+}
+
+export type Found = { environment: Environment; tests: CoveringTests };
+export type Search = { attempts: Attempt[] } & (Found | { fault: Fault; recipe?: Recipe });
+
+/** A search that fails reports the first attempt of those that got furthest. */
+const progression: EnvironmentReason[] = ["unresolvable", "build_failed", "expert_build_failed", "tests_do_not_run"];
+
+/** Tries the ecosystem's recipes for a change in turn, until one works. */
+export async function searchRecipes(
+  change: Change,
+  override: RecipeOverride | undefined,
+  trees: ChangeTrees,
+  testSeconds: number,
+  context: StageContext,
+): Promise<Search> {
+  const ecosystem = ecosystemNamed(change.ecosystem);
+  const recipes = ecosystem.recipes(context.engine, { ...requestFor(change, context), ...(override && { override }) });
+
+  const attempts: Attempt[] = [];
+  let best: Found | undefined;
+  let furthest: { fault: Fault; recipe?: Recipe } | undefined;
+  let rejection: Rejection | undefined;
+  for (;;) {
+    context.progress("resolving dependencies");
+    const { done, value: attempt } = await recipes.next(rejection);
+    if (done) break;
+    const trial: Trial =
+      "recipe" in attempt
+        ? await tryRecipe(ecosystem, attempt.recipe, trees, testSeconds, context)
+        : { fault: { reason: "unresolvable", detail: attempt.error, log: attempt.log ?? "" } };
+    const { fault } = trial;
+    if (fault?.reason === "no_code_change") return { attempts, fault };
+    attempts.push(await attemptOf(attempt.label, trial, context));
+
+    if ("tests" in trial && (!best || isBetter(trial.tests, best.tests))) best = trial;
+    // With a usable recipe in hand, the search goes on only while it pays.
+    else if (best) break;
+    if (!fault) break;
+    if (!furthest || progression.indexOf(fault.reason) > progression.indexOf(furthest.fault.reason)) {
+      furthest = { fault, ...("recipe" in attempt && { recipe: attempt.recipe }) };
+    }
+    rejection = fault.rejection;
+  }
+
+  if (best) return { attempts, environment: best.environment, tests: best.tests };
+  if (!furthest) throw new Error(`The ${ecosystem.name} ecosystem offered no recipe for ${change.commit}.`);
+  return { attempts, ...furthest };
+}
+
+export function requestFor(change: Change, { source }: StageContext) {
+  const paths = change.files.map((file) => file.old_path ?? file.path);
+  return { source, commit: change.base, after: change.commit, date: change.date, paths };
+}
+
+export async function attemptOf(label: string, trial: Trial, context: StageContext): Promise<Attempt> {
+  const log = "tests" in trial ? trial.tests.log : trial.fault.log;
+  return { label, error: trial.fault?.detail ?? null, log: log ? await context.putBlob(log) : null };
+}
+
+/** Tests that reach the change matter most. Their number varies with the time budget, so only having any counts. */
+function isBetter(tests: CoveringTests, than: CoveringTests): boolean {
+  const reaches = Math.sign(tests.reaching.length) - Math.sign(than.reaching.length);
+  return reaches > 0 || (reaches === 0 && tests.unloadable.length < than.unloadable.length);
+}
