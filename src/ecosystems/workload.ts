@@ -1,6 +1,7 @@
 import { z } from "zod";
+import { privateNamesIn } from "./python/private-names.js";
 
-export const workloadSourceSchema = z.enum(["user", "benchmark", "recorded"]);
+export const workloadSourceSchema = z.enum(["user", "benchmark", "recorded", "written"]);
 export type WorkloadSource = z.infer<typeof workloadSourceSchema>;
 
 export const workloadSchema = z.object({
@@ -32,3 +33,6 @@ export interface Proposals {
   /** For `show`: what was found, and what could not be made into a proposal and why. */
   notes: string[];
 }
+
+/** By ecosystem: the names that a script uses although the language's custom makes them private. */
+export const privateNameFinders: Record<string, (script: string) => string[]> = { python: privateNamesIn };

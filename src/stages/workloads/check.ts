@@ -3,12 +3,20 @@ import type { Case, Params, Sample, Sampler, Timed } from "../../bench/side.js";
 import { sampleTimeout } from "../../bench/time-limit.js";
 import type { ChangedCode } from "../../ecosystems/contract.js";
 import type { Proposal, Workload } from "../../ecosystems/workload.js";
-import type { WorkloadsSettings } from "./settings.js";
+import type { WorkloadsSlice } from "./settings.js";
 
 const SEEDS = [1, 2] as const;
 const MAX_RESIZES = 2;
 /** Growth stops at this share of the longest time allowed, since the slower side is sampled dozens of times. */
 const GROWTH_CEILING = 0.2;
+/** A single sample this far past the limit is no accident of noise. */
+const CLEARLY_TOO_LONG = 2;
+/** Each wastes a whole time limit, so the cases after them are left untried. */
+const MAX_TIME_OUTS = 2;
+/** Noise alone gives gains below this, and a false one would end the search. */
+const DOUBTFUL_BELOW = 2;
+/** How often each side must repeat its own output before a difference is blamed on the change. */
+const REPEATS = { proposal: 1, probe: 4 };
 
 export type Rejection =
   | "fails_on_base"
@@ -19,15 +27,15 @@ export type Rejection =
   | "too_short"
   | "too_long";
 
-type Rejected = { valid: false; reason: Rejection; detail: string; log?: string };
+type Rejected = { valid: false; reason: Rejection; detail: string; log?: string; timed_out?: true };
 /** The times are rough: enough to choose among workloads, and never evidence. */
-type Accepted = { valid: true; base_seconds: number; expert_seconds: number };
+type Accepted = { valid: true; base_seconds: number; expert_seconds: number; result_follows_seed: boolean };
 export type CaseCheck = { index: number; params: Params } & (Accepted | Rejected);
 
 export interface Checked {
   proposal: Proposal;
   cases: CaseCheck[];
-  /** How many cases `max_cases` left untried. */
+  /** How many cases `max_cases`, or the time-outs of others, left untried. */
   untried: number;
 }
 
@@ -36,12 +44,17 @@ export interface Checker {
   expert: Sampler;
   /** Empty where no function can be named, as for native code. The measurement then decides alone. */
   changed: ChangedCode[];
-  settings: WorkloadsSettings;
+  settings: CheckSettings;
 }
 
+export type CheckSettings = Pick<
+  WorkloadsSlice,
+  "promising_ratio" | "max_cases" | "min_seconds" | "aim_seconds" | "max_seconds"
+>;
+
 /** The best gain that any valid case showed, or 0 if none is valid. */
-export function roughGain({ cases }: Checked): number {
-  return Math.max(0, ...cases.map((check) => (check.valid ? check.base_seconds / check.expert_seconds : 0)));
+export function roughGain({ cases }: Pick<Checked, "cases">): number {
+  return Math.max(0, ...cases.map(gainOf));
 }
 
 /** Checks every case of a proposal, at the size that best fits the time window if it has one to choose. */
@@ -50,23 +63,39 @@ export async function checkProposal(proposal: Proposal, checker: Checker): Promi
   for (let resizes = 0; resizes < MAX_RESIZES; resizes++) {
     const factor = resizeFactor(checked, checker.settings);
     if (factor === null || !checked.proposal.resized) break;
-    const next = await checkCases(checked.proposal.resized(factor), checker);
+    const resized = checked.proposal.resized(factor);
+    if (resized.workload.code === checked.proposal.workload.code) break;
+    const next = await checkCases(resized, checker);
     const disagrees = next.cases.some((check) => !check.valid && check.reason === "outputs_differ");
     if (!disagrees && roughGain(next) < Math.min(roughGain(checked), checker.settings.promising_ratio)) break;
     checked = next;
   }
+  await retimeDoubtful(checked, checker);
   return checked;
 }
 
 /** Whether a deterministic workload gives another result on the expert, and how. */
 export async function confirmDifference(workload: Workload, checker: Checker): Promise<string | null> {
-  const { check } = await checkCase({ workload, index: 0 }, { ...checker, changed: [] });
-  return !check.valid && (check.reason === "outputs_differ" || check.reason === "fails_on_expert")
-    ? check.detail
-    : null;
+  const testCase = { workload, index: 0 };
+  const request = requestFor(SEEDS[0], checker);
+  const base = await checker.base.sample(testCase, request);
+  if (!base.ok) return null;
+  const pair = await pairWith(base, testCase, SEEDS[0], checker, REPEATS.probe);
+  if (!("reason" in pair)) return null;
+  if (pair.reason !== "fails_on_expert") return pair.reason === "outputs_differ" ? pair.detail : null;
+  // A call that fails now and then on either side says nothing of the change.
+  for (let repeat = 0; repeat < REPEATS.probe; repeat++) {
+    if (!(await checker.base.sample(testCase, request)).ok) return null;
+    if ((await checker.expert.sample(testCase, request)).ok) return null;
+  }
+  return pair.detail;
 }
 
-function resizeFactor(checked: Checked, settings: WorkloadsSettings): number | null {
+function gainOf(check: CaseCheck): number {
+  return check.valid ? check.base_seconds / check.expert_seconds : 0;
+}
+
+function resizeFactor(checked: Checked, settings: CheckSettings): number | null {
   const largest = checked.cases.at(-1);
   if (!largest) return null;
   if (!largest.valid) return largest.reason === "too_long" ? 1 / 4 : largest.reason === "too_short" ? 16 : null;
@@ -81,17 +110,17 @@ async function checkCases(proposal: Proposal, checker: Checker): Promise<Checked
   const { workload } = proposal;
   const first = await checkCase({ workload, index: 0 }, checker);
   const count = Math.min(first.all.length, checker.settings.max_cases);
-  const cases = [{ index: 0, params: first.all[0] ?? {}, ...first.check }];
+  const cases: CaseCheck[] = [{ index: 0, params: first.all[0] ?? {}, ...first.check }];
   for (let step = 1; step < count; step++) {
+    if (cases.filter((check) => !check.valid && check.timed_out).length >= MAX_TIME_OUTS) break;
     const index = Math.round((step * (first.all.length - 1)) / (count - 1));
     cases.push({ index, params: first.all[index] ?? {}, ...(await checkCase({ workload, index }, checker)).check });
   }
-  return { proposal, cases, untried: first.all.length - count };
+  return { proposal, cases, untried: Math.max(0, first.all.length - cases.length) };
 }
 
 async function checkCase(testCase: Case, checker: Checker): Promise<{ check: Accepted | Rejected; all: Params[] }> {
-  const timeoutSeconds = sampleTimeout(checker.settings.max_seconds);
-  const watched = await checker.base.sample(testCase, { seed: SEEDS[0], timeoutSeconds, watch: checker.changed });
+  const watched = await checker.base.sample(testCase, { ...requestFor(SEEDS[0], checker), watch: checker.changed });
   if (!watched.ok) return { check: unfinished(watched, "fails_on_base"), all: watched.cases };
   if (checker.changed.length > 0 && !watched.reached) {
     return { check: reject("misses_change", "run() calls none of the changed code"), all: watched.cases };
@@ -99,31 +128,92 @@ async function checkCase(testCase: Case, checker: Checker): Promise<{ check: Acc
   return { check: await compareSides(testCase, watched, checker), all: watched.cases };
 }
 
+/** Watching ends at the first changed function and can only add time, so the watched sample is one of the base's. */
 async function compareSides(testCase: Case, watched: Timed, checker: Checker): Promise<Accepted | Rejected> {
-  const { min_seconds, max_seconds } = checker.settings;
-  const timeoutSeconds = sampleTimeout(max_seconds);
-  const best = { base_seconds: Infinity, expert_seconds: Infinity };
-  for (const seed of SEEDS) {
-    const base = await checker.base.sample(testCase, { seed, timeoutSeconds });
-    if (!base.ok) return unfinished(base, "fails_on_base");
-    const wavering = seed === SEEDS[0] && difference(watched.outputs, base.outputs);
-    if (wavering) return reject("not_deterministic", wavering);
-    const expert = await checker.expert.sample(testCase, { seed, timeoutSeconds });
-    if (!expert.ok) return unfinished(expert, "fails_on_expert");
-    const differing = difference(base.outputs, expert.outputs);
-    if (differing) return reject("outputs_differ", differing);
-    best.base_seconds = Math.min(best.base_seconds, base.seconds);
-    best.expert_seconds = Math.min(best.expert_seconds, expert.seconds);
-  }
-  const slower = Math.max(best.base_seconds, best.expert_seconds);
-  const took = `the slower side takes ${slower.toPrecision(2)} s`;
-  if (slower > max_seconds) return reject("too_long", `${took}, and workloads.max_seconds is ${max_seconds}`);
-  if (slower < min_seconds) return reject("too_short", `${took}, and workloads.min_seconds is ${min_seconds}`);
-  return { valid: true, ...best };
+  const { settings } = checker;
+  const first = await pairWith(watched, testCase, SEEDS[0], checker, REPEATS.proposal);
+  if ("reason" in first) return first;
+  const early = outsideWindow(Math.max(watched.seconds, first.seconds), settings, CLEARLY_TOO_LONG);
+  if (early) return early;
+
+  const base = await checker.base.sample(testCase, requestFor(SEEDS[1], checker));
+  if (!base.ok) return unfinished(base, "fails_on_base");
+  const second = await pairWith(base, testCase, SEEDS[1], checker, REPEATS.proposal);
+  if ("reason" in second) return second;
+  const base_seconds = Math.min(watched.seconds, base.seconds);
+  const expert_seconds = Math.min(first.seconds, second.seconds);
+  const result_follows_seed = watched.outputs.result?.exact !== base.outputs.result?.exact;
+  return (
+    outsideWindow(Math.max(base_seconds, expert_seconds), settings, 1) ?? {
+      valid: true,
+      base_seconds,
+      expert_seconds,
+      result_follows_seed,
+    }
+  );
 }
 
-function unfinished(sample: Exclude<Sample, Timed>, crashed: Rejection): Rejected {
-  return { ...reject(sample.problem === "timed_out" ? "too_long" : crashed, sample.detail), log: sample.log };
+/**
+ * The expert's sample, if it agrees with the base's. That also shows that the workload agrees with itself in two fresh
+ * processes, so repeats are needed only to tell a workload that wavers from sides that differ.
+ */
+async function pairWith(
+  base: Timed,
+  testCase: Case,
+  seed: number,
+  checker: Checker,
+  repeats: number,
+): Promise<Timed | Rejected> {
+  const request = requestFor(seed, checker);
+  const expert = await checker.expert.sample(testCase, request);
+  if (!expert.ok) return unfinished(expert, "fails_on_expert");
+  const differing = difference(base.outputs, expert.outputs);
+  if (!differing) return expert;
+  for (let repeat = 0; repeat < repeats; repeat++) {
+    for (const [side, earlier] of [
+      [checker.base, base],
+      [checker.expert, expert],
+    ] as const) {
+      const again = await side.sample(testCase, request);
+      const wavering = again.ok ? difference(earlier.outputs, again.outputs) : again.detail;
+      if (wavering) return reject("not_deterministic", wavering);
+    }
+  }
+  return reject("outputs_differ", differing);
+}
+
+/** Times the best case again, and the next if that one falls back, so that the best gain is not just the luckiest. */
+async function retimeDoubtful({ proposal: { workload }, cases }: Checked, checker: Checker): Promise<void> {
+  for (const check of cases.toSorted((a, b) => gainOf(b) - gainOf(a))) {
+    const isDoubtful = (): boolean =>
+      gainOf(check) >= checker.settings.promising_ratio && gainOf(check) < DOUBTFUL_BELOW;
+    for (const seed of SEEDS) {
+      if (!check.valid || !isDoubtful()) break;
+      // The base goes last this time, in case going first is what slowed it.
+      for (const side of ["expert", "base"] as const) {
+        const sample = await checker[side].sample({ workload, index: check.index }, requestFor(seed, checker));
+        if (sample.ok) check[`${side}_seconds`] = Math.min(check[`${side}_seconds`], sample.seconds);
+      }
+    }
+    if (gainOf(check) >= roughGain({ cases })) return;
+  }
+}
+
+function outsideWindow(slower: number, { min_seconds, max_seconds }: CheckSettings, slack: number): Rejected | null {
+  const took = `the slower side takes ${slower.toPrecision(2)} s`;
+  if (slower > slack * max_seconds) return reject("too_long", `${took}, and workloads.max_seconds is ${max_seconds}`);
+  if (slower < min_seconds) return reject("too_short", `${took}, and workloads.min_seconds is ${min_seconds}`);
+  return null;
+}
+
+function requestFor(seed: number, { settings }: Checker): { seed: number; timeoutSeconds: number } {
+  return { seed, timeoutSeconds: sampleTimeout(settings.max_seconds) };
+}
+
+function unfinished({ problem, detail, log }: Exclude<Sample, Timed>, crashed: Rejection): Rejected {
+  return problem === "timed_out"
+    ? { ...reject("too_long", detail), log, timed_out: true }
+    : { ...reject(crashed, detail), log };
 }
 
 function reject(reason: Rejection, detail: string): Rejected {

@@ -1,5 +1,6 @@
-import type { Proposal, Proposals, WorkloadSource } from "../../ecosystems/workload.js";
+import type { Proposal, Proposals } from "../../ecosystems/workload.js";
 import { type Checked, type Checker, checkProposal, confirmDifference, roughGain } from "./check.js";
+import type { FreeSource, WorkloadsSlice } from "./settings.js";
 
 export interface Search {
   tried: Checked[];
@@ -9,10 +10,13 @@ export interface Search {
   changedBehaviour?: { proposal: Proposal; detail: string };
 }
 
+/** What makes a set of workloads enough. */
+export type Quota = Pick<WorkloadsSlice, "wanted" | "promising_ratio">;
+
 /** The one rejection-sampling loop: asks each source in turn, until enough valid workloads show a gain. */
 export async function searchWorkloads(
-  propose: (source: WorkloadSource) => Promise<Proposals>,
-  checker: Checker,
+  propose: (source: FreeSource) => Promise<Proposals>,
+  checker: Checker & { settings: WorkloadsSlice },
   progress: (activity: string) => void,
 ): Promise<Search> {
   const { settings } = checker;
@@ -20,7 +24,7 @@ export async function searchWorkloads(
   const notes: string[] = [];
 
   for (const source of new Set(settings.sources)) {
-    if (source !== "user" && hasEnough(tried, checker, false)) continue;
+    if (source !== "user" && hasEnough(tried, settings)) continue;
     progress(`looking for ${source} workloads`);
     const found = await propose(source);
     notes.push(...found.notes.map((note) => `${source}: ${note}`));
@@ -32,27 +36,30 @@ export async function searchWorkloads(
     // The user asked for each of theirs to be tried.
     for (const proposal of source === "user" ? found.proposals : found.proposals.slice(0, settings.max_proposals)) {
       const { name, code, fixed_input } = proposal.workload;
-      if (source !== "user" && hasEnough(tried, checker, fixed_input)) continue;
+      if (source !== "user" && hasEnough(tried, settings, fixed_input)) continue;
       if (tried.some((other) => other.proposal.workload.code === code)) continue;
       progress(`checking ${name}`);
       tried.push(await checkProposal(proposal, checker));
     }
   }
-  return { tried, kept: choose(tried, checker), notes };
+  return { tried, kept: choose(tried, settings), notes };
 }
 
 /** Workloads with a fixed input check no output, so they leave the last place open for one that does. */
-function hasEnough(tried: Checked[], { settings }: Checker, fixedInput: boolean): boolean {
-  const promising = tried.filter((checked) => roughGain(checked) >= settings.promising_ratio);
+export function hasEnough(tried: Checked[], { wanted, promising_ratio }: Quota, fixedInput = false): boolean {
+  const promising = tried.filter((checked) => roughGain(checked) >= promising_ratio);
   const fixed = promising.filter((checked) => checked.proposal.workload.fixed_input).length;
   const seeded = promising.length - fixed;
-  if (fixedInput) return promising.length >= settings.wanted || fixed >= Math.max(1, settings.wanted - 1);
-  return seeded + Math.min(fixed, settings.wanted - 1) >= settings.wanted;
+  if (fixedInput) return promising.length >= wanted || fixed >= Math.max(1, wanted - 1);
+  return seeded + Math.min(fixed, wanted - 1) >= wanted;
 }
 
-function choose(tried: Checked[], { settings }: Checker): Checked[] {
+/** The valid workloads that gained most, with all of the user's and the best of those that check their output. */
+export function choose(tried: Checked[], { wanted, guards }: Pick<WorkloadsSlice, "wanted" | "guards">): Checked[] {
   const valid = tried.filter((checked) => roughGain(checked) > 0).sort((a, b) => roughGain(b) - roughGain(a));
+  const bestSeeded = valid.find(({ proposal }) => !proposal.workload.fixed_input);
   return valid.filter(
-    (checked, place) => place < settings.wanted + settings.guards || checked.proposal.workload.source === "user",
+    (checked, place) =>
+      place < wanted + guards || checked === bestSeeded || checked.proposal.workload.source === "user",
   );
 }

@@ -1,9 +1,24 @@
 import { z } from "zod";
 import { workloadSourceSchema } from "../../ecosystems/workload.js";
 
+const freeSourceSchema = workloadSourceSchema.exclude(["written"]);
+export type FreeSource = z.infer<typeof freeSourceSchema>;
+
+const contextPartSchema = z.enum(["message", "pull_request", "diff", "source", "example"]);
+export type ContextPart = z.infer<typeof contextPartSchema>;
+
+const writtenSettingsSchema = z.strictObject({
+  context: z.array(contextPartSchema).default([...contextPartSchema.options]),
+  max_apis: z.int().min(1).max(100).default(2),
+  samples: z.int().min(1).max(100).default(2),
+  repairs: z.int().min(0).max(20).default(2),
+  rounds: z.int().min(1).max(20).default(2),
+  promising_ratio: z.number().min(1).default(1.3),
+});
+
 export const workloadsSettingsSchema = z
   .strictObject({
-    sources: z.array(workloadSourceSchema).min(1).default(["user", "benchmark", "recorded"]),
+    sources: z.array(freeSourceSchema).default(["user", "benchmark", "recorded"]),
     wanted: z.int().min(1).max(100).default(3),
     least: z.int().min(1).max(100).default(1),
     guards: z.int().min(0).max(100).default(1),
@@ -15,9 +30,21 @@ export const workloadsSettingsSchema = z
     min_seconds: z.number().min(0).default(0.000_2),
     aim_seconds: z.number().positive().default(0.01),
     max_seconds: z.number().positive().max(3_600).default(2),
+    written: writtenSettingsSchema.prefault({}),
   })
   .refine((settings) => settings.least <= settings.wanted, {
     path: ["least"],
     error: "must not exceed workloads.wanted",
+  })
+  .refine((settings) => settings.min_seconds < settings.max_seconds, {
+    path: ["min_seconds"],
+    error: "must be less than workloads.max_seconds",
   });
 export type WorkloadsSettings = z.infer<typeof workloadsSettingsSchema>;
+
+/** What the free stage reads, so that the model's settings stay out of its key. */
+export type WorkloadsSlice = Omit<WorkloadsSettings, "written">;
+
+export function workloadsSlice({ written: _written, ...slice }: WorkloadsSettings): WorkloadsSlice {
+  return slice;
+}

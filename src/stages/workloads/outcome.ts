@@ -1,0 +1,101 @@
+import type { Proposal, Workload } from "../../ecosystems/workload.js";
+import type { Outcome } from "../contract.js";
+import type { Environment, ValidWorkload, Workloads } from "../items.js";
+import type { CaseCheck, Checked } from "./check.js";
+import type { Search } from "./search.js";
+
+export const reasons = {
+  not_reached: {
+    meaning: "No test or benchmark reaches the changed code.",
+    remedy: "Write a workload and pass its folder with --workloads, or let a model write one with --model.",
+  },
+  no_valid_workload: {
+    meaning: "No proposed workload passed the checks.",
+    remedy:
+      "Write a workload and pass its folder with --workloads, or search longer with --set workloads.search_seconds=60.",
+  },
+  too_few_workloads: { meaning: "Fewer valid workloads than required.", remedy: "Lower workloads.least." },
+  behaviour_changed: { meaning: "A call that the tests make gives another result after the change." },
+};
+export type WorkloadsReason = keyof typeof reasons;
+
+/** Only a kept workload has its `files`, which can be large. */
+type ProposalStory = Workload & { origin: string };
+
+export interface WorkloadsStory {
+  notes: string[];
+  proposals: (ProposalStory & { kept: boolean; cases: CaseCheck[]; untried: number })[];
+  changed_behaviour?: ProposalStory;
+}
+
+export type WorkloadsOutcome = Outcome<Workloads, WorkloadsReason, WorkloadsStory>;
+
+export function conclude(search: Search, environment: Environment, least: number): WorkloadsOutcome {
+  const names = distinctNames([...search.kept, ...search.tried]);
+  const nameOf = (checked: Checked): string => names.get(checked) as string;
+  const story: WorkloadsStory = {
+    notes: search.notes,
+    proposals: search.tried.map((checked) => {
+      const { proposal, cases, untried } = checked;
+      const kept = search.kept.includes(checked);
+      return { ...storyOf(proposal, kept), name: nameOf(checked), kept, cases, untried };
+    }),
+  };
+  const drop = (reason: WorkloadsReason, detail: string) => ({ status: "dropped", reason, detail, story }) as const;
+
+  if (search.changedBehaviour) {
+    const { proposal, detail } = search.changedBehaviour;
+    story.changed_behaviour = storyOf(proposal, false);
+    return drop("behaviour_changed", `${proposal.origin}: ${detail}`);
+  }
+  const rejections = search.tried.flatMap((checked) =>
+    checked.cases.flatMap((check) => (check.valid ? [] : [{ workload: nameOf(checked), ...check }])),
+  );
+  if (search.kept.length === 0) {
+    // A user's workload is tried on every candidate, so its missing this one explains least.
+    const telling = rejections.find(({ reason }) => reason !== "misses_change") ?? rejections[0];
+    if (telling) return drop("no_valid_workload", `${telling.workload} (${telling.reason}): ${telling.detail}`);
+    return environment.reaching_tests.length === 0
+      ? drop("not_reached", `${environment.covering_tests.length} tests cover the changed files, and none the edits`)
+      : drop("no_valid_workload", "no source had a workload to propose");
+  }
+  if (search.kept.length < least) {
+    return drop("too_few_workloads", `${search.kept.length} valid, and workloads.least is ${least}`);
+  }
+
+  const valid = search.kept.map(
+    (checked): ValidWorkload => ({
+      workload: { ...checked.proposal.workload, name: nameOf(checked) },
+      cases: checked.cases.filter((check) => check.valid).map(({ index, params }) => ({ index, params })),
+    }),
+  );
+  const disagreements = rejections
+    .filter(({ reason }) => reason === "outputs_differ")
+    .map(({ workload, detail }) => ({ workload, detail }));
+  return { status: "kept", output: { valid, disagreements }, story };
+}
+
+/** The search that a story tells of, for the model's stage to go on with. */
+export function searchOf({ notes, proposals }: WorkloadsStory): Search {
+  const tried = proposals.map(({ origin, kept: _kept, cases, untried, ...workload }) => ({
+    proposal: { workload, origin },
+    cases,
+    untried,
+  }));
+  return { tried, kept: tried.filter((_, at) => proposals[at]?.kept), notes };
+}
+
+function storyOf({ workload, origin }: Proposal, kept: boolean): ProposalStory {
+  return { ...workload, files: kept ? workload.files : {}, origin };
+}
+
+function distinctNames(all: Checked[]): Map<Checked, string> {
+  const names = new Map<Checked, string>();
+  for (const checked of new Set(all)) {
+    const wish = checked.proposal.workload.name;
+    let name = wish;
+    for (let suffix = 2; [...names.values()].includes(name); suffix++) name = `${wish}-${suffix}`;
+    names.set(checked, name);
+  }
+  return names;
+}

@@ -1,0 +1,49 @@
+import { type CaseCheck, type Checked, roughGain } from "../check.js";
+import type { WorkloadsSettings } from "../settings.js";
+import type { BrokenRule } from "./rules.js";
+
+const MAX_LOGS = 2;
+const LOG_CHARACTERS = 2_500;
+
+/** The values of the repair prompt. `checked` is null for a script that was not run. */
+export function evidenceOf(
+  checked: Checked | null,
+  broken: BrokenRule[],
+  { aim_seconds, max_seconds, written }: WorkloadsSettings,
+): Record<string, unknown> {
+  const cases = checked?.cases ?? [];
+  const rejected = cases.filter((check) => !check.valid);
+  const logs = new Map(rejected.filter(({ log }) => log?.trim()).map(({ detail, log }) => [detail, log ?? ""]));
+  const gain = roughGain({ cases });
+  const problems = [
+    ...broken.map(({ rule }) => rule),
+    ...rejected.map(({ reason }) => reason),
+    ...(gain > 0 && gain < written.promising_ratio ? ["no_gain"] : []),
+  ];
+  return {
+    problems: [...new Set(problems)],
+    private_names: broken.find(({ rule }) => rule === "private_api")?.words ?? [],
+    telling_words: broken.find(({ rule }) => rule === "reveals_change")?.words ?? [],
+    cases: cases.map((check) => `${JSON.stringify(check.params)}: ${fateOf(check)}`),
+    logs: [...logs.values()].slice(0, MAX_LOGS).map((log) => log.slice(-LOG_CHARACTERS)),
+    aim_ms: 1_000 * aim_seconds,
+    max_seconds,
+    promising_ratio: written.promising_ratio,
+  };
+}
+
+/** One line for `show`. */
+export function summaryOf(checked: Checked | null, broken: BrokenRule[]): string {
+  if (broken.length > 0) {
+    return broken.map(({ rule, words }) => (words.length > 0 ? `${rule} (${words.join(", ")})` : rule)).join(", ");
+  }
+  const cases = checked?.cases ?? [];
+  const [first] = cases;
+  return first && roughGain({ cases }) === 0 ? fateOf(first) : `roughly ${roughGain({ cases }).toFixed(2)}x`;
+}
+
+function fateOf(check: CaseCheck): string {
+  if (!check.valid) return `${check.reason}: ${check.detail}`;
+  const [before, after] = [check.base_seconds, check.expert_seconds].map((seconds) => (1_000 * seconds).toFixed(1));
+  return `${before} ms before, ${after} ms after, ratio ${(check.base_seconds / check.expert_seconds).toFixed(2)}`;
+}

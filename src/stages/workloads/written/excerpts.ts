@@ -1,0 +1,47 @@
+/** First and last line, counted from 1. */
+export type Span = [first: number, last: number];
+
+/** The start of a text, cut at a line's end, saying how much is missing. */
+export function shortened(text: string, limit: number): string {
+  if (text.length <= limit) return text;
+  const lineEnd = text.lastIndexOf("\n", limit);
+  const end = lineEnd > limit / 2 ? lineEnd : limit;
+  return `${text.slice(0, end)}\n[shortened: ${text.length - end} more characters]`;
+}
+
+/** The whole text if it fits. Otherwise the spans, of which the earlier ones have the first claim on the room. */
+export function excerpt(text: string, spans: Span[], limit: number): string {
+  if (text.length <= limit) return text;
+  const lines = text.split("\n");
+  const shown = new Set<number>();
+  let room = limit;
+  for (const [first, last] of spans) {
+    for (let at = Math.max(first, 1) - 1; at < Math.min(last, lines.length); at++) {
+      const cost = shown.has(at) ? 0 : (lines[at] as string).length + 1;
+      if (cost > room) break;
+      room -= cost;
+      shown.add(at);
+    }
+  }
+  return linesWithGaps(lines, shown);
+}
+
+/** The lines around each mention of one of the names. */
+export function mentions(text: string, names: Set<string>, before: number, after: number): Span[] {
+  return text
+    .split("\n")
+    .flatMap((line, at): Span[] =>
+      line.match(/\w+/g)?.some((word) => names.has(word)) ? [[at + 1 - before, at + 1 + after]] : [],
+    );
+}
+
+function linesWithGaps(lines: string[], shown: Set<number>): string {
+  const parts: string[] = [];
+  let next = 0;
+  for (const at of [...[...shown].sort((a, b) => a - b), lines.length]) {
+    if (at > next) parts.push(`[lines ${next + 1} to ${at} left out]`);
+    if (at < lines.length) parts.push(lines[at] as string);
+    next = at + 1;
+  }
+  return parts.join("\n");
+}

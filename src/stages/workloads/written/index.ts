@@ -1,0 +1,75 @@
+import { ecosystems } from "../../../ecosystems/registry.js";
+import type { ModelStage } from "../../contract.js";
+import type { Workloads } from "../../items.js";
+import { roughGain } from "../check.js";
+import { conclude, reasons, searchOf, type WorkloadsOutcome, type WorkloadsStory } from "../outcome.js";
+import { choose, hasEnough } from "../search.js";
+import type { WorkloadsSettings } from "../settings.js";
+import { gatherMaterial, type WrittenInput } from "./material.js";
+import { withRememberedChecks } from "./remembered-checks.js";
+import { brokenRules } from "./rules.js";
+import { withoutNearDuplicates } from "./similarity.js";
+import { languagePrompt, PROMPTS, quotaOf, Writer } from "./writer.js";
+
+export type { WrittenInput } from "./material.js";
+
+const writtenReasons = {
+  ...reasons,
+  none_written: {
+    meaning: "The model wrote no workload that passed the checks.",
+    remedy: "Try a more capable model, raise workloads.written.repairs, or pass a workload with --workloads.",
+  },
+};
+
+/** Whether the free stage ended with too few workloads that show a gain. If so, its story is the model stage's `found`. */
+export function needsWriter(
+  outcome: WorkloadsOutcome,
+  settings: WorkloadsSettings,
+): outcome is WorkloadsOutcome & { story: WorkloadsStory } {
+  if (outcome.status !== "kept" && outcome.status !== "dropped") return false;
+  if (!outcome.story || outcome.story.changed_behaviour) return false;
+  return !hasEnough(searchOf(outcome.story).kept, quotaOf(settings));
+}
+
+export const writtenWorkloadsStage: ModelStage<
+  WrittenInput,
+  WorkloadsSettings,
+  Workloads,
+  keyof typeof writtenReasons,
+  WorkloadsStory
+> = {
+  name: "workloads",
+  version: "written 1",
+  runsCode: true,
+  use: "workloads",
+  prompts: [...Object.values(PROMPTS), ...ecosystems.map(({ name }) => languagePrompt(name))],
+  reasons: writtenReasons,
+  async run(input, settings, context) {
+    const free = searchOf(input.found);
+    const material = await gatherMaterial(input, settings.written, context.source);
+    const { ecosystem } = input.environment.recipe;
+    const writing = await withRememberedChecks(input, settings, context, (check) =>
+      new Writer({
+        model: context.model,
+        progress: context.progress,
+        material,
+        settings,
+        found: free.kept,
+        check,
+        inspect: (workload) => brokenRules(workload, material.vocabulary, ecosystem),
+      }).write(),
+    );
+
+    const kept = choose(withoutNearDuplicates(free.kept, writing.usable), settings);
+    const gained = kept.some((checked) => roughGain(checked) >= settings.promising_ratio);
+    const [badAnswer] = writing.badAnswers;
+    // The lost answer might have been the one that works.
+    if (badAnswer && !(gained && kept.length >= settings.least)) throw badAnswer;
+
+    const notes = [...free.notes, ...writing.notes.map((note) => `written: ${note}`)];
+    const search = { tried: [...free.tried, ...writing.tried], kept, notes };
+    const outcome = conclude(search, input.environment, settings.least);
+    if (outcome.status !== "dropped" || kept.length > 0) return outcome;
+    return { ...outcome, reason: "none_written", detail: writing.notes.at(-1) };
+  },
+};

@@ -1,0 +1,209 @@
+import { extname } from "node:path";
+import type { ChangedCode } from "../../../ecosystems/contract.js";
+import { ecosystemNamed } from "../../../ecosystems/registry.js";
+import type { Source } from "../../../git/source.js";
+import type { Change, Environment } from "../../items.js";
+import { roughGain } from "../check.js";
+import type { WorkloadsStory } from "../outcome.js";
+import type { ContextPart, WorkloadsSettings } from "../settings.js";
+import { excerpt, mentions, type Span, shortened } from "./excerpts.js";
+import { type Vocabulary, wordsIn } from "./rules.js";
+
+/** In characters. Together they make about 18,000 tokens at most. */
+const ROOM = { message: 3_000, pullRequest: 5_000, diff: 18_000, changed: 24_000, user: 3_000, example: 3_000 };
+const MAX_SHOWN = { changedFiles: 6, users: 3, tests: 2, names: 20, dependencies: 80 };
+/** How much of the repository is searched for code that uses the changed code. */
+const SEARCH = { files: 1_500, bytes: 1_000_000 };
+const HEAD: Span = [1, 40];
+
+export interface WrittenInput {
+  change: Change;
+  environment: Environment;
+  /** The free stage's story. */
+  found: WorkloadsStory;
+  message: string;
+  /** The pull request's text, or else the messages of the commits that the change merges. It may be empty. */
+  pull_request: string;
+  /** The affected public APIs, most affected first. With none, the changed code takes their place. */
+  apis: string[];
+}
+
+interface Shown {
+  name: string;
+  text: string;
+}
+
+export interface Material {
+  /** What each conversation is about: one API, or some of the changed code. */
+  subjects: string[];
+  /** For the prompt. A part that is switched off, or that does not exist, is empty. */
+  values: {
+    language: string;
+    toolchain: string;
+    modules: string[];
+    dependencies: string[];
+    changed: string[];
+    message: string;
+    pull_request: string;
+    diff: string;
+    sources: Shown[];
+    examples: Shown[];
+  };
+  vocabulary: Vocabulary;
+}
+
+export async function gatherMaterial(
+  input: WrittenInput,
+  settings: WorkloadsSettings["written"],
+  source: Source,
+): Promise<Material> {
+  const { change, environment, apis } = input;
+  const { recipe } = environment;
+  const changed = environment.changed.toSorted((a, b) => Number(b.direct) - Number(a.direct));
+  const edited = changed.some(({ direct }) => direct) ? changed.filter(({ direct }) => direct) : changed;
+  const names = new Set([...apis, ...edited.map(({ name }) => name)].flatMap(searchWordOf));
+  const files = await readSources(source, change);
+  const patches = await patchesOf(source, change);
+  const editedPaths = change.files.map((file) => file.old_path ?? file.path).filter((path) => files.has(path));
+  const has = (part: ContextPart): boolean => settings.context.includes(part);
+  const base = new Set([...files.values()].flatMap((text) => [...new Set(wordsIn(text))]));
+
+  return {
+    subjects: subjectsOf(apis, edited, editedPaths, settings.max_apis),
+    values: {
+      language: recipe.ecosystem,
+      toolchain: recipe.toolchain,
+      modules: recipe.modules,
+      dependencies: recipe.dependencies.slice(0, MAX_SHOWN.dependencies),
+      changed: changed.slice(0, MAX_SHOWN.names).map(labelOf),
+      message: has("message") ? shortened(input.message.trim(), ROOM.message) : "",
+      pull_request: has("pull_request") ? shortened(input.pull_request.trim(), ROOM.pullRequest) : "",
+      diff: has("diff") ? diffOf(patches) : "",
+      sources: has("source") ? sourcesOf(files, editedPaths, changed, names) : [],
+      examples: has("example") ? [...recordedExample(input.found), ...(await testsOf(source, input, names))] : [],
+    },
+    vocabulary: {
+      base,
+      introduced: introducedBy(patches.join(""), base),
+      subject: new Set(wordsIn([...apis, ...recipe.modules, ...editedPaths, ...names].join(" "))),
+    },
+  };
+}
+
+function labelOf({ name, path }: ChangedCode): string {
+  return `${name} in ${path}`;
+}
+
+/** The word by which other code refers to something. A constructor or operator goes by its class. */
+function searchWordOf(name: string): string[] {
+  return wordsIn(name)
+    .filter((word) => !/^(__\w+__|constructor)$/.test(word))
+    .slice(-1);
+}
+
+/** Nothing ranks changed functions, so they are shared out rather than cut off. */
+function subjectsOf(apis: string[], edited: ChangedCode[], paths: string[], most: number): string[] {
+  if (apis.length > 0) return [...new Set(apis)].slice(0, most);
+  const labels = (edited.length > 0 ? edited.map(labelOf) : paths).slice(0, MAX_SHOWN.names);
+  const count = Math.max(1, Math.min(most, labels.length));
+  const share = (at: number): number => Math.ceil((at * labels.length) / count);
+  return Array.from({ length: count }, (_, at) => labels.slice(share(at), share(at + 1)).join("\n"));
+}
+
+/** The base's source files: those that the change edits, and then the nearest to them. */
+async function readSources(source: Source, change: Change): Promise<Map<string, string>> {
+  const ecosystem = ecosystemNamed(change.ecosystem);
+  const edited = change.files.map((file) => file.old_path ?? file.path);
+  const nearness = (path: string): number => Math.max(...edited.map((other) => sharedStart(path, other)));
+  const paths = (await source.listFiles(change.base))
+    .filter((path) => ecosystem.roleOf(path) === "source")
+    .map((path) => ({ path, nearness: edited.includes(path) ? Number.MAX_SAFE_INTEGER : nearness(path) }))
+    .sort((a, b) => b.nearness - a.nearness);
+  const files = new Map<string, string>();
+  for (const { path } of paths.slice(0, SEARCH.files)) {
+    const bytes = await source.readFile(change.base, path);
+    if (bytes && (bytes.length <= SEARCH.bytes || edited.includes(path))) files.set(path, bytes.toString("utf8"));
+  }
+  return files;
+}
+
+function sharedStart(left: string, right: string): number {
+  const [ours, theirs] = [left.split("/"), right.split("/")];
+  return ours.findIndex((part, at) => at === ours.length - 1 || part !== theirs[at]);
+}
+
+/** One patch for each source file. */
+async function patchesOf(source: Source, { base, commit, files, ecosystem }: Change): Promise<string[]> {
+  const { roleOf } = ecosystemNamed(ecosystem);
+  const patches: string[] = [];
+  for (const file of files.filter(({ path }) => roleOf(path) === "source")) {
+    patches.push(await source.patch(base, commit, [file]));
+  }
+  return patches;
+}
+
+/** Short patches are shown whole, and long ones share the room that is left. */
+function diffOf(patches: string[]): string {
+  let room = ROOM.diff;
+  const parts = patches
+    .toSorted((a, b) => a.length - b.length)
+    .map((patch, at) => {
+      const part = shortened(patch.trimEnd(), Math.floor(room / (patches.length - at)));
+      room = Math.max(0, room - part.length);
+      return part;
+    });
+  return parts.join("\n");
+}
+
+/** The edited files, and then the code that uses or exports what they hold. */
+function sourcesOf(files: Map<string, string>, edited: string[], changed: ChangedCode[], names: Set<string>): Shown[] {
+  const rank = (path: string): number => (changed.some((code) => code.path === path) ? 0 : 1);
+  const paths = edited.toSorted((a, b) => rank(a) - rank(b)).slice(0, MAX_SHOWN.changedFiles);
+  const shown = paths.map((path): Shown => {
+    const text = files.get(path) as string;
+    const spans = changed.filter((code) => code.path === path).map((code): Span => [code.first_line, code.last_line]);
+    const around = spans.map(([first, last]): Span => [first - 40, last + 20]);
+    const wanted = [...spans, HEAD, ...mentions(text, names, 25, 8), ...around];
+    return { name: path, text: excerpt(text, wanted, ROOM.changed / paths.length) };
+  });
+  for (const [path, text] of files) {
+    if (shown.length >= paths.length + MAX_SHOWN.users) break;
+    const spans = edited.includes(path) ? [] : mentions(text, names, 20, 8);
+    if (spans.length > 0) shown.push({ name: path, text: excerpt(text, spans, ROOM.user) });
+  }
+  return shown;
+}
+
+function recordedExample({ proposals }: WorkloadsStory): Shown[] {
+  const recorded = proposals.filter(({ source }) => source === "recorded");
+  const [best] = recorded.filter((one) => roughGain(one) > 0).sort((a, b) => roughGain(b) - roughGain(a));
+  if (!best) return [];
+  const name = `recorded from the tests; the change makes it ${roughGain(best).toFixed(2)} times as fast`;
+  return [{ name, text: shortened(best.code, ROOM.example) }];
+}
+
+/** Tests show how the API is imported and what its inputs look like. Their ids begin with their file's path. */
+async function testsOf(source: Source, { change, environment }: WrittenInput, names: Set<string>): Promise<Shown[]> {
+  const { roleOf } = ecosystemNamed(change.ecosystem);
+  const testFiles = (await source.listFiles(change.base)).filter((path) => roleOf(path) === "test" && extname(path));
+  const idsByFile = new Map<string, string[]>();
+  for (const id of environment.reaching_tests) {
+    const path = testFiles.find((file) => id.startsWith(file));
+    if (path) idsByFile.set(path, [...(idsByFile.get(path) ?? []), id.slice(path.length)]);
+  }
+  const shown: Shown[] = [];
+  for (const [path, ids] of [...idsByFile].slice(0, MAX_SHOWN.tests)) {
+    const text = (await source.readFile(change.base, path))?.toString("utf8") ?? "";
+    const tests = new Set(ids.slice(0, 3).flatMap((id) => wordsIn(id.replace(/\[.*/s, "")).slice(-1)));
+    const spans: Span[] = [[1, 20], ...mentions(text, names, 6, 4).slice(0, 3), ...mentions(text, tests, 2, 15)];
+    shown.push({ name: path, text: excerpt(text, spans, ROOM.example) });
+  }
+  return shown;
+}
+
+/** Names that the change gives to things of its own. Plain words and library calls are anyone's, so they do not count. */
+function introducedBy(patch: string, base: Set<string>): Set<string> {
+  const added = patch.split("\n").filter((line) => line.startsWith("+") && !line.startsWith("+++"));
+  const names = added.flatMap((line) => line.match(/(?<![.\w])\w+/g) ?? []);
+  return new Set(names.filter((name) => !base.has(name) && /^_[A-Za-z]|^[A-Z]+_[A-Z_]+$|^\w+_\w+_\w+$/.test(name)));
+}

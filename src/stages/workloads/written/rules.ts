@@ -1,0 +1,65 @@
+import { privateNameFinders, type Workload } from "../../../ecosystems/workload.js";
+import type { Checked } from "../check.js";
+
+const MAX_SCRIPT_CHARACTERS = 20_000;
+const TELLING_WORD =
+  /^(cach(e[sd]?|ing)|memoi[sz]\w*|lru|quadratic|fast(er)?|slow(er)?|speedup|optimi[sz](ed|ation)|vectori[sz]\w+|precomput\w+|precompil\w+|lazy|lazily|redundant|overhead|bottleneck|hotspot|shortcut)$/;
+
+/** What a written workload must keep to, beyond the checks that every source passes. The repair prompt explains each. */
+export interface BrokenRule {
+  rule: "too_large" | "private_api" | "reveals_change" | "one_case" | "ignores_seed";
+  /** The offending words. */
+  words: string[];
+}
+
+export interface Vocabulary {
+  /** Names that the change brings in, and that the files which it edits lacked. */
+  introduced: Set<string>;
+  /** Every word of the base's source, as far as it was read. */
+  base: Set<string>;
+  /** The words in the names of the affected APIs and their files, which a workload cannot avoid. */
+  subject: Set<string>;
+}
+
+export function wordsIn(text: string): string[] {
+  return text.match(/[\p{L}_][\p{L}\p{N}_]*/gu) ?? [];
+}
+
+/** The rules that can be judged by reading. */
+export function brokenRules(
+  { name, code }: Pick<Workload, "name" | "code">,
+  vocabulary: Vocabulary,
+  ecosystem: string,
+): BrokenRule[] {
+  if (code.length > MAX_SCRIPT_CHARACTERS) return [{ rule: "too_large", words: [] }];
+  const found: BrokenRule[] = [
+    { rule: "private_api", words: privateNameFinders[ecosystem]?.(code) ?? [] },
+    { rule: "reveals_change", words: tellingWords(`${name}\n${code}`, vocabulary) },
+  ];
+  return found.filter(({ words }) => words.length > 0);
+}
+
+/** The rules that show only once the script has run. */
+export function brokenRulesOnRun({ cases, untried }: Checked, maxCases: number): BrokenRule[] {
+  const valid = cases.filter((check) => check.valid);
+  if (valid.length === 0) return [];
+  const found: BrokenRule["rule"][] = [];
+  if (cases.length + untried < Math.min(2, maxCases)) found.push("one_case");
+  if (!valid.some((check) => check.result_follows_seed)) found.push("ignores_seed");
+  return found.map((rule) => ({ rule, words: [] }));
+}
+
+function tellingWords(text: string, { introduced, base, subject }: Vocabulary): string[] {
+  const subjectParts = new Set([...subject].flatMap(partsOf));
+  // An attribute, a call or a keyword argument that the repository already has is its API, whatever it is called.
+  const used = new Set(text.match(/(?<=\.)\w+|\b\w+(?=[(=])/g));
+  return [...new Set(wordsIn(text))].filter((word) => {
+    if (introduced.has(word)) return true;
+    if (used.has(word) && base.has(word)) return false;
+    return partsOf(word).some((part) => TELLING_WORD.test(part) && !subjectParts.has(part));
+  });
+}
+
+function partsOf(word: string): string[] {
+  return word.split(/_|(?<=\p{Ll})(?=\p{Lu})/u).map((part) => part.toLowerCase());
+}
