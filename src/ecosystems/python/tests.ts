@@ -31,7 +31,8 @@ export async function findTests(
     seconds: budgetSeconds,
   };
   const { reply, log } = await callHarness(base, "suite.find", request, foundSchema, budgetSeconds + GRACE_SECONDS);
-  return { ...(reply ?? { ran: 0, unloadable: [], covering: [], reaching: [] }), log };
+  // The process that replies loads nothing but pytest. Its silence must not pass for a repository with no tests.
+  return { ...(reply ?? { ran: 0, unloadable: ["pytest"], covering: [], reaching: [] }), log };
 }
 
 export async function runTests(built: Built, tests: string[], timeoutSeconds: number): Promise<TestRun> {

@@ -25,7 +25,7 @@ def resolve(request: dict[str, Any]) -> dict[str, Any]:
         return {
             "toolchain": version,
             "resolved_as_of": dates[version],
-            "build_dependencies": resolver.lock(request["build"], []),
+            "build_dependencies": resolver.lock_tools(request["build"]),
             "dependencies": resolver.lock(request["required"], request["optional"]),
         }
 
@@ -39,6 +39,12 @@ class Resolver:
         self._options = ["--python", python, "--no-header", "--no-annotate", "--quiet"]
         self._options += ["--excludes", str(directory / "excluded.txt")] if excluded else []
         self._options += ["--exclude-newer", as_of] if as_of else []
+
+    def lock_tools(self, tools: list[str]) -> list[str]:
+        try:
+            return self._compile(tools, [])
+        except StepError as error:
+            raise StepError(str(error), "machine" if error.fault == "machine" else "backend") from error
 
     def lock(self, required: list[str], optional: list[dict[str, Any]]) -> list[str]:
         """Has all that is required, and of the rest as much as fits, the earlier first."""

@@ -19,6 +19,8 @@ from .search import MOST_TESTS, Search
 MOST_SECONDS = 4.0
 # Tests that do not reach changed code fill the list only up to here.
 MOST_SECONDS_WITH_OTHERS = 2.0
+# A test file is likely to concern the change if it has this share of the best file's score.
+LIKELY_SHARE = 0.5
 
 
 def main(arguments: list[str]) -> None:
@@ -36,13 +38,25 @@ def main(arguments: list[str]) -> None:
         tests = [*(result for result in doctests if _survives(result["id"], expert)), *tests]
     covering = _within_limits(tests)
     offered = {result["id"] for result in (*covering, *doctests)}
+    broken = _broken_files(search)
+    likely = [path for path in broken if search.scores[path] >= max(search.scores.values()) * LIKELY_SHARE]
     reply = {
-        "ran": sum(result["outcome"] != "skipped" for result in results),
-        "unloadable": sorted(search.progress.unloadable & search.texts.keys()),
+        # That unrelated tests run is no proof of a recipe.
+        "ran": 0 if likely and not covering else sum(result["outcome"] != "skipped" for result in results),
+        # Once the change is reached, another recipe is not worth its time for files that hardly concern it.
+        "unloadable": likely if search.found(tests_only=True) else broken,
         "covering": [result["id"] for result in sorted(covering, key=lambda r: (file_of(r["id"]), r["position"]))],
         "reaching": [result["id"] for result in passed if result["reached"] and result["id"] in offered],
     }
     write_json(arguments[1], reply)
+
+
+def _broken_files(search: Search) -> list[str]:
+    """Test files that did not load, or whose tests only fail, as they do for a missing plugin. The likeliest first."""
+    outcomes = {(file_of(test), result["outcome"]) for test, result in search.progress.results.items()}
+    failing = {path for path, outcome in outcomes if outcome == "failed" and (path, "passed") not in outcomes}
+    broken = (search.progress.unloadable | failing) & search.texts.keys()
+    return sorted(broken, key=lambda path: (-search.scores[path], path))
 
 
 def _most_direct_first(results: list[Event]) -> list[Event]:

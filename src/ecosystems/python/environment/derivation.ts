@@ -6,9 +6,9 @@ import { readMetadata } from "./build.js";
 import { importsNear, provides, wellKnownPackage } from "./imports.js";
 import { deriveModules, projectDirectory } from "./modules.js";
 import { type Project, readProject, withMetadata } from "./project.js";
-import { normalizeName, parseRequirement, parseRequirements, type Requirement } from "./requirement.js";
+import { normalizeName, parseRequirement, type Requirement } from "./requirement.js";
 import { type Lock, resolve } from "./resolve.js";
-import { type Selection, selectRequirements } from "./selection.js";
+import { type Selection, selectRequirements, testRunner } from "./selection.js";
 import { preferredToolchains } from "./toolchain.js";
 import { TreeReader } from "./tree-reader.js";
 import { versionVariables } from "./version.js";
@@ -82,7 +82,7 @@ export class Derivation {
   async recipeFor(plan: Plan): Promise<Recipe> {
     const listed = this.request.override?.dependencies;
     if (listed) {
-      const required = [...parseListed(listed), ...parseRequirements(["pytest"])];
+      const required = [...parseListed(listed), ...testRunner];
       const optional = this.facts.project.plugins.map((plugin) => ({ ...plugin, wheelOnly: false }));
       return this.assemble(plan, await this.lock(plan, { required, optional }));
     }

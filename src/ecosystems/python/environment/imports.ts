@@ -23,9 +23,20 @@ const packagesByImport = new Map(
   }),
 );
 
+/** The modules of pytest's plugins, by a fixture that each provides. */
+const pluginsByFixture = new Map(
+  Object.entries({
+    benchmark: "pytest_benchmark",
+    freezer: "pytest_freezer",
+    mocker: "pytest_mock",
+    subtests: "pytest_subtests",
+  }),
+);
+
 /** Packages that tests often use without declaring them. No other name is installed on the strength of an import. */
 const commonlyUndeclared = new Set([
   ...packagesByImport.values(),
+  ...[...pluginsByFixture.values()].map(normalizeName),
   ..."freezegun hypothesis mock nose numpy pandas pretend pytz requests scipy six typing-extensions".split(" "),
 ]);
 
@@ -40,9 +51,10 @@ export function wellKnownPackage(module: string): string | undefined {
   return commonlyUndeclared.has(name) ? name : undefined;
 }
 
-/** The top-level names that a log says could not be imported. */
+/** The top-level names that a log says could not be imported, and the plugins whose fixtures it misses. */
 export function missingModules(log: string): string[] {
-  return [...new Set([...log.matchAll(/No module named \\?['"]?(\w+)/g)].flatMap((match) => match[1] ?? []))];
+  const matches = [...log.matchAll(/No module named \\?['"]?(\w+)|fixture '(\w+)' not found/g)];
+  return [...new Set(matches.flatMap(([, module, fixture = ""]) => module ?? pluginsByFixture.get(fixture) ?? []))];
 }
 
 /** The top-level names that the changed files and the tests near them import. */

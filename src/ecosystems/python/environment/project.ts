@@ -44,6 +44,8 @@ export async function readProject(reader: TreeReader): Promise<Project> {
   const backend = name || script ? backendOf(pyproject) : null;
   const files = await readRequirementsFiles(reader);
   const declared = parts.flatMap((part) => part.runtime ?? []);
+  // `backendOf` never chooses the backend that needed all of Poetry.
+  const tools = parts.flatMap((part) => part.build ?? []).filter((tool) => tool.name !== "poetry");
   return {
     name,
     version: first("version") ?? null,
@@ -51,7 +53,7 @@ export async function readProject(reader: TreeReader): Promise<Project> {
     classifiers: parts.flatMap((part) => part.classifiers ?? []),
     backend,
     backendPath: pyproject["build-system"]?.["backend-path"] ?? [],
-    build: backend ? [...parts.flatMap((part) => part.build ?? []), ...impliedTools(backend)] : [],
+    build: backend ? [...tools, ...impliedTools(backend)] : [],
     runtime: backend ? declared : files.filter((file) => file.name === "").flatMap((file) => file.requirements),
     groups: [...parts.flatMap((part) => part.groups ?? []), ...files],
     plugins: await neededPlugins(reader, pyproject),

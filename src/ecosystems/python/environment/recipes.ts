@@ -21,7 +21,7 @@ export async function* recipes(engine: Engine, request: RecipeRequest): RecipeAt
     });
     if (recipe instanceof BuildError) {
       yield { label, error: recipe.message, log: recipe.log };
-      plan = withCurrentVersions(plan);
+      plan = withoutBackend(plan, recipe, derivation) ?? withCurrentVersions(plan);
       continue;
     }
     // A recipe that differs only in its date would fail as before.
@@ -37,12 +37,18 @@ function nextPlan(plan: Plan, rejection: Rejection | undefined, derivation: Deri
   const missing = absent.filter((module) => !plan.missing.includes(module) && derivation.canProvide(module));
   if (missing.length > 0) return { ...plan, missing: [...plan.missing, ...missing] };
   if (rejection?.kind === "build") {
-    if (rejection.error instanceof BackendError && derivation.worksFromPath) return { ...plan, install: "path" };
+    const fromPath = withoutBackend(plan, rejection.error, derivation);
+    if (fromPath) return fromPath;
     return absent.length > 0 && !plan.wide ? { ...plan, wide: true } : withCurrentVersions(plan);
   }
   if (!plan.wide) return { ...plan, wide: true };
   // Today's versions are a last resort, and a few test files are not worth the drift.
   return rejection?.kind === "some_tests" ? null : withCurrentVersions(plan);
+}
+
+function withoutBackend(plan: Plan, error: BuildError, derivation: Derivation): Plan | null {
+  const helps = error instanceof BackendError && plan.install === "backend" && derivation.worksFromPath;
+  return helps ? { ...plan, install: "path" } : null;
 }
 
 function withCurrentVersions(plan: Plan): Plan | null {

@@ -19,6 +19,9 @@ export interface Needs {
   wide: boolean;
 }
 
+/** Every recipe has it. A project's pin on a version too old for the harness gives way. */
+export const testRunner = parseRequirements(["pytest>=4.6", 'pytest>=6.2.5; python_version >= "3.10"']);
+
 const testGroup = /^((unit|py|hatch|dev)[-_]?)?test(s|ing)?([-_](core|base|common|dev))?$/;
 const developmentGroup = /^(dev|develop|development|devel|ci)?$/;
 const unrelatedGroup =
@@ -64,7 +67,7 @@ export function selectRequirements(project: Project, needs: Needs): Selection {
   const extra = [...providing(usable, needs.imported), ...(needs.wide ? usable : [])].filter(isNoTool);
   const runtime = expand(project, [{ name: "", requirements: project.runtime }]);
   return {
-    required: [...runtime, ...parseRequirements(["pytest"])],
+    required: [...runtime, ...testRunner],
     optional: firstOfEach([
       ...wanted.map((requirement) => ({ ...requirement, wheelOnly: false })),
       ...extra.map((requirement) => ({

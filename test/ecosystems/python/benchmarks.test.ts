@@ -1,0 +1,99 @@
+import { beforeAll, expect, it } from "vitest";
+import type { Built } from "../../../src/ecosystems/contract.js";
+import { readBenchmarkSuites } from "../../../src/ecosystems/python/benchmark-suites.js";
+import { proposeBenchmarks } from "../../../src/ecosystems/python/benchmarks.js";
+import { findChangedCode } from "../../../src/ecosystems/python/changed-code.js";
+import { pythonPath } from "../../../src/ecosystems/python/layout.js";
+import type { Proposals } from "../../../src/ecosystems/workload.js";
+import { describeEngine } from "../../support/engines.js";
+import { buildPython } from "../../support/python.js";
+import { changeOf } from "./history.js";
+
+const library = `calls = []
+
+def total(count):
+    calls.append(count)
+    return sum([number for number in range(count)])
+
+def other(count):
+    return sum(range(count))
+`;
+
+const files = {
+  "shapes/__init__.py": library,
+  "speed/asv.conf.json": '{\n  // "benchmark_dir": "benchmarks",\n  "benchmark_dir": "suite"\n}',
+  "speed/suite/__init__.py": "",
+  "speed/suite/size.txt": "1000",
+  "speed/suite/common.py": 'import pathlib\nUNIT = int(pathlib.Path(__file__).with_name("size.txt").read_text())\n',
+  "speed/suite/sums.py": `import shapes
+from .common import UNIT
+
+class Totals:
+    params = [200, 300]
+    param_names = ["thousands"]
+    def setup(self, thousands):
+        if thousands == 200: raise NotImplementedError
+        self.count = thousands * UNIT
+    def time_total(self, thousands): shapes.total(self.count)
+
+def time_other(): shapes.other(200_000)
+`,
+  "tests/conftest.py": "import pytest\n@pytest.fixture\ndef unit(): return 1000\n",
+  "tests/test_speed.py": `import pytest, shapes
+
+@pytest.mark.parametrize("thousands", [400])
+def test_total(benchmark, unit, thousands):
+    assert benchmark(shapes.total, thousands * unit)
+`,
+};
+
+const edits = {
+  "shapes/__init__.py": `${library.replace("[number for number in range(count)]", "range(count)")}def quick_total(): pass\n`,
+  "speed/suite/added.py":
+    "import shapes\ndef time_added_total(): shapes.total(500_000)\ndef time_new_api(): shapes.quick_total(); shapes.total(1)\n",
+};
+
+describeEngine("local", "a repository's benchmarks", (engine) => {
+  let base: Built;
+  let result: Proposals;
+
+  beforeAll(async () => {
+    const trees = await changeOf(files, edits);
+    base = await buildPython(engine(), trees.source, trees.base);
+    const changed = await findChangedCode(base, trees);
+    result = await proposeBenchmarks({ base, expert: base, trees, changed, tests: [], grow: false, budgetSeconds: 60 });
+  });
+
+  it("are proposed only if they run on the base and reach the change", () => {
+    expect(result.proposals).toHaveLength(3);
+    expect(result.notes).toContainEqual(expect.stringMatching(/fails on the base .*quick_total.*time_new_api/));
+  });
+
+  it.each([
+    ["an ASV class, without its skipped case", "speed/suite/sums.py::Totals.time_total", 300_000],
+    ["a function that the commit adds", "speed/suite/added.py::time_added_total", 500_000],
+    ["a pytest-benchmark test with fixtures", "tests/test_speed.py::test_total", 400_000],
+  ])("give a workload that stands alone for %s", async (_, origin, count) => {
+    const workload = result.proposals.find((proposal) => proposal.origin === origin)?.workload;
+    expect(workload).toMatchObject({ source: "benchmark", fixed_input: true });
+    const { sandbox } = base;
+    const cwd = `${sandbox.paths.scratch}/${count}`;
+    await sandbox.writeFiles(cwd, { ...workload?.files, "workload.py": workload?.code ?? "" });
+    const code = `
+import shapes, sys, workload
+inputs = workload.setup(0, **{name: value for name, (value,) in getattr(workload, "PARAMS", {}).items()})
+before = list(shapes.calls)
+workload.run(inputs)
+print(before, shapes.calls, file=sys.stderr)`;
+    const { stderr } = await sandbox.exec([pythonPath(sandbox.paths), "-c", code], { cwd, timeoutSeconds: 60 });
+    expect(stderr.trim()).toBe(`[] [${count}]`);
+  });
+});
+
+it("finds no suite where tests only mention benchmarks", async () => {
+  const { source, commit } = await changeOf(
+    { "tests/test_a.py": "def test_a(no_benchmark): pass" },
+    { "a.py": "A = 1" },
+  );
+  expect(await readBenchmarkSuites(source, commit)).toBeNull();
+});

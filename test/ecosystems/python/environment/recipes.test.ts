@@ -1,0 +1,94 @@
+import { expect, it } from "vitest";
+import type { RecipeAttempt, RecipeAttempts, Rejection } from "../../../../src/ecosystems/contract.js";
+import { recipes } from "../../../../src/ecosystems/python/environment/index.js";
+import { BackendError } from "../../../../src/ecosystems/python/environment/step.js";
+import type { Recipe, RecipeOverride } from "../../../../src/ecosystems/recipe.js";
+import { describeEngine } from "../../../support/engines.js";
+import { fixtureDate } from "../../../support/python.js";
+import type { Files } from "../../../support/repository.js";
+import { changeOf } from "../history.js";
+
+async function next(attempts: RecipeAttempts, rejection?: Rejection): Promise<RecipeAttempt> {
+  const { value } = await attempts.next(rejection);
+  if (!value) throw new Error("There was no further attempt.");
+  return value;
+}
+
+async function nextRecipe(attempts: RecipeAttempts, rejection?: Rejection): Promise<Recipe> {
+  const attempt = await next(attempts, rejection);
+  if ("error" in attempt) throw new Error(attempt.error);
+  return attempt.recipe;
+}
+
+function pyproject(dependencies: string[], tools = ["flit_core"]): Files {
+  return {
+    "pyproject.toml": `[build-system]
+requires = ${JSON.stringify(tools)}
+build-backend = "flit_core.buildapi"
+[project]
+name = "shapes"
+version = "3.1"
+dependencies = ${JSON.stringify(dependencies)}`,
+  };
+}
+
+describeEngine("local", "the series of recipes", (engine) => {
+  async function attemptsFor(files: Files, override?: RecipeOverride, edits = {}): Promise<RecipeAttempts> {
+    const { source, base, commit } = await changeOf({ "shapes.py": "", ...files }, { "shapes.py": "A = 1", ...edits });
+    const request = { source, commit: base, after: commit, date: fixtureDate, paths: ["shapes.py"] };
+    return recipes(engine(), { ...request, ...(override && { override }) });
+  }
+
+  it("locks the user's ranges in place of the derived dependencies, and derives what is left out", async () => {
+    const override = { dependencies: ["six<1.16"], env: { MODE: "quick" }, test_args: ["-m", "not slow"] };
+    const attempt = await next(await attemptsFor(pyproject(["pytz"]), override));
+    expect(attempt).toMatchObject({
+      label: "the user's recipe, as of the commit",
+      recipe: {
+        ...override,
+        dependencies: expect.arrayContaining(["six==1.15.0", "pytest==8.2.1"]),
+        build_dependencies: ["flit-core==3.9.0"],
+        modules: ["shapes"],
+      },
+    });
+    expect(JSON.stringify(attempt)).not.toContain("pytz");
+  });
+
+  it.each([
+    [{ dependencies: ["./vendored"] }, "other than a package of the index"],
+    [{ toolchain: "3.6" }, "at least 3.8"],
+  ])("explains what is wrong with the user's %j", async (override, message) => {
+    expect(await next(await attemptsFor({}, override))).toMatchObject({ error: expect.stringContaining(message) });
+  });
+
+  it("has what the change adds, and lifts a pin on a pytest that is too old", async () => {
+    const files = { ...pyproject([]), "requirements-test.txt": "pytest==2.9.2" };
+    const recipe = await nextRecipe(await attemptsFor(files, undefined, pyproject(["six"])));
+    expect(recipe.dependencies).toEqual(expect.arrayContaining(["six==1.16.0", "pytest==8.2.1"]));
+  });
+
+  it("answers a missing module or fixture, then a backend that fails", async () => {
+    const attempts = await attemptsFor(pyproject([]));
+    await next(attempts);
+    const log = "No module named 'six'\nfixture 'mocker' not found";
+    const fuller = await nextRecipe(attempts, { kind: "no_tests", log });
+    expect(fuller.dependencies).toEqual(expect.arrayContaining(["six==1.16.0", "pytest-mock==3.14.0"]));
+    expect(await nextRecipe(attempts, { kind: "build", error: new BackendError("It failed.", "") })).toMatchObject({
+      dependencies: fuller.dependencies,
+      build_dependencies: [],
+      env: { PERFMINE_INSTALL: "path", PERFMINE_VERSION: "3.1" },
+    });
+  });
+
+  it("keeps the date and gives up the backend where only the build tools do not resolve", async () => {
+    const attempts = await attemptsFor(pyproject([], ["flit_core>=3.10"]));
+    expect(await next(attempts)).toHaveProperty("error");
+    expect(await nextRecipe(attempts)).toMatchObject({ resolved_as_of: fixtureDate, build_dependencies: [] });
+  });
+
+  it("says so when it has to take current versions", async () => {
+    const attempts = await attemptsFor(pyproject(["six>=1.17"]));
+    expect(await next(attempts)).toMatchObject({ error: expect.stringContaining("do not resolve") });
+    expect(await nextRecipe(attempts)).toMatchObject({ resolved_as_of: null });
+  });
+});
