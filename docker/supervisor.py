@@ -12,14 +12,13 @@ from __future__ import annotations
 
 import contextlib
 import json
+import math
 import os
 import selectors
-import shutil
 import signal
 import stat
 import subprocess
 import sys
-import tempfile
 import time
 from typing import Any
 
@@ -103,10 +102,10 @@ def follow(process: subprocess.Popen[bytes], marks: int, acks: int, deadline: fl
                         os.write(acks, b".")
                 else:
                     log = (log + data)[-LOG_TAIL_BYTES:]
-    stopped = times.get("L", times.get("R"))
+    seconds = times.get("L", times.get("R", -math.inf)) - times.get("S", math.inf)
     return {
         "exit_code": process.poll(),
-        "seconds": stopped - times["S"] if stopped is not None and "S" in times else None,
+        "seconds": seconds if seconds > 0 else None,
         "log": log.decode("utf-8", "replace"),
     }
 
@@ -120,6 +119,20 @@ def read_result(path: str) -> Any:
             return json.loads(file.read(MAX_RESULT_BYTES), parse_constant=str)
     except (OSError, ValueError, RecursionError):
         return None
+
+
+def empty(folder: str) -> None:
+    """Removes all that is in a folder, even what a sample locked."""
+    with contextlib.suppress(OSError):
+        if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+            os.chmod(folder, 0o700)
+        for entry in list(os.scandir(folder)):
+            with contextlib.suppress(OSError):
+                if entry.is_dir(follow_symlinks=False):
+                    empty(entry.path)
+                    os.rmdir(entry.path)
+                else:
+                    os.unlink(entry.path)
 
 
 def take_sample(request: dict[str, Any], scratch: str) -> dict[str, Any]:
@@ -173,11 +186,13 @@ def main() -> None:
     while line := sys.stdin.buffer.readline():
         request = json.loads(line)
         pin(request["cores"])
-        scratch = os.path.realpath(tempfile.mkdtemp(prefix="sample-"))
-        try:
-            print(json.dumps(take_sample(request, scratch)), flush=True)
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+        scratch = os.path.join(os.path.realpath(request["scratch"]), f"sample-{os.urandom(4).hex()}")
+        os.mkdir(scratch)
+        reply = take_sample(request, scratch)
+        # Before the reply, so that it does not share the core with another side's sample.
+        for folder in (request["scratch"], *request["also_empty"]):
+            empty(folder)
+        print(json.dumps(reply), flush=True)
 
 
 if __name__ == "__main__":

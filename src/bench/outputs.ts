@@ -36,13 +36,18 @@ function differenceIn(left: Fingerprint, right: Fingerprint): string | null {
       ? `both begin ${left.preview.slice(0, 60)} and then differ`
       : contrast(left.preview, right.preview);
   }
-  const floor = DUST * left.numbers.reduce((largest, value) => Math.max(largest, Math.abs(value)), 0);
+  const floor = DUST * left.numbers.reduce((largest, value) => Math.max(largest, scaleOf(value)), 0);
   for (const [index, a] of left.numbers.entries()) {
     const b = right.numbers[index] as number;
     const allowed = Math.max(floor, RELATIVE_TOLERANCE * Math.max(Math.abs(a), Math.abs(b)));
     if (!(Math.abs(a - b) <= allowed)) return `${a} against ${b}`;
   }
   return null;
+}
+
+/** A whole number is often a key or a count, which says nothing about the size of the values beside it. */
+function scaleOf(value: number): number {
+  return Number.isSafeInteger(value) ? Math.min(1, Math.abs(value)) : Math.abs(value);
 }
 
 function contrast(left: string, right: string): string {

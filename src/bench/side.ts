@@ -15,6 +15,8 @@ const THREAD_VARIABLES = [
   "VECLIB_MAXIMUM_THREADS",
   "RAYON_NUM_THREADS",
 ];
+/** All that a sample can write to in a container, besides scratch. In the local sandbox these are the user's own. */
+const CONTAINER_TEMPORARY_FOLDERS = ["/tmp", "/dev/shm", "/dev/mqueue"];
 const SUPERVISOR_GRACE_SECONDS = 60;
 
 export type Params = Record<string, unknown>;
@@ -30,7 +32,7 @@ export interface SampleRequest {
   timeoutSeconds: number;
   /** Picks among the side's sandboxes. */
   round?: number;
-  /** Finds out whether the call reaches this code. That disturbs the timing. */
+  /** Finds out whether the call reaches this code, and refuses it the network. That disturbs the timing. */
   watch?: ChangedCode[];
 }
 
@@ -106,6 +108,8 @@ export class Side implements Sampler {
         env: { ...env, ...threads },
         cores: this.options.cores,
         timeout_seconds: request.timeoutSeconds,
+        scratch: built.sandbox.paths.scratch,
+        also_empty: this.engine.kind === "docker" ? CONTAINER_TEMPORARY_FOLDERS : [],
         script,
         files: { ...workload.files, [script]: workload.code },
         sample: { case: index, seed: request.seed, fixed_input: workload.fixed_input, watch: request.watch },

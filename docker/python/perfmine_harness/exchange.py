@@ -19,5 +19,6 @@ def read_json(path: str) -> Any:
 def write_json(path: str, value: Any) -> None:
     """Replaces the file whole, so that a time-out leaves the last complete reply."""
     with open(path + ".part", "w", encoding="utf-8") as file:
-        json.dump(value, file)
+        # In one piece, because only that is encoded at the speed of C.
+        file.write(json.dumps(value))
     os.replace(path + ".part", path)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import array
 import hashlib
 import itertools
 import math
+import operator
 import sys
-from typing import Any
+from typing import Any, List
 
 from .snapshot import Box, Snapshot
 
@@ -16,6 +18,8 @@ PREVIEW_CHARACTERS = 200
 SMALL_INTEGER = 10_000
 EXACT = frozenset((type(None), bool, int, str, bytes))
 SEQUENCES = frozenset((list, tuple))
+# Takes a number's place in a shape. No other number that is left there is this small.
+NUMBER = 0
 
 
 def fingerprint(frozen: Snapshot) -> dict[str, Any]:
@@ -26,15 +30,30 @@ def fingerprint(frozen: Snapshot) -> dict[str, Any]:
     normalizer = _Normalizer()
     value = normalizer.normal(frozen.load())
     text = repr(value)
-    result = {"exact": _digest(text), "preview": text[:PREVIEW_CHARACTERS], "shape": None, "numbers": []}
-    if normalizer.saw_float:
-        numbers: list[float] = []
-        result.update(shape=_digest(repr(_without_numbers(value, numbers))), numbers=_condensed(numbers))
-    return result
+    result = {"exact": _digest(text), "preview": text[:PREVIEW_CHARACTERS]}
+    if not normalizer.saw_float:
+        return {**result, "shape": None, "numbers": []}
+    numbers: list[float] = []
+    shape = _digest(repr(_without_numbers(value, numbers)))
+    return {**result, "shape": shape, "numbers": _condensed(numbers)}
 
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode("utf-8", "backslashreplace")).hexdigest()
+
+
+class _Whole(float):
+    """A float that happens to be whole: it equals that integer, and is still close to its neighbours."""
+
+    def __repr__(self) -> str:
+        return repr(int(self))
+
+
+class _Fractions(List[float]):
+    """A long list of floats, none of them whole. Hashing their bytes is many times quicker than printing them."""
+
+    def __repr__(self) -> str:
+        return f"{self[:PREVIEW_CHARACTERS]}{hashlib.sha256(array.array('d', self)).hexdigest()}"
 
 
 class _Normalizer:
@@ -51,7 +70,9 @@ class _Normalizer:
             return value
         if kind is float:
             self.saw_float = True
-            return int(value) if value.is_integer() and abs(value) < 2**53 else value
+            return _Whole(value) if value.is_integer() and abs(value) < 2**53 else value
+        if kind is dict and not value:
+            return ["<dict>"]
         if id(value) in self._boxes:
             return self._boxes[id(value)]
         if id(value) in self._open:
@@ -69,14 +90,21 @@ class _Normalizer:
         if kind is Box:
             return self.normal(value.value)
         if kind is dict:
-            pairs = zip(self._items(list(value)), self._items(list(value.values())))
-            return ["<dict>", *sorted(pairs, key=lambda pair: repr(pair[0]))]
+            keys, values = self._items(list(value)), self._items(list(value.values()))
+            order = sorted(range(len(keys)), key=list(map(repr, keys)).__getitem__)
+            return ["<dict>", *[(keys[at], values[at]) for at in order]]
         if kind in SEQUENCES:
-            return kind(self._items(value))
+            items = self._items(value)
+            return items if kind is list else tuple(items)
         return ["<set>", *sorted(self._items(list(value)), key=repr)]
 
     def _items(self, items: Any) -> Any:
-        return items if _is_normal(items) else [self.normal(item) for item in items]
+        if _is_normal(items):
+            return items
+        if len(items) > PREVIEW_CHARACTERS and _are_fractions(items):
+            self.saw_float = True
+            return _Fractions(items)
+        return list(map(self.normal, items))
 
 
 def _is_normal(items: Any) -> bool:
@@ -91,13 +119,20 @@ def _is_normal(items: Any) -> bool:
     return False
 
 
+def _are_fractions(items: Any) -> bool:
+    return set(map(type, items)) == {float} and all(map(math.isfinite, items)) and not any(map(float.is_integer, items))
+
+
 def _without_numbers(value: Any, numbers: list[float]) -> Any:
     kind = type(value)
+    if kind is _Fractions:
+        numbers.extend(value)
+        return [NUMBER] * len(value)
     if kind in SEQUENCES:
         return kind([_without_numbers(item, numbers) for item in value])
-    if (kind is float and math.isfinite(value)) or (kind is int and abs(value) < SMALL_INTEGER):
-        numbers.append(value)
-        return ...
+    if kind is _Whole or (kind is float and math.isfinite(value)) or (kind is int and abs(value) < SMALL_INTEGER):
+        numbers.append(float(value))
+        return NUMBER
     return value
 
 
@@ -107,4 +142,4 @@ def _condensed(numbers: list[float]) -> list[float]:
     if width <= 1:
         return numbers
     weights = [(1 + position / width) / (2 * width) for position in range(width)]
-    return [sum(map(float.__mul__, weights, numbers[at : at + width])) for at in range(0, len(numbers), width)]
+    return [sum(map(operator.mul, weights, numbers[at : at + width])) for at in range(0, len(numbers), width)]

@@ -10,20 +10,23 @@ import math
 import os
 import random
 import sys
-import threading
 import types
 from typing import Any
 
 from .exchange import read_json, write_json
 from .fingerprint import fingerprint
 from .snapshot import drained, snapshot
-from .watch import Watch
 
 MAX_CASES = 10_000
 
 
 def main(arguments: list[str]) -> None:
     request = read_json(arguments[0])
+    if "watch" in request:
+        # Only where a workload is being checked, since every sample would pay for the import.
+        from .offline import refuse_network
+
+        refuse_network()
     workload = load(request["script"])
     cases = cases_of(workload)
     report: dict[str, Any] = {"cases": [{name: label(value) for name, value in case.items()} for case in cases]}
@@ -37,21 +40,21 @@ def main(arguments: list[str]) -> None:
         os.write(request["marks"], letter)
         os.read(request["acks"], 1)
 
-    watching = Watch(request["watch"]).first_reached() if request.get("watch") else contextlib.nullcontext([])
-    with watching as reached:
+    with watching(request.get("watch")) as reached:
         mark(b"S")
         result = workload.run(inputs)
         if isinstance(result, types.CoroutineType):
             result = importlib.import_module("asyncio").run(result)
         if hasattr(type(result), "__next__"):
             result = drained(result)
-        unfinished = threading.active_count() > 1
+        unfinished = "threading" in sys.modules and sys.modules["threading"].active_count() > 1
         mark(b"R")
         # A benchmark's inputs are its own fixtures, and what it returns is not meant to be compared.
         frozen = None if request["fixed_input"] else snapshot(result)
         if frozen is not None and (frozen.lazy or unfinished):
             mark(b"L")
 
+    gc.disable()
     report["reached"] = bool(reached)
     report["outputs"] = {}
     if frozen is not None:
@@ -59,6 +62,14 @@ def main(arguments: list[str]) -> None:
     write_json(request["result"], report)
     # Freeing large results one object at a time would only add to the wait.
     os._exit(0)
+
+
+def watching(changed: list[dict[str, Any]] | None) -> contextlib.AbstractContextManager[list[str]]:
+    if not changed:
+        return contextlib.nullcontext([])
+    from .watch import Watch
+
+    return Watch(changed).first_reached()
 
 
 def load(script: str) -> Any:

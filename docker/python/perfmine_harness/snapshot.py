@@ -9,22 +9,28 @@ from __future__ import annotations
 import collections
 import collections.abc as abc
 import enum
+import gc
 import io
 import itertools
 import pickle
 import re
 import sys
 import types
-from typing import Any, NamedTuple
+from typing import Any, Callable, NamedTuple
 
 from .exchange import tree_root
 
 MAX_DRAINED_ITEMS = 5_000_000
 ADDRESS = re.compile(r"\b(at|id=?) ?0x[0-9a-fA-F]{6,}")
 ATOMS = (type(None), bool, int, float, str, bytes)
-# Reading these runs none of the repository's code, whatever their items may need.
-EAGER = (collections.deque, collections.Counter, collections.OrderedDict, collections.defaultdict)
+CODE = (type, types.ModuleType, types.FunctionType, types.MethodType, types.BuiltinFunctionType)
+EAGER: tuple[type, ...] = (
+    *(collections.deque, collections.Counter, collections.OrderedDict, collections.defaultdict),
+    *(complex, range, bytearray, type({}.keys()), type({}.values()), type({}.items())),
+)
 NUMBER_MODULES = ("fractions", "decimal", "datetime", "numpy")
+
+Reader = Callable[[Any], Any]
 
 
 class Box:
@@ -43,15 +49,19 @@ class Snapshot(NamedTuple):
 
 
 def snapshot(value: Any, drain: bool = True) -> Snapshot:
-    """Without `drain`, iterators are left alone: those among the inputs may be endless."""
+    """Without `drain`, iterators and ranges are not run through: those among the inputs may be endless."""
     buffer = io.BytesIO()
     walker = _Walker(buffer, drain)
-    limit = sys.getrecursionlimit()
+    limit, collecting = sys.getrecursionlimit(), gc.isenabled()
     sys.setrecursionlimit(max(limit, 5_000))
+    # The copies made here would set off collections, whose cost has nothing to do with the code being timed.
+    gc.disable()
     try:
         walker.dump(value)
     finally:
         sys.setrecursionlimit(limit)
+        if collecting:
+            gc.enable()
     return Snapshot(buffer.getvalue(), walker.lazy)
 
 
@@ -67,62 +77,80 @@ class _Walker(pickle.Pickler):
         super().__init__(buffer, protocol=4)
         self.drain = drain
         self.lazy = False
+        # Chosen once for each type, since this may run inside the clock. The type is held so that its id stays its own.
+        self._readers: dict[int, tuple[type, Reader]] = {}
 
     def reducer_override(self, value: Any) -> Any:
         if value is Box:
             return NotImplemented
         kind = type(value)
-        self.lazy = self.lazy or not _is_eager(kind)
+        known = self._readers.get(id(kind))
+        if known is None:
+            self.lazy = self.lazy or not _is_eager(kind)
+            known = self._readers[id(kind)] = (kind, _reader_for(kind, self.drain))
         # As state rather than as an argument, so that objects may refer to each other.
-        return Box, (), {"value": "<iterator>" if not self.drain and hasattr(kind, "__next__") else _read(value)}
+        return Box, (), {"value": known[1](value)}
 
 
-def _is_eager(kind: type) -> bool:
-    if kind in EAGER or kind is complex or kind is range:
+def _is_eager(kind: Any) -> bool:
+    """Whether reading a value of this type runs none of the repository's code, whatever its items may need."""
+    if kind in EAGER:
         return True
-    if hasattr(kind, "__next__") or str(kind.__module__).partition(".")[0] not in NUMBER_MODULES:
+    if hasattr(kind, "__next__") or issubclass(kind, enum.Enum):
         return False
-    return not str(getattr(sys.modules.get(kind.__module__), "__file__", "")).startswith(tree_root())
+    if issubclass(kind, tuple) and not any(hasattr(kind, name) for name in ("tocoo", "__array__")):
+        return not _overrides(kind, tuple, "__iter__")
+    if str(kind.__module__).partition(".")[0] not in NUMBER_MODULES:
+        return False
+    module = sys.modules.get(kind.__module__)
+    return module is not None and not str(getattr(module, "__file__", "")).startswith(tree_root())
 
 
-def _read(value: Any) -> Any:
-    kind = type(value)
-    if isinstance(value, enum.Enum):
-        return str(value.name)
-    if isinstance(value, (type, types.ModuleType, types.FunctionType, types.MethodType, types.BuiltinFunctionType)):
-        return "<code>" if value.__name__.startswith(("_", "<")) else f"<{value.__name__}>"
-    if isinstance(value, complex):
-        return ("complex", float(value.real), float(value.imag))
+def _reader_for(kind: Any, drain: bool) -> Reader:
+    if not drain and hasattr(kind, "__next__"):
+        return lambda _: "<iterator>"
+    if not drain and kind is range:
+        return repr
+    if issubclass(kind, enum.Enum):
+        return lambda member: str(member.name)
+    if issubclass(kind, CODE):
+        return lambda code: "<code>" if code.__name__.startswith(("_", "<")) else f"<{code.__name__}>"
+    if issubclass(kind, complex):
+        return lambda number: ("complex", float(number.real), float(number.imag))
     if hasattr(kind, "tocoo"):
-        return _read_sparse(value)
+        return _read_sparse
     if hasattr(kind, "tolist") and hasattr(kind, "__array__"):
-        return value.tolist()
-    for atom in (int, float, str, bytes):
-        if isinstance(value, atom):
-            return atom.__getnewargs__(value)[0]  # type: ignore[arg-type, unused-ignore]
-    if isinstance(value, (bytearray, memoryview)):
-        return bytes(value)
-    if isinstance(value, (io.StringIO, io.BytesIO)):
-        return "<closed>" if value.closed else value.getvalue()
-    if isinstance(value, BaseException):
-        return (kind.__name__, str(value))
-    if isinstance(value, abc.Mapping):
-        return dict(value.items())
-    if isinstance(value, tuple):
-        return tuple(value)
-    if isinstance(value, abc.Set):
-        return _read_set(value)
-    if hasattr(kind, "__next__") or isinstance(value, abc.Sequence):
-        return drained(value)
+        return lambda array: array.tolist()
+    atom: Any = next((atom for atom in (int, float, str, bytes) if issubclass(kind, atom)), None)
+    if atom is not None:
+        return lambda value: atom.__getnewargs__(value)[0]
+    if issubclass(kind, (bytearray, memoryview)):
+        return bytes
+    if issubclass(kind, (io.StringIO, io.BytesIO)):
+        return lambda file: "<closed>" if file.closed else file.getvalue()
+    if issubclass(kind, BaseException):
+        return lambda error: (kind.__name__, str(error))
+    if issubclass(kind, abc.Mapping):
+        return lambda mapping: dict(mapping.items())
+    if issubclass(kind, tuple):
+        return tuple
+    if issubclass(kind, abc.Set):
+        return _read_set
+    if hasattr(kind, "__next__") or issubclass(kind, abc.Sequence):
+        return drained
     if hasattr(kind, "__array__"):
-        return (value.__array__().tolist(), _text(value))
+        return lambda value: (value.__array__().tolist(), _text(value))
     if hasattr(kind, "__iter__"):
-        return _read_collection(value)
+        return _read_collection
     if hasattr(kind, "__dataclass_fields__"):
-        return _public_attributes(value)
-    if kind.__repr__ is not object.__repr__:
-        return _text(value)
-    return (_text(value), _public_attributes(value))
+        return _public_attributes
+    if _overrides(kind, object, "__repr__"):
+        return _text
+    return lambda value: (_text(value), _public_attributes(value))
+
+
+def _overrides(kind: type, parent: type, method: str) -> bool:
+    return getattr(kind, method) is not getattr(parent, method)
 
 
 def _read_set(value: abc.Set[Any]) -> Any:
@@ -156,9 +184,9 @@ def _read_collection(value: Any) -> Any:
 
 def _text(value: Any) -> str:
     kind = type(value)
-    if kind.__repr__ is not object.__repr__:
+    if _overrides(kind, object, "__repr__"):
         return ADDRESS.sub("", repr(value))
-    return ADDRESS.sub("", str(value)) if kind.__str__ is not object.__str__ else ""
+    return ADDRESS.sub("", str(value)) if _overrides(kind, object, "__str__") else ""
 
 
 def _public_attributes(value: Any) -> dict[str, Any]:
