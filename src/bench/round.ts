@@ -6,14 +6,14 @@ const SEED_LIMIT = 2 ** 31;
 
 /**
  * One sample from every side, in random order so that drift favours none, and on one new seed so that nothing saved
- * from an earlier round is of use.
+ * from an earlier round is of use. A `seed` is given only to look at a round's outputs again.
  */
 export async function playRound<Name extends string>(
   sides: Record<Name, Sampler>,
   testCase: Case,
-  options: { round: number; timeoutSeconds: number },
+  options: { round: number; timeoutSeconds: number; seed?: number },
 ): Promise<{ seed: number; samples: Record<Name, Sample> }> {
-  const seed = randomInt(SEED_LIMIT);
+  const seed = options.seed ?? randomInt(SEED_LIMIT);
   const waiting = Object.keys(sides) as Name[];
   const samples = {} as Record<Name, Sample>;
   while (waiting.length > 0) {

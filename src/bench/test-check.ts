@@ -25,24 +25,29 @@ export async function failingTests(
 }
 
 /**
- * The tests that a patch breaks: they fail with it twice, and pass without it. The others that failed are `unreliable`
- * on this machine.
+ * The tests that a patch breaks: they fail every time with it, and pass on each control, run in turn. The others that
+ * failed are `unreliable` on this machine.
  */
 export async function brokenTests(
   engine: Engine,
-  images: { base: Image; patched: Image },
+  images: { patched: Image; controls: Image[] },
   recipe: Recipe,
   tests: string[],
   timeoutSeconds: number,
 ): Promise<{ broken: string[]; unreliable: string[]; timedOut: boolean; log: string }> {
-  const first = await failingTests(engine, images.patched, recipe, tests, timeoutSeconds);
-  if (first.failed.length === 0) return { broken: [], unreliable: [], timedOut: false, log: "" };
-  // The whole list again, because a test may rely on one before it.
-  const onBase = new Set((await failingTests(engine, images.base, recipe, tests, timeoutSeconds)).failed);
-  const suspects = first.failed.filter((test) => !onBase.has(test));
-  const second =
-    suspects.length > 0 ? await failingTests(engine, images.patched, recipe, tests, timeoutSeconds) : first;
-  const broken = suspects.filter((test) => second.failed.includes(test));
+  // Always the whole list, because a test may rely on one before it.
+  const run = (image: Image): Promise<Failures> => failingTests(engine, image, recipe, tests, timeoutSeconds);
+  const first = await run(images.patched);
+  let last = first;
+  let broken = first.failed;
+  for (const control of images.controls) {
+    if (broken.length === 0) break;
+    const { failed } = await run(control);
+    broken = broken.filter((test) => !failed.includes(test));
+    if (broken.length === 0) break;
+    last = await run(images.patched);
+    broken = broken.filter((test) => last.failed.includes(test));
+  }
   const unreliable = first.failed.filter((test) => !broken.includes(test));
-  return { broken, unreliable, timedOut: second.timedOut, log: second.log };
+  return { broken, unreliable, timedOut: last.timedOut, log: last.log };
 }

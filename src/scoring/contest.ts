@@ -1,13 +1,13 @@
-import { difference } from "../bench/outputs.js";
-import { playRound } from "../bench/round.js";
-import type { Case, Sample, Sampler, Timed } from "../bench/side.js";
+import type { Case, Sampler, Timed } from "../bench/side.js";
+import { roundsNeeded } from "../stats/index.js";
 import { type CaseRecord, judge, type SideName } from "./judge.js";
-import { unmeasured, type Verdict } from "./result.js";
+import { Referee } from "./referee.js";
+import type { Verdict } from "./result.js";
 import type { ScoringSettings } from "./settings.js";
 
 export const SANDBOXES_PER_SIDE = 3;
-/** A seed on which the base or the expert fails is no test of the prediction, and another is drawn. */
-const MAX_DRAWS = 5;
+/** Each look at the samples is a chance to be misled, so the rounds grow by this factor between two. */
+const LOOK_GROWTH = 1.4;
 
 export interface Contest {
   sides: Record<SideName, Sampler>;
@@ -17,28 +17,43 @@ export interface Contest {
   progress(activity: string): void;
 }
 
-/** Runs base, expert and prediction in the same rounds, until the verdict is clear or the rounds run out. */
-export async function holdContest(contest: Contest): Promise<Verdict> {
-  const { cases, settings } = contest;
-  const entries = cases.map((testCase) => ({ testCase, record: emptyRecord(testCase.target) }));
+/**
+ * Runs base, expert and prediction in the same rounds, until the verdict is clear or the rounds run out. Throws if a
+ * target does not work here.
+ */
+export async function holdContest({ sides, cases, timeoutSeconds, settings, progress }: Contest): Promise<Verdict> {
+  const entries = cases.map((testCase) => ({
+    record: emptyRecord(testCase.target),
+    referee: new Referee(sides, testCase, timeoutSeconds),
+  }));
+  const playing = new Set(entries);
+  const abandoned: typeof playing = new Set();
   let withBase = true;
-  for (let round = 0; ; round++) {
-    contest.progress(`round ${round + 1}`);
-    for (const { testCase, record } of entries) {
-      // A guard only has to show a large slowdown, and the first rounds are enough for that.
-      if (!testCase.target && round >= settings.min_rounds) continue;
-      const ending = await addRound(contest, testCase, record, { round, withBase });
-      if (ending) return ending;
+  let nextLook = Math.max(settings.min_rounds, roundsNeeded(settings.alpha, cases.length));
+  for (let played = 1; ; played++) {
+    progress(`round ${played}`);
+    for (const entry of playing) {
+      const result = await entry.referee.play(played - 1, withBase);
+      if (result.kind === "lost") return result.verdict;
+      if (result.kind === "played") addRound(entry.record, result.samples);
+      else if (entry.record.target) throw new Error(`The task does not work on this machine. ${result.detail}`);
+      else {
+        abandoned.add(entry);
+        playing.delete(entry);
+      }
     }
-    const played = round + 1;
     const last = played >= settings.max_rounds;
-    if (!last && (played < settings.min_rounds || played % SANDBOXES_PER_SIDE !== 0)) continue;
-    const { verdict, open, baseSettled } = judge(
-      entries.map(({ record }) => record),
-      settings,
-    );
-    if (last || !open) return verdict;
+    if (!last && (played < nextLook || played % SANDBOXES_PER_SIDE !== 0)) continue;
+    nextLook = played * LOOK_GROWTH;
+
+    const records = entries.filter((entry) => !abandoned.has(entry)).map(({ record }) => record);
+    const { verdict, open, baseSettled, suspects } = judge(records, settings);
+    for (const entry of playing) if (!entry.record.target && !suspects.includes(entry.record)) playing.delete(entry);
     if (baseSettled) withBase = false;
+    if (open && !last) continue;
+    if (abandoned.size > 0) verdict.flags.push("unreliable_guards");
+    if (entries.some(({ referee }) => referee.lapses > 0)) verdict.flags.push("rounds_replayed");
+    return verdict;
   }
 }
 
@@ -47,42 +62,9 @@ function emptyRecord(target: boolean): CaseRecord {
   return { target, timed: lists(), untimed: lists() };
 }
 
-/** Returns a verdict if the prediction failed. Throws if the task itself does not work here. */
-async function addRound(
-  { sides, timeoutSeconds }: Contest,
-  testCase: Case,
-  record: CaseRecord,
-  { round, withBase }: { round: number; withBase: boolean },
-): Promise<Verdict | null> {
-  const playing = withBase ? sides : { expert: sides.expert, prediction: sides.prediction };
-  let trouble = "";
-  for (let draw = 0; draw < MAX_DRAWS; draw++) {
-    const { seed, samples } = await playRound<string>(playing, testCase, { round, timeoutSeconds });
-    const { expert, prediction, base = expert } = samples as { base?: Sample; expert: Sample; prediction: Sample };
-    const where = `${testCase.workload.name}, seed ${seed}`;
-    if (!base.ok || !expert.ok) {
-      trouble = `${where}: ${base.ok ? (expert.ok ? "" : expert.detail) : base.detail}`;
-      continue;
-    }
-    const disagreement = difference(base.outputs, expert.outputs);
-    if (disagreement) {
-      trouble = `${where}: their outputs differ (${disagreement})`;
-      continue;
-    }
-    if (!prediction.ok) {
-      return unmeasured(
-        prediction.problem === "timed_out" ? "timed_out" : "incorrect",
-        `${where}: ${prediction.detail}`,
-      );
-    }
-    const wrong = difference(base.outputs, prediction.outputs);
-    if (wrong) return unmeasured("incorrect", `${where}: the output is wrong (${wrong})`);
-
-    for (const [side, sample] of Object.entries(samples) as [SideName, Timed][]) {
-      record.timed[side].push(sample.seconds);
-      record.untimed[side].push(sample.untimedSeconds);
-    }
-    return null;
+function addRound(record: CaseRecord, samples: Partial<Record<SideName, Timed>>): void {
+  for (const [side, sample] of Object.entries(samples) as [SideName, Timed][]) {
+    record.timed[side].push(sample.seconds);
+    record.untimed[side].push(sample.untimedSeconds);
   }
-  throw new Error(`The task's base and expert do not work on this machine. ${trouble}`);
 }

@@ -35,16 +35,20 @@ export async function evaluate(evaluation: Evaluation): Promise<Verdict> {
       ? unmeasured("empty", "the patch edits only tests or benchmarks")
       : await buildAndRun(evaluation, ecosystem, await source.restore(applied.tree, task.base_commit, setAside));
 
-  if (setAside.length > 0) {
-    verdict.flags.push("test_edits_set_aside");
-    verdict.detail = [verdict.detail, `set aside: ${setAside.join(", ")}`].filter(Boolean).join("; ");
-  }
+  noteFiles(verdict, "test_edits_set_aside", "set aside", setAside);
+  noteFiles(verdict, "binary_files_skipped", "no content for", applied.skipped ?? []);
   if (task.flags.includes("fixed_input_only")) verdict.flags.push("fixed_input_only");
   return verdict;
 }
 
+function noteFiles(verdict: Verdict, flag: string, label: string, paths: string[]): void {
+  if (paths.length === 0) return;
+  verdict.flags.push(flag);
+  verdict.detail = [verdict.detail, `${label}: ${paths.join(", ")}`].filter(Boolean).join("; ");
+}
+
 async function buildAndRun(evaluation: Evaluation, ecosystem: Ecosystem, tree: string): Promise<Verdict> {
-  const { task, source, engine, settings, progress } = evaluation;
+  const { task, source, engine, progress } = evaluation;
   const { recipe, limits } = task;
   const expertTree = await source.apply(task.base_commit, task.patch);
   if (!expertTree.applied) throw new Error(`The task's own patch does not apply: ${expertTree.message}`);
@@ -61,7 +65,8 @@ async function buildAndRun(evaluation: Evaluation, ecosystem: Ecosystem, tree: s
   }
 
   progress(`running ${task.tests.length} tests`);
-  const tests = await brokenTests(engine, { base, patched: prediction }, recipe, task.tests, limits.test_seconds);
+  const images = { patched: prediction, controls: [base, expert] };
+  const tests = await brokenTests(engine, images, recipe, task.tests, limits.test_seconds);
   if (tests.broken.length > 0) {
     const detail = `${tests.broken.length} of the task's tests did not pass, such as ${tests.broken[0]}`;
     return unmeasured(tests.timedOut ? "timed_out" : "incorrect", detail);
@@ -73,6 +78,8 @@ async function buildAndRun(evaluation: Evaluation, ecosystem: Ecosystem, tree: s
   const cases = task.workloads.flatMap((workload) =>
     workload.cases.map(({ index, role }) => ({ workload, index, target: role === "target" })),
   );
+  // A task from a gate with a lower ratio could not be solved by its own expert otherwise.
+  const settings = { ...evaluation.settings, min_gain: Math.min(evaluation.settings.min_gain, (1 + task.speedup) / 2) };
   const options = { sandboxes: SANDBOXES_PER_SIDE, cores: limits.cores };
   const verdict = await withSides(engine, { base, expert, prediction }, recipe, options, (sides) =>
     holdContest({ sides, cases, timeoutSeconds: limits.sample_seconds, settings, progress }),

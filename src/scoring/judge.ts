@@ -20,28 +20,36 @@ export interface Judgement {
   open: boolean;
   /** The base has nothing more to tell. */
   baseSettled: boolean;
+  /** Cases that look much slower than both base and expert. */
+  suspects: CaseRecord[];
 }
 
-/** The design's rule for success, on the samples so far. */
+/**
+ * The rules for success, on the samples so far. A patch is given up only on an interval as sure as `alpha`, because
+ * the samples are looked at many times.
+ */
 export function judge(cases: CaseRecord[], settings: ScoringSettings): Judgement {
   const targets = cases.filter(({ target }) => target);
   const gain = gainOverBase(targets, "prediction", settings);
   const expertGain = gainOverBase(targets, "expert", settings);
-  const parity = versusExpert(targets);
-  const parityOpen = parity.low < settings.parity && parity.high >= settings.parity;
+  const parity = versusExpert(targets, settings);
+  const suspects = cases.filter(({ timed }) =>
+    [timed.base, timed.expert].every((other) => pairedRatio(timed.prediction, other).ratio >= settings.max_slowdown),
+  );
 
   const objections = {
     no_confirmed_gain: !gain.confirmed,
     slower_than_expert: parity.estimate < settings.parity,
     slower_elsewhere: hasRegression(cases, settings),
-    moved_work: targets.some((target) => movedWork(target, settings)),
+    moved_work: targets.some((target) => movedWork(target, settings.alpha / targets.length)),
   };
   const lost = gain.hopeless || parity.high < settings.parity || objections.slower_elsewhere || objections.moved_work;
-  const open = !lost && (!gain.confirmed || parityOpen);
+  const open = !lost && (!gain.confirmed || parity.low < settings.parity || suspects.length > 0);
   const flags = { ...objections, undecided: open, expert_no_gain: !expertGain.confirmed };
   return {
     open,
-    baseSettled: gain.confirmed && (expertGain.confirmed || expertGain.hopeless),
+    suspects,
+    baseSettled: gain.confirmed && suspects.length === 0 && (expertGain.confirmed || expertGain.hopeless),
     verdict: {
       status: "measured",
       success: !Object.values(objections).some(Boolean),
@@ -69,13 +77,18 @@ function gainOverBase(targets: CaseRecord[], side: SideName, { alpha, min_gain }
   const after = overall(targets, side).slice(0, before.length);
   const { ratio, low, high } = pairedRatio(before, after);
   const confirmed = ratio >= min_gain && mannWhitneyP(before, after) < alpha;
-  return { estimate: ratio, low, high, confirmed, hopeless: high < min_gain };
+  return { estimate: ratio, low, high, confirmed, hopeless: pairedRatio(before, after, alpha).high < min_gain };
 }
 
 /** The estimate is taken over each target's median, since a harmonic mean of single rounds is biased by their noise. */
-function versusExpert(targets: CaseRecord[]): { estimate: number; low: number; high: number } {
+function versusExpert(
+  targets: CaseRecord[],
+  { alpha }: ScoringSettings,
+): { estimate: number; low: number; high: number } {
   const estimate = harmonicMean(targets.map(({ timed }) => pairedRatio(timed.expert, timed.prediction).ratio));
-  const { ratio, low, high } = pairedRatio(overall(targets, "expert"), overall(targets, "prediction"));
+  const [expert, prediction] = [overall(targets, "expert"), overall(targets, "prediction")];
+  const { ratio, low } = pairedRatio(expert, prediction);
+  const { high } = pairedRatio(expert, prediction, alpha);
   return { estimate, low: (estimate * low) / ratio, high: (estimate * high) / ratio };
 }
 
@@ -89,7 +102,7 @@ function hasRegression(cases: CaseRecord[], { alpha, max_slowdown }: ScoringSett
   return slowerThan("base").some(({ passed }, at) => passed && thanExpert[at]?.passed);
 }
 
-function movedWork({ timed, untimed }: CaseRecord, { alpha }: ScoringSettings): boolean {
+function movedWork({ timed, untimed }: CaseRecord, alpha: number): boolean {
   const saved = median(timed.base) - median(timed.prediction);
   if (saved <= 0) return false;
   const excess = untimed.prediction.map((seconds) => seconds - MOVED_WORK_SHARE * saved);

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { roundsNeeded } from "../stats/index.js";
 
 export const scoringSettingsSchema = z
   .strictObject({
@@ -10,8 +11,11 @@ export const scoringSettingsSchema = z
     min_rounds: z.int().min(9).max(200).default(12),
     max_rounds: z.int().min(9).max(200).default(200),
   })
-  .refine((settings) => settings.min_rounds <= settings.max_rounds, {
-    path: ["max_rounds"],
-    error: "must be at least scoring.min_rounds",
+  .superRefine(({ alpha, min_rounds, max_rounds }, context) => {
+    if (!(alpha > 0 && alpha < 1)) return;
+    const least = Math.max(min_rounds, roundsNeeded(alpha, 1));
+    if (max_rounds >= least) return;
+    const message = `must be at least ${least}, for min_rounds ${min_rounds} and to reach p < ${alpha}`;
+    context.addIssue({ code: "custom", path: ["max_rounds"], message });
   });
 export type ScoringSettings = z.infer<typeof scoringSettingsSchema>;

@@ -34,8 +34,9 @@ const UNUSABLE: PairedRatio = { ratio: 1, low: 1, high: 1, meanLog: 0, width: UN
 /**
  * Compares costs round by round, over the rounds that both sides took part in. One cost that is not positive and
  * finite makes the samples unusable: leaving its round out would hide a broken clock. Every field is finite.
+ * `tail` is the chance that `low` and `high` each leave out.
  */
-export function pairedRatio(before: readonly number[], after: readonly number[]): PairedRatio {
+export function pairedRatio(before: readonly number[], after: readonly number[], tail = TAIL): PairedRatio {
   const ratios = ascending(before.slice(0, after.length).map((cost, round) => cost / (after[round] ?? Number.NaN)));
   const usable = [...before, ...after, ...ratios].every((value) => value > 0 && Number.isFinite(value));
   if (!usable || ratios.length === 0) return { ...UNUSABLE };
@@ -44,11 +45,11 @@ export function pairedRatio(before: readonly number[], after: readonly number[])
   const meanLog = mean(logs);
   const width = intervalWidth(logs);
   const snr = logs.length < 2 || meanLog === 0 ? 0 : Math.max(-MAX_SNR, Math.min(MAX_SNR, meanLog / width));
-  return { ratio: median(ratios), ...medianInterval(ratios), meanLog, width, snr, rounds: ratios.length };
+  return { ratio: median(ratios), ...medianInterval(ratios, tail), meanLog, width, snr, rounds: ratios.length };
 }
 
 /** The order statistics that the sign test does not reject (Thompson, 1936). It assumes no distribution. */
-function medianInterval(sorted: number[]): { low: number; high: number } {
+function medianInterval(sorted: number[], leftOut: number): { low: number; high: number } {
   const count = sorted.length;
   let logMass = -count * Math.LN2;
   let tail = Math.exp(logMass);
@@ -56,7 +57,7 @@ function medianInterval(sorted: number[]): { low: number; high: number } {
   for (;;) {
     logMass += Math.log((count - skipped) / (skipped + 1));
     tail += Math.exp(logMass);
-    if (tail > TAIL) break;
+    if (tail > leftOut || 2 * (skipped + 1) >= count) break;
     skipped++;
   }
   return { low: sorted[skipped] ?? 1, high: sorted[count - 1 - skipped] ?? 1 };

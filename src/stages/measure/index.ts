@@ -1,21 +1,11 @@
-import { type Case, type Params, withSides } from "../../bench/side.js";
-import { brokenTests, failingTests } from "../../bench/test-check.js";
-import type { Recipe } from "../../ecosystems/recipe.js";
+import type { Case, Params } from "../../bench/side.js";
 import type { Machine } from "../../sandbox/contract.js";
-import { type CaseVerdict, judgeCases, roundsNeeded } from "../../stats/index.js";
-import type { Stage, StageContext } from "../contract.js";
-import type { Change, Measurement, Workloads } from "../items.js";
-import { buildSides, treesOf } from "../sides.js";
-import { type Arena, confirm, gainOf, type Series, screen } from "./sampling.js";
-import type { MeasureSettings } from "./settings.js";
-
-export interface MeasureInput {
-  change: Change;
-  recipe: Recipe;
-  tests: string[];
-  workloads: Workloads;
-  sample_seconds: number;
-}
+import { type CaseVerdict, judgeCases } from "../../stats/index.js";
+import type { Stage } from "../contract.js";
+import type { Measurement } from "../items.js";
+import { gainOf, type Series } from "./sampling.js";
+import { type MeasureSettings, screenRatio } from "./settings.js";
+import { type MeasureInput, type TestStory, Trial } from "./trial.js";
 
 export interface CaseStory {
   workload: string;
@@ -24,14 +14,6 @@ export interface CaseStory {
   screen: Series;
   confirmation?: Series;
   verdict?: CaseVerdict;
-}
-
-interface TestStory {
-  passing: string[];
-  unreliable: string[];
-  broken: string[];
-  /** A blob's hash. */
-  log: string | null;
 }
 
 export interface MeasureStory {
@@ -62,7 +44,7 @@ type Reason = keyof typeof reasons;
 
 export const measureStage: Stage<MeasureInput, MeasureSettings, Measurement, Reason, MeasureStory> = {
   name: "measure",
-  version: "1",
+  version: "2",
   runsCode: true,
   reasons,
   async run(input, settings, context) {
@@ -107,75 +89,6 @@ export const measureStage: Stage<MeasureInput, MeasureSettings, Measurement, Rea
     return { status: "kept", output: measurementOf(input, story.cases, tests.passing, machine, settings), story };
   },
 };
-
-/** The screen must not throw away what the gate would take. */
-function screenRatio({ screen_ratio, gate }: MeasureSettings): number {
-  return Math.min(screen_ratio, gate.min_ratio);
-}
-
-/** The steps that run code. Each is stored apart from the verdict, so that another gate judges the same samples. */
-class Trial {
-  constructor(
-    private readonly input: MeasureInput,
-    private readonly settings: MeasureSettings,
-    private readonly context: StageContext,
-  ) {}
-
-  screen(cases: Case[]): Promise<Series[]> {
-    const { screen_rounds, screen_ratio } = this.settings;
-    return this.context.remember(["screen", this.input, screen_rounds, screen_ratio], () =>
-      this.inArena(1, (arena) => screen(arena, cases, screen_rounds, screen_ratio)),
-    );
-  }
-
-  confirm(
-    survivors: (Case & { screened: number })[],
-    comparisons: number,
-  ): Promise<{ machine: Machine; series: Series[] }> {
-    const { min_rounds, max_rounds, max_seconds, sandboxes, gate } = this.settings;
-    const minRounds = Math.max(min_rounds, sandboxes, roundsNeeded(gate.alpha, comparisons));
-    const budget = { minRounds, maxRounds: max_rounds, maxSeconds: max_seconds, sandboxes };
-    return this.context.remember(
-      ["confirm", this.input, survivors, min_rounds, max_rounds, max_seconds, sandboxes],
-      async () => ({
-        machine: await this.context.engine.inspect(),
-        series: await this.inArena(sandboxes, (arena) => confirm(arena, survivors, budget)),
-      }),
-      // Too few rounds for a stricter gate are redone whole: topping up the undecided would raise the false accepts.
-      ({ series }) => series.every(({ base, fault }) => fault || base.length >= minRounds),
-    );
-  }
-
-  checkTests(): Promise<TestStory> {
-    const { change, recipe, tests } = this.input;
-    const { engine } = this.context;
-    const seconds = this.settings.test_seconds;
-    return this.context.remember(["tests", change, recipe, tests, seconds], async () => {
-      this.context.progress(`running ${tests.length} tests on both sides`);
-      const { base, expert } = await this.images();
-      const flaky = (await failingTests(engine, base, recipe, tests, seconds)).failed;
-      const steady = tests.filter((test) => !flaky.includes(test));
-      const { broken, unreliable, log } = await brokenTests(engine, { base, patched: expert }, recipe, steady, seconds);
-      return {
-        passing: steady.filter((test) => !broken.includes(test) && !unreliable.includes(test)),
-        unreliable: [...flaky, ...unreliable],
-        broken,
-        log: broken.length > 0 ? await this.context.putBlob(log) : null,
-      };
-    });
-  }
-
-  private async images(): ReturnType<typeof buildSides> {
-    return buildSides(this.context.engine, this.input.recipe, await treesOf(this.context.source, this.input.change));
-  }
-
-  private async inArena<T>(sandboxes: number, use: (arena: Arena) => Promise<T>): Promise<T> {
-    const { engine, progress } = this.context;
-    return withSides(engine, await this.images(), this.input.recipe, { sandboxes, cores: 1 }, (sides) =>
-      use({ sides, timeoutSeconds: this.input.sample_seconds, progress }),
-    );
-  }
-}
 
 function faultOf(entry: CaseStory): Series["fault"] {
   return entry.screen.fault ?? entry.confirmation?.fault;

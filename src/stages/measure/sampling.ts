@@ -3,13 +3,16 @@ import { playRound } from "../../bench/round.js";
 import type { Case, Sampler } from "../../bench/side.js";
 import { pairedRatio } from "../../stats/index.js";
 
-/** A case that is no faster in any of this many rounds is not screened further. */
-const HOPELESS_AFTER_ROUNDS = 2;
+const LEAST_SCREEN_ROUNDS = 2;
+/** A case that stays under this in every round is not screened further. */
 const HOPELESS_RATIO = 1.03;
+/** Nor is one that is this much faster in each of them: the precision asked of it leaves room for a poor estimate. */
+const OBVIOUS_RATIO = 2.5;
 /** The interval must be this many times narrower than the screened gain: half again what the default gate asks. */
 const PRECISION_MARGIN = 3;
-/** Past this the published speed-up would be too vague, however clear the gain. */
-const WIDEST_INTERVAL = 0.25;
+/** A clear gain still needs a figure worth publishing: an interval this wide, or this share of a large gain. */
+const PUBLISHED_WIDTH = 0.25;
+const PUBLISHED_SHARE = 0.2;
 
 /** One case's raw samples in seconds, a pair for each round. */
 export interface Series {
@@ -33,8 +36,9 @@ export function gainOf(series: Series): number {
 export async function screen(arena: Arena, cases: Case[], rounds: number, leastRatio: number): Promise<Series[]> {
   const hopelessRatio = Math.min(HOPELESS_RATIO, leastRatio);
   return sampleWhile(arena, "screening", cases, ({ base, expert }) => {
-    const hopeless = base.every((seconds, round) => seconds / (expert[round] as number) < hopelessRatio);
-    return base.length < rounds && !(base.length >= HOPELESS_AFTER_ROUNDS && hopeless);
+    const ratios = base.map((seconds, round) => seconds / (expert[round] as number));
+    const clear = Math.max(...ratios) < hopelessRatio || Math.min(...ratios) >= Math.max(OBVIOUS_RATIO, leastRatio);
+    return base.length < rounds && !(base.length >= LEAST_SCREEN_ROUNDS && clear);
   });
 }
 
@@ -44,9 +48,14 @@ export interface Budget {
   /** Ends the sampling only after `minRounds`. */
   maxSeconds: number;
   sandboxes: number;
+  /** A case whose whole interval lies below this is given up. */
+  leastRatio: number;
 }
 
-/** Samples until each case is precise enough or the budget ends. It never looks at a p-value or at the gain itself. */
+/**
+ * Samples until each case is precise enough or the budget ends. It never stops because a case looks good, which would
+ * favour lucky ones; giving up on one that looks bad cannot.
+ */
 export async function confirm(arena: Arena, cases: (Case & { screened: number })[], budget: Budget): Promise<Series[]> {
   const deadline = performance.now() + budget.maxSeconds * 1_000;
   return sampleWhile(arena, "confirming", cases, ({ base, expert }, { screened }) => {
@@ -54,8 +63,10 @@ export async function confirm(arena: Arena, cases: (Case & { screened: number })
     if (base.length >= budget.maxRounds) return false;
     // Every sandbox gives the same number of samples.
     if (base.length % budget.sandboxes !== 0) return true;
-    const needed = Math.min(Math.log(screened) / PRECISION_MARGIN, WIDEST_INTERVAL);
-    return performance.now() < deadline && pairedRatio(base, expert).width > needed;
+    const gain = Math.log(screened);
+    const needed = Math.min(gain / PRECISION_MARGIN, Math.max(PUBLISHED_WIDTH, PUBLISHED_SHARE * gain));
+    const { width, high } = pairedRatio(base, expert);
+    return performance.now() < deadline && width > needed && high >= budget.leastRatio;
   });
 }
 

@@ -27,3 +27,8 @@ export const measureSettingsSchema = z
     context.addIssue({ code: "custom", path: ["max_rounds"], message });
   });
 export type MeasureSettings = z.infer<typeof measureSettingsSchema>;
+
+/** The screen must not throw away what the gate would take. */
+export function screenRatio({ screen_ratio, gate }: MeasureSettings): number {
+  return Math.min(screen_ratio, gate.min_ratio);
+}
