@@ -1,0 +1,146 @@
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import type { Labels } from "../../../src/formats/labels.js";
+import { type Task, taskSchema } from "../../../src/formats/task.js";
+import { openRepository, type Repository } from "../../../src/git/repository.js";
+import type { StageContext } from "../../../src/stages/contract.js";
+import { type CurateInput, curateStage } from "../../../src/stages/curate/index.js";
+import { problemStatement } from "../../../src/stages/curate/statement.js";
+import type { ValidWorkload } from "../../../src/stages/items.js";
+import { exampleTask } from "../../formats/example-task.js";
+import { scratchDirectory, TestRepository } from "../../support/repository.js";
+
+const repo = new TestRepository();
+const base = repo.commit("Start", { "pkg/a.py": "def f(x):\n    return x\n" });
+const commit = repo.commit("Memoize f (#4821)", {
+  "pkg/a.py": "@remember_results\ndef f(x):\n    return x\n",
+  "tests/test_a.py": "def test_hidden(): ...\n",
+});
+const { recipe, limits, evidence } = exampleTask("x");
+
+let source: Repository;
+beforeAll(async () => {
+  source = await openRepository(repo.path, scratchDirectory());
+});
+afterAll(() => source.close());
+
+function workload(name: string, code: string, fixed_input = false): ValidWorkload {
+  return { workload: { name, source: "user", code, files: {}, fixed_input }, cases: [{ index: 0, params: {} }] };
+}
+
+/** `speedups` has the confirmed workloads. */
+function curate(
+  workloads: ValidWorkload[],
+  speedups: Record<string, number>,
+  { tests = ["tests/test_a.py::test_hidden"], seconds = 0.01, labels = undefined as Labels | undefined } = {},
+) {
+  const cases = workloads.map(({ workload: { name } }) => {
+    const speedup = speedups[name] ?? 1;
+    const interval: [number, number] = [speedup / 2, speedup * 2];
+    const samples = { base: [seconds * speedup], expert: [seconds] };
+    return {
+      workload: name,
+      index: 0,
+      metric: "time",
+      confirmed: name in speedups,
+      speedup,
+      interval,
+      p: 0,
+      snr: 9,
+      ...samples,
+    };
+  });
+  const input: CurateInput = {
+    repo: { repo: "Org/My repo", repo_url: null, repo_path: repo.path },
+    change: {
+      commit,
+      base,
+      date: "2024-06-01T12:01:00Z",
+      ecosystem: "python",
+      files: [{ path: "pkg/a.py", status: "modified" }],
+    },
+    environment: { recipe: { ...recipe, resolved_as_of: "2024-06-01" }, base_image: null },
+    measurement: { workloads, tests, evidence: { ...evidence, cases } },
+    limits,
+    labels,
+  };
+  return curateStage.run(input, null, { source } as StageContext<Repository>);
+}
+
+async function taskOf(...args: Parameters<typeof curate>): Promise<Task> {
+  const outcome = await curate(...args);
+  if (outcome.status !== "kept") throw new Error(`It was ${outcome.status}`);
+  return taskSchema.parse(outcome.output);
+}
+
+describe("curating", () => {
+  const three = [workload("guard", "g"), workload("long", "hidden_workload()"), workload("short", "shown()")];
+
+  it("sums up the targets, keeps the rest as guards, and shows the shortest target", async () => {
+    const task = await taskOf(three, { long: 8, short: 2 });
+    expect(task.workloads.map(({ example, cases }) => [example, cases[0]?.role])).toEqual([
+      [false, "guard"],
+      [false, "target"],
+      [true, "target"],
+    ]);
+    expect([task.speedup, ...task.speedup_interval]).toEqual([4, 2, 8].map((value) => expect.closeTo(value)));
+    expect(task.flags).toEqual([]);
+    expect(task.patch).toContain("+@remember_results");
+    expect(task.patch).not.toContain("test_hidden");
+    expect(task).not.toHaveProperty("labels");
+  });
+
+  it("shows a solver no commit, pull request, technique, hidden workload or test", async () => {
+    const labels: Labels = {
+      source: "model-labelled",
+      confidence: 1,
+      saves: "time",
+      kind: "caching",
+      difficulty: "easy",
+      apis: [],
+    };
+    const task = await taskOf(three, { long: 8, short: 2 }, { labels });
+    expect(task.labels).toEqual(labels);
+    expect(task.instance_id).toMatch(/^Org__My-repo-[\da-f]{10}$/);
+    expect(task.problem_statement).toContain("shown()");
+    for (const secret of [commit.slice(0, 7), "4821", "emoize", "caching", "remember_results", "hidden", "pkg/a.py"]) {
+      expect(`${task.instance_id} ${task.problem_statement}`).not.toContain(secret);
+    }
+  });
+
+  it("flags a task's weaknesses", async () => {
+    const untested = await taskOf([workload("a", "a")], { a: 2 }, { tests: [], seconds: 0.0001 });
+    expect(untested.flags).toEqual(["example_is_only_target", "short_case", "no_tests"]);
+    expect((await taskOf([workload("a", "a", true)], { a: 2 })).flags).toContain("fixed_input_only");
+  });
+
+  it("drops a task in which nothing would notice a wrong patch", async () => {
+    expect(await curate([workload("a", "a", true)], { a: 2 }, { tests: [] })).toMatchObject({ reason: "unchecked" });
+  });
+});
+
+describe("the template statement", () => {
+  function statement(changes: Partial<Task["workloads"][number]>, improves: Task["improves"] = ["time"]): string {
+    const cases = [{ index: 0, params: {}, role: "target" as const }];
+    return problemStatement(
+      { ...workload("a", "run()").workload, example: true, cases, ...changes },
+      "python",
+      improves,
+    );
+  }
+
+  it("says which metrics count", () => {
+    expect(statement({})).toMatch(/^Make this.*What counts is run time\./s);
+    expect(statement({}, ["time", "peak_memory"])).toContain("run time and peak memory");
+  });
+
+  it("keeps code as text, inside a fence that the code cannot close", () => {
+    const code = 's = """\n```\n{{ language }} {% raw %} <&>\n"""';
+    expect(statement({ code })).toContain(`\n\`\`\`\`python\n${code}\n\`\`\`\`\n`);
+  });
+
+  it("speaks of seeds, parameters and other files only where the example has them", () => {
+    expect(statement({ fixed_input: true })).not.toMatch(/seed|PARAMS|beside/);
+    const cases = [{ index: 0, params: { size: 1 }, role: "target" as const }];
+    expect(statement({ cases, files: { "data.py": "" } })).toMatch(/seed.*PARAMS.*beside the script: data\.py/s);
+  });
+});
