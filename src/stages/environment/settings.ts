@@ -23,6 +23,8 @@ export const environmentSettingsSchema = z.strictObject({
   /** How long the search for the tests that cover a change may take. */
   test_seconds: z.number().positive().max(86_400).default(12),
   recipes: z.array(recipeEntrySchema).default([]),
+  /** How many recipes of other commits are tried when the derived one fails. */
+  nearby: z.int().min(0).max(20).default(2),
   agent: agentLimitsSchema.prefault({}),
 });
 export type EnvironmentSettings = z.infer<typeof environmentSettingsSchema>;
