@@ -3,7 +3,7 @@ import { withSides } from "../../bench/side.js";
 import type { ProposalRequest } from "../../ecosystems/contract.js";
 import { ecosystemNamed } from "../../ecosystems/registry.js";
 import type { Proposal, Proposals } from "../../ecosystems/workload.js";
-import { withSandbox } from "../../sandbox/contract.js";
+import type { Sandbox } from "../../sandbox/contract.js";
 import type { Stage } from "../contract.js";
 import type { Change, Environment, Workloads } from "../items.js";
 import { buildSides, treesOf } from "../sides.js";
@@ -31,33 +31,37 @@ export const workloadsStage: Stage<WorkloadsInput, WorkloadsSlice, Workloads, Wo
     const trees = await treesOf(source, change);
     const images = await buildSides(engine, recipe, trees);
 
-    // Sources get sandboxes of their own, so that nothing they leave behind is there when proposals are checked.
-    function ask(propose: (request: ProposalRequest) => Promise<Proposals>): Promise<Proposals> {
-      return withSandbox(engine, images.base, (base) =>
-        withSandbox(engine, images.expert, (expert) =>
-          propose({
-            base: { sandbox: base, recipe },
-            expert: { sandbox: expert, recipe },
-            trees,
-            changed,
-            tests: environment.reaching_tests,
-            grow: settings.grow,
-            budgetSeconds: settings.search_seconds,
-          }),
-        ),
-      );
+    // The sources share a pair of sandboxes, so that nothing they leave behind is there when proposals are checked.
+    let starting: [Promise<Sandbox>, Promise<Sandbox>] | undefined;
+    async function request(): Promise<ProposalRequest> {
+      starting ??= [engine.start(images.base), engine.start(images.expert)];
+      const [base, expert] = await Promise.all(starting);
+      return {
+        base: { sandbox: base, recipe },
+        expert: { sandbox: expert, recipe },
+        trees,
+        changed,
+        tests: environment.reaching_tests,
+        grow: settings.grow,
+        budgetSeconds: settings.search_seconds,
+      };
     }
     const own = user.filter(({ file }) => extname(file).toLowerCase() === ecosystem.workloadExtension);
     const sources: Record<FreeSource, () => Promise<Proposals>> = {
       user: async () => ({ proposals: own.map(fromUser), probes: [], notes: [] }),
-      benchmark: () => ask(ecosystem.proposeBenchmarks),
-      recorded: () => ask(ecosystem.proposeRecorded),
+      benchmark: async () => ecosystem.proposeBenchmarks(await request()),
+      recorded: async () => ecosystem.proposeRecorded(await request()),
     };
 
-    const search = await withSides(engine, images, recipe, { sandboxes: 1, cores: 1 }, (sides) =>
-      searchWorkloads((name) => sources[name](), { ...sides, changed, settings }, progress),
-    );
-    return conclude(search, environment, settings.least);
+    try {
+      const search = await withSides(engine, images, recipe, { sandboxes: 1, cores: 1 }, (sides) =>
+        searchWorkloads((name) => sources[name](), { ...sides, changed, settings }, progress),
+      );
+      return conclude(search, environment, settings.least);
+    } finally {
+      const started = await Promise.allSettled(starting ?? []);
+      await Promise.all(started.map((start) => (start.status === "fulfilled" ? start.value.close() : null)));
+    }
   },
 };
 

@@ -1,10 +1,11 @@
 import { readdir, stat } from "node:fs/promises";
 import { extname, join } from "node:path";
 import { ecosystems } from "../../ecosystems/registry.js";
-import { InputError } from "../../errors.js";
-import { readTextFile } from "../../formats/text.js";
+import { InputError, messageOf } from "../../errors.js";
+import { MIB, readTextFile } from "../../formats/text.js";
 
-const MAX_SCRIPT_BYTES = 1_000_000;
+const MAX_SCRIPT_BYTES = MIB;
+const MAX_WORKLOADS = 10_000;
 const COMMIT_PREFIX = /^[0-9a-f]{4,64}$/i;
 
 export interface UserWorkload {
@@ -23,28 +24,54 @@ export async function readUserWorkloads(directory: string): Promise<{ workloads:
   const warnings: string[] = [];
 
   async function read(folder: string): Promise<void> {
-    for (const name of (await readdir(join(directory, folder))).sort()) {
+    for (const name of await namesIn(join(directory, folder))) {
       const file = join(folder, name);
+      const path = join(directory, file);
       if (name.startsWith(".") || name.startsWith("__")) continue;
-      if (await isDirectory(join(directory, file))) {
+      if (await isDirectory(path)) {
         if (folder === "" && COMMIT_PREFIX.test(name)) await read(name);
-        else warnings.push(`${join(directory, file)} is left out: a folder of workloads is named for a commit's id.`);
+        else
+          warnings.push(`${path} is left out: a folder of workloads is named for 4 or more digits of a commit's id.`);
       } else if (extensions.includes(extname(name).toLowerCase())) {
-        const code = await readTextFile(join(directory, file), { what: "workload", maxBytes: MAX_SCRIPT_BYTES });
-        workloads.push({ file, commit_prefix: folder.toLowerCase(), code });
+        if (workloads.length >= MAX_WORKLOADS) {
+          throw new InputError(`${directory} holds more than the limit of ${MAX_WORKLOADS} workloads.`);
+        }
+        workloads.push({ file, commit_prefix: folder.toLowerCase(), code: await readScript(path) });
+      } else if (extensions.some((extension) => name.toLowerCase().endsWith(`${extension}.txt`))) {
+        warnings.push(`${path} is left out: remove .txt from its name if it is a workload.`);
       }
     }
   }
 
   await read("");
   if (workloads.length === 0) {
-    throw new InputError(`${directory} holds no workloads. Their names end in ${extensions.join(" or ")}.`);
+    const problem = `${directory} holds no workloads. Their names end in ${extensions.join(" or ")}.`;
+    throw new InputError([problem, ...warnings.slice(0, 3)].join("\n"));
   }
   return { workloads, warnings };
 }
 
 export function workloadsFor(workloads: UserWorkload[], commit: string): UserWorkload[] {
   return workloads.filter((workload) => commit.startsWith(workload.commit_prefix));
+}
+
+async function namesIn(folder: string): Promise<string[]> {
+  try {
+    return (await readdir(folder)).sort();
+  } catch (error) {
+    throw new InputError(`The folder of workloads ${folder} cannot be read: ${messageOf(error)}`);
+  }
+}
+
+/** Line ends become LF, so that the same script is the same workload however it was saved. */
+async function readScript(path: string): Promise<string> {
+  // A pipe or a device would be waited on for ever.
+  if ((await stat(path).catch(() => null))?.isFile() === false) {
+    throw new InputError(`The workload ${path} is not a regular file.`);
+  }
+  const text = await readTextFile(path, { what: "workload", maxBytes: MAX_SCRIPT_BYTES });
+  if (text.trim() === "") throw new InputError(`The workload ${path} is empty. It must define setup and run.`);
+  return text.replace(/\r\n?/g, "\n");
 }
 
 async function isDirectory(path: string): Promise<boolean> {

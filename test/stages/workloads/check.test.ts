@@ -1,0 +1,96 @@
+import { describe, expect, it } from "vitest";
+import type { Sample } from "../../../src/bench/side.js";
+import type { Proposal } from "../../../src/ecosystems/workload.js";
+import { checkProposal, confirmDifference, roughGain } from "../../../src/stages/workloads/check.js";
+import { workloadsSettingsSchema } from "../../../src/stages/workloads/settings.js";
+import { type Asked, proposal, side, timed } from "./invented.js";
+
+type Answer = (asked: Asked) => Sample;
+
+function checkerOf(base: Answer, expert: Answer, settings: object = {}) {
+  return { base: side(base), expert: side(expert), changed: [], settings: workloadsSettingsSchema.parse(settings) };
+}
+
+const always = (sample: Sample) => () => sample;
+const crash: Sample = { ok: false, problem: "crashed", detail: "KeyError", log: "", cases: [] };
+
+describe("checking a proposal", () => {
+  it("takes two seeds on each side for a clear gain, and notes whether the result follows the seed", async () => {
+    const checker = checkerOf(
+      ({ seed }) => timed(0.1, `${seed}`),
+      ({ seed }) => timed(0.01, `${seed}`),
+    );
+    const { cases } = await checkProposal(proposal("a"), checker);
+    expect(cases).toMatchObject([{ valid: true, base_seconds: 0.1, expert_seconds: 0.01, result_follows_seed: true }]);
+    expect([checker.base, checker.expert].map(({ asked }) => asked.map(({ seed }) => seed).join())).toEqual([
+      "1,2",
+      "1,2",
+    ]);
+  });
+
+  it("finds a difference that only the second seed shows", async () => {
+    const checker = checkerOf(always(timed(0.1)), ({ seed }) => timed(0.1, seed === 2 ? "other" : "same"));
+    expect((await checkProposal(proposal("a"), checker)).cases).toMatchObject([{ reason: "outputs_differ" }]);
+  });
+
+  it("does not blame the change when one side wavers", async () => {
+    const checker = checkerOf(always(timed(0.1)), ({ count }) => timed(0.1, `${count}`));
+    expect((await checkProposal(proposal("a"), checker)).cases).toMatchObject([{ reason: "not_deterministic" }]);
+  });
+
+  it.each([
+    [0.000_1, "too_short", 1],
+    [3, "too_long", 2],
+    [5, "too_long", 1],
+  ])("rejects %d s as %s after %d rounds", async (seconds, reason, rounds) => {
+    const checker = checkerOf(always(timed(seconds)), always(timed(0.000_01)));
+    expect((await checkProposal(proposal("a"), checker)).cases).toMatchObject([{ reason }]);
+    expect(checker.base.asked).toHaveLength(rounds);
+  });
+
+  it("does not believe a small gain that a burst of load made", async () => {
+    const burst: Answer = ({ count }) => timed(count < 4 ? 0.015 : 0.01, "same", 2);
+    expect(roughGain(await checkProposal(proposal("a"), checkerOf(burst, always(timed(0.01)))))).toBe(1);
+  });
+
+  it("spreads max_cases from the first case to the last", async () => {
+    const checker = checkerOf(always(timed(0.1, "same", 9)), always(timed(0.01)), { max_cases: 3 });
+    expect(await checkProposal(proposal("a"), checker)).toMatchObject({
+      cases: [{ index: 0 }, { index: 4 }, { index: 8, params: { n: 8 } }],
+      untried: 6,
+    });
+  });
+
+  it("gives up after two cases that never end", async () => {
+    const stuck: Sample = { ...crash, problem: "timed_out", cases: timed(1, "", 5).cases };
+    expect(await checkProposal(proposal("a"), checkerOf(always(stuck), always(stuck)))).toMatchObject({
+      cases: [{ reason: "too_long" }, { reason: "too_long" }],
+      untried: 3,
+    });
+  });
+
+  it("shrinks a proposal that has a size until it fits", async () => {
+    const sized = (size: number): Proposal => ({ ...proposal(`${size}`), resized: (factor) => sized(size * factor) });
+    const checker = checkerOf(({ code }) => timed(Number(code)), always(timed(0.1)));
+    expect(await checkProposal(sized(16), checker)).toMatchObject({
+      proposal: { origin: "1" },
+      cases: [{ valid: true }],
+    });
+  });
+});
+
+describe("confirming that behaviour changed", () => {
+  const confirm = (base: Answer, expert: Answer) => confirmDifference(proposal("a").workload, checkerOf(base, expert));
+
+  it("reports another result, or a failure that only the expert has", async () => {
+    expect(await confirm(always(timed(1, "old")), always(timed(1, "new")))).toBe("result: old against new");
+    expect(await confirm(always(timed(1)), always(crash))).toBe("KeyError");
+  });
+
+  it("passes over a call that agrees, fails on the base, or only now and then differs", async () => {
+    expect(await confirm(always(timed(1)), always(timed(1)))).toBeNull();
+    expect(await confirm(always(crash), always(timed(1)))).toBeNull();
+    expect(await confirm(({ count }) => timed(1, count < 3 ? "a" : "b"), always(timed(1, "b")))).toBeNull();
+    expect(await confirm(always(timed(1)), ({ count }) => (count < 2 ? crash : timed(1)))).toBeNull();
+  });
+});
