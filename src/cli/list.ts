@@ -1,6 +1,6 @@
 import { InputError } from "../errors.js";
 import type { ChangeRecord } from "../pipeline/records.js";
-import { lastStep } from "../pipeline/trail.js";
+import { lastStep, tokensOf } from "../pipeline/trail.js";
 import { type StageName, stageNames } from "../stages/contract.js";
 import type { CommonFlags } from "./flags.js";
 import { withLastRun } from "./last-run.js";
@@ -18,7 +18,7 @@ interface ListFlags extends CommonFlags {
 export function rowOf(record: ChangeRecord) {
   const { steps, ...change } = record;
   const { stage, status, reason = null, detail = null } = lastStep(record);
-  return { ...change, stage, status, reason, detail };
+  return { ...change, stage, status, reason, detail, tokens: tokensOf(steps) };
 }
 
 export function list(flags: ListFlags): void {

@@ -29,3 +29,8 @@ export function say(text: string): void {
 export function indent(text: string, spaces = 2): string {
   return text.replace(/^(?=.)/gm, " ".repeat(spaces));
 }
+
+/** Sets code, a log or a prompt apart from our own words. */
+export function quoted(text: string): string {
+  return text.trimEnd().replace(/^/gm, "  | ");
+}

@@ -28,6 +28,10 @@ export function createProgram(): Command {
     .addOption(new Option("--stop-after <stage>", "stop early and write no task set").choices(stageNames))
     .option("--workloads <dir>", "also try dir/* on every candidate, and dir/<commit prefix>/* on that commit")
     .option("--out <dir>", "where the task set goes", "tasks")
+    .option("--model <provider/id>", "openai/ID, anthropic/ID or files/NAME; without it no model is called")
+    .option("--max-cost <usd>", "stop, resumably, before the run costs more; needs model.prices", positiveNumber)
+    .option("--max-tokens <n>", "stop, resumably, before the run uses more tokens", positiveInteger)
+    .option("--dry-run", "count the candidates, and estimate the calls and tokens")
     .addHelpText(
       "after",
       examples([
@@ -36,6 +40,7 @@ export function createProgram(): Command {
         ["run . --stop-after classify", "only find the candidates"],
         ["run . --commit HEAD --workloads bench", "one commit, with your own workloads"],
         ["run . --set measure.gate.min_ratio=1.5", "judge the stored samples again"],
+        ["run . --model openai/ID --limit 10 --dry-run", "see what a model would be asked"],
       ]),
     )
     .action(async (repos, flags) => exitWith(await (await import("./run.js")).run(repos, flags)));
@@ -112,7 +117,13 @@ function collect(value: string, earlier: string[] = []): string[] {
 }
 
 function positiveInteger(text: string): number {
-  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("It must be a whole number from 1 up.");
+  if (!/^[1-9]\d{0,14}$/.test(text)) throw new InvalidArgumentError("It must be a whole number from 1 up.");
+  return Number(text);
+}
+
+function positiveNumber(text: string): number {
+  if (!/^\d{0,9}\.?\d+$/.test(text) || Number(text) === 0)
+    throw new InvalidArgumentError("It must be a number above 0.");
   return Number(text);
 }
 

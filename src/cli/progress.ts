@@ -16,6 +16,7 @@ export class Progress {
 
   plan(total: number): void {
     this.total = total;
+    this.done = 0;
     this.itemStarted = performance.now();
   }
 
@@ -55,6 +56,9 @@ export class Progress {
   private draw(): void {
     if (!this.live || this.activity === "") return;
     const place = [`${this.done + 1}/${this.total}`, ...this.timeLeft()].join(", ");
-    process.stderr.write(CLEAR_LINE + brief(`[${place}] ${this.activity}`, (process.stderr.columns || 80) - 1));
+    process.stderr.write(
+      CLEAR_LINE +
+        brief(this.total > 0 ? `[${place}] ${this.activity}` : this.activity, (process.stderr.columns || 80) - 1),
+    );
   }
 }

@@ -9,10 +9,16 @@ export async function readSettings(flags: SettingsFlags): Promise<Settings> {
     pipeline: flags.pipeline,
     overrides: flags.set ?? [],
   });
-  // A pipeline file finds the repositories beside it from any working directory.
-  const repos = settings.repos.map((repo) => {
-    const beside = resolve(dirname(file), repo);
-    return flags.pipeline === file && existsSync(beside) ? beside : repo;
-  });
-  return { ...settings, repos, sandbox: { ...settings.sandbox, kind: flags.sandbox ?? settings.sandbox.kind } };
+  // A pipeline file finds the folders beside it from any working directory.
+  function located(path: string): string {
+    const beside = resolve(dirname(file), path);
+    return flags.pipeline === file && existsSync(beside) ? beside : path;
+  }
+  const { repos, model, sandbox } = settings;
+  return {
+    ...settings,
+    repos: repos.map(located),
+    model: { ...model, prompts: model.prompts && located(model.prompts) },
+    sandbox: { ...sandbox, kind: flags.sandbox ?? sandbox.kind },
+  };
 }

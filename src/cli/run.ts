@@ -1,13 +1,19 @@
 import { InputError } from "../errors.js";
-import { type RunEvent, runPipeline } from "../pipeline/run.js";
+import { modelSettingsSchema } from "../llm/settings.js";
+import { estimateRun } from "../pipeline/estimate.js";
+import type { RunEvent } from "../pipeline/events.js";
+import type { RunOptions } from "../pipeline/plan.js";
+import { runPipeline } from "../pipeline/run.js";
+import type { Settings } from "../pipeline/settings.js";
 import type { StageName } from "../stages/contract.js";
 import { FINISHED, UNFINISHED } from "./exit-status.js";
 import { count, ratio } from "./figures.js";
 import type { SettingsFlags } from "./flags.js";
 import { interruptibly } from "./interrupt.js";
-import { brief } from "./output.js";
+import { brief, print, printJson, say } from "./output.js";
 import type { Progress } from "./progress.js";
 import { readSettings } from "./read-settings.js";
+import { tellEstimate } from "./spending.js";
 import { printSummary } from "./summary.js";
 
 /** More candidates than this take a quarter of an hour or so. */
@@ -22,28 +28,50 @@ interface RunFlags extends SettingsFlags {
   stopAfter?: StageName;
   workloads?: string;
   out: string;
+  model?: string;
+  maxCost?: number;
+  maxTokens?: number;
+  dryRun?: boolean;
 }
 
 export async function run(repos: string[], flags: RunFlags): Promise<number> {
   if (flags.commit && (flags.since !== undefined || flags.until !== undefined)) {
     throw new InputError("--commit names the changes to try, so it cannot go with --since or --until.");
   }
-  const file = await readSettings(flags);
-  const { since = file.since, until = file.until, limit = file.limit, tasks = file.tasks } = flags;
-  const summary = await interruptibly((signal, progress) =>
-    runPipeline({
-      settings: { ...file, repos: repos.length > 0 ? repos : file.repos, since, until, limit, tasks },
-      commits: flags.commit ?? [],
-      stopAfter: flags.stopAfter ?? "curate",
-      workloadsDirectory: flags.workloads,
-      out: flags.out,
-      workspace: flags.workspace,
-      signal,
-      onEvent: (event) => report(event, progress),
-    }),
-  );
+  const settings = withFlags(await readSettings(flags), repos, flags);
+  const start = <T>(work: (options: RunOptions) => Promise<T>): Promise<T> =>
+    interruptibly((signal, progress) =>
+      work({
+        settings,
+        commits: flags.commit ?? [],
+        stopAfter: flags.stopAfter ?? "curate",
+        workloadsDirectory: flags.workloads,
+        out: flags.out,
+        workspace: flags.workspace,
+        signal,
+        onEvent: (event) => report(event, progress),
+      }),
+    );
+
+  if (flags.dryRun) {
+    const estimate = await start(estimateRun);
+    if (flags.json) printJson(estimate);
+    else print(tellEstimate(estimate));
+    return FINISHED;
+  }
+  const summary = await start(runPipeline);
+  if (summary.stopped !== null) say(`error: ${summary.stopped}`);
   printSummary(summary, flags);
   return summary.finished ? FINISHED : UNFINISHED;
+}
+
+function withFlags(file: Settings, repos: string[], flags: RunFlags): Settings {
+  const { since = file.since, until = file.until, limit = file.limit, tasks = file.tasks } = flags;
+  const { maxCost = file.model.max_cost, maxTokens = file.model.max_tokens } = flags;
+  const name = modelSettingsSchema.shape.default.safeParse(flags.model ?? file.model.default);
+  if (!name.success) throw new InputError(`--model ${flags.model}: it ${name.error.issues[0]?.message}.`);
+  const model = { ...file.model, default: name.data, max_cost: maxCost, max_tokens: maxTokens };
+  return { ...file, repos: repos.length > 0 ? repos : file.repos, since, until, limit, tasks, model };
 }
 
 function report(event: RunEvent, progress: Progress): void {
@@ -64,6 +92,10 @@ function report(event: RunEvent, progress: Progress): void {
       }
       break;
     }
+    case "requeued":
+      progress.note(`Trying ${count(event.queued, "candidate")} again, with recipes that have worked since.`);
+      progress.plan(event.queued);
+      break;
     case "activity":
       progress.working(`${event.id} ${event.stage}: ${event.activity}`);
       break;

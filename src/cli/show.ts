@@ -1,5 +1,6 @@
 import { InputError } from "../errors.js";
-import type { ChangeRecord } from "../pipeline/records.js";
+import type { Exchange } from "../llm/index.js";
+import type { ChangeRecord, RunSummary } from "../pipeline/records.js";
 import type { Step } from "../pipeline/trail.js";
 import type { Outcome } from "../stages/contract.js";
 import type { Store } from "../store/store.js";
@@ -8,6 +9,7 @@ import { withLastRun } from "./last-run.js";
 import { rowOf } from "./list.js";
 import { brief, indent, print, printJson } from "./output.js";
 import { type Told, tellStep } from "./story.js";
+import { tellTranscript } from "./transcript.js";
 
 const MATCHES_SHOWN = 5;
 
@@ -15,16 +17,30 @@ export function show(id: string, flags: CommonFlags): void {
   withLastRun(flags.workspace, (store, { reasons }) => {
     const record = findOne(store, id.trim(), flags);
     const steps = record.steps.map((step) => withOutcome(step, store));
-    if (flags.json) return printJson({ ...rowOf(record), steps, logs: logsOf(steps, store) });
+    if (flags.json)
+      return printJson({
+        ...rowOf(record),
+        steps,
+        logs: logsOf(steps, store),
+        transcripts: transcriptsOf(steps, store),
+      });
 
-    const sections = steps.map((step) => {
-      const help = step.reason === undefined ? undefined : reasons[step.reason];
-      const heading = `${step.stage}: ${step.status}${step.reason ? ` (${step.reason})` : ""}`;
-      const lines = [help?.meaning, step.detail, ...tellStep(step, (hash) => store.getBlob(hash)), help?.remedy];
-      return [heading, ...lines.flatMap((line) => (line ? [indent(line)] : []))].join("\n");
-    });
+    const sections = steps.flatMap((step) => [
+      ...(step.others ?? []).map((other) => section(other, `${other.stage}, another try`, store)),
+      section(step, step.stage, store, reasons[step.reason ?? ""]),
+    ]);
     print([`${record.id}  ${record.date}\n${brief(record.subject, 200)}`, ...sections].join("\n\n"));
   });
+}
+
+/** A try that a later one took over from tells only what that one does not repeat. */
+function section(step: Told, title: string, store: Store, help?: RunSummary["reasons"][string]): string {
+  const repeated = title !== step.stage && step.stage !== "environment";
+  const story = repeated ? [] : tellStep(step, (hash) => store.getBlob(hash));
+  const transcript = step.model ? tellTranscript(step.model, exchangesIn(step.model.transcript, store)) : [];
+  const lines = [help?.meaning, step.detail, ...story, help?.remedy, ...transcript];
+  const heading = `${title}: ${step.status}${step.reason ? ` (${step.reason})` : ""}`;
+  return [heading, ...lines.flatMap((line) => (line ? [indent(line)] : []))].join("\n");
 }
 
 function findOne(store: Store, id: string, flags: CommonFlags): ChangeRecord {
@@ -36,17 +52,31 @@ function findOne(store: Store, id: string, flags: CommonFlags): ChangeRecord {
   return only;
 }
 
-function withOutcome({ key, ...step }: Step, store: Store): Told {
+function withOutcome({ key, others, ...step }: Step, store: Store): Told {
   const outcome = key === undefined ? undefined : store.get<Outcome<unknown>>(key);
   return {
     ...step,
     output: outcome && "output" in outcome ? outcome.output : undefined,
     story: outcome && "story" in outcome ? outcome.story : undefined,
+    others: others?.map((other) => withOutcome(other, store)),
   };
 }
 
 /** The text of every log that the stories name by its hash. */
 function logsOf(steps: Told[], store: Store): Record<string, string> {
-  const named = JSON.stringify(steps.map(({ story }) => story)).matchAll(/"log":"([0-9a-f]{64})"/g);
+  const named = JSON.stringify(triesIn(steps).map(({ story }) => story)).matchAll(/"log":"([0-9a-f]{64})"/g);
   return Object.fromEntries([...named].map(([, hash = ""]) => [hash, store.getBlob(hash)]));
+}
+
+function transcriptsOf(steps: Told[], store: Store): Record<string, Exchange[]> {
+  const hashes = triesIn(steps).flatMap(({ model }) => model?.transcript ?? []);
+  return Object.fromEntries(hashes.map((hash) => [hash, exchangesIn(hash, store)]));
+}
+
+function exchangesIn(transcript: string, store: Store): Exchange[] {
+  return JSON.parse(store.getBlob(transcript)) as Exchange[];
+}
+
+function triesIn(steps: Told[]): Told[] {
+  return steps.flatMap((step) => [...(step.others ?? []), step]);
 }

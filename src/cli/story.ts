@@ -2,7 +2,8 @@ import type { Params } from "../bench/side.js";
 import type { Recipe } from "../ecosystems/recipe.js";
 import type { Task } from "../formats/task.js";
 import type { Step } from "../pipeline/trail.js";
-import type { ClassifyStory } from "../stages/classify/index.js";
+import type { ModelClassifyStory } from "../stages/classify/model-stage.js";
+import type { StatementStory } from "../stages/curate/statement-stage.js";
 import type { EnvironmentStory } from "../stages/environment/index.js";
 import type { Environment } from "../stages/items.js";
 import type { CaseStory, MeasureStory } from "../stages/measure/index.js";
@@ -10,29 +11,41 @@ import type { Series } from "../stages/measure/sampling.js";
 import type { CaseCheck } from "../stages/workloads/check.js";
 import type { WorkloadsStory } from "../stages/workloads/index.js";
 import { count, interval, milliseconds, ratio } from "./figures.js";
-import { indent } from "./output.js";
+import { indent, quoted } from "./output.js";
 
 const LOG_LINES = 25;
 const NAMES_SHOWN = 8;
 
 /** A step with what its stage stored. */
-export type Told = Omit<Step, "key"> & { output: unknown; story: unknown };
+export type Told = Omit<Step, "key" | "others"> & { output: unknown; story: unknown; others?: Told[] };
 type ReadBlob = (hash: string) => string;
 
 /** The paragraphs of `show` for one step. */
 export function tellStep({ stage, story, output }: Told, readBlob: ReadBlob): string[] {
-  if (stage === "curate" && output) return tellTask(output as Task);
+  if (stage === "curate" && output)
+    return [...tellStatement(story as StatementStory | undefined), ...tellTask(output as Task)];
   if (!story) return [];
-  if (stage === "classify") return tellScore(story as ClassifyStory);
+  if (stage === "classify") return tellScore(story as ModelClassifyStory);
   if (stage === "environment")
     return tellEnvironment(story as EnvironmentStory, output as Environment | undefined, readBlob);
   if (stage === "workloads") return tellWorkloads(story as WorkloadsStory);
   return stage === "measure" ? tellMeasurement(story as MeasureStory, readBlob) : [];
 }
 
-function tellScore({ score, signals }: ClassifyStory): string[] {
+function tellScore({ score, signals, verdict }: ModelClassifyStory): string[] {
   const parts = signals.map(({ name, weight }) => `${name} ${weight > 0 ? "+" : ""}${weight.toFixed(2)}`);
-  return [`score ${score.toFixed(2)}${parts.length > 0 ? `: ${parts.join(", ")}` : ""}`];
+  const labels = verdict?.is_optimization && [
+    `model-labelled: saves ${verdict.saves}, ${verdict.kind}, ${verdict.difficulty}, confidence ${verdict.confidence}`,
+    `affected APIs: ${some(verdict.apis)}`,
+    verdict.unfound_apis.length > 0 ? `named, but not in the source: ${some(verdict.unfound_apis)}` : "",
+  ];
+  return [`score ${score.toFixed(2)}${parts.length > 0 ? `: ${parts.join(", ")}` : ""}`, ...(labels || [])];
+}
+
+function tellStatement(story?: StatementStory): string[] {
+  return (story?.attempts ?? []).map(({ problems }) =>
+    problems.length > 0 ? `the model's statement was refused: ${problems.join("; ")}` : "the model's statement is used",
+  );
 }
 
 function tellEnvironment(story: EnvironmentStory, output: Environment | undefined, readBlob: ReadBlob): string[] {
@@ -124,10 +137,6 @@ function labelOf(params: Params): string {
 function some(names: string[]): string {
   const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "";
   return names.slice(0, NAMES_SHOWN).join(", ") + more || "none";
-}
-
-function quoted(text: string): string {
-  return text.trimEnd().replace(/^/gm, "  | ");
 }
 
 function quotedLog(log: string): string {

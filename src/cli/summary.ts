@@ -3,6 +3,7 @@ import type { FunnelRow, RunSummary } from "../pipeline/records.js";
 import { count, interval, ratio } from "./figures.js";
 import { type CommonFlags, suggest } from "./flags.js";
 import { brief, indent, print, printJson } from "./output.js";
+import { tellSpending } from "./spending.js";
 import { table } from "./table.js";
 
 const CAUSES_SHOWN = 3;
@@ -13,16 +14,29 @@ export function printSummary(summary: RunSummary, flags: CommonFlags): void {
     printJson(summary);
     return;
   }
-  const parts = [funnelTable(summary.funnel), tasksOf(summary), unfinishedWork(summary), nextStep(summary, flags)];
+  const parts = [
+    funnelTable(summary.funnel),
+    tellSpending(summary.spent),
+    tasksOf(summary),
+    unfinishedWork(summary),
+    nextStep(summary, flags),
+  ];
   print(parts.filter(Boolean).join("\n\n"));
 }
 
 function funnelTable(funnel: FunnelRow[]): string {
-  const rows = funnel.map(({ stage, input, kept, dropped, pending, failed }) => {
+  const withModel = funnel.some(({ tokens }) => tokens > 0);
+  const rows = funnel.map(({ stage, input, kept, dropped, pending, failed, tokens }) => {
     const losses = [...largestFirst(dropped), ["pending", pending], ["failed", failed]].filter(([, amount]) => amount);
-    return [stage, input, kept, losses.map(([reason, amount]) => `${amount} ${reason}`).join(", ")];
+    return [
+      stage,
+      input,
+      kept,
+      ...(withModel ? [tokens] : []),
+      losses.map(([reason, amount]) => `${amount} ${reason}`).join(", "),
+    ];
   });
-  return table(["stage", "in", "kept", "the rest"], rows);
+  return table(["stage", "in", "kept", ...(withModel ? ["tokens"] : []), "the rest"], rows);
 }
 
 function largestFirst(dropped: Record<string, number>): [string, number][] {
@@ -32,14 +46,16 @@ function largestFirst(dropped: Record<string, number>): [string, number][] {
 function tasksOf(summary: RunSummary): string {
   const { task_list, funnel, out, finished } = summary;
   if (task_list.length === 0) return finished && funnel.at(-1)?.kept === 0 ? whyNoTasks(summary) : "";
-  const rows = task_list.map(({ instance_id, speedup, speedup_interval, subject }) => [
+  const withModel = task_list.some(({ tokens }) => tokens > 0);
+  const rows = task_list.map(({ instance_id, speedup, speedup_interval, subject, tokens }) => [
     instance_id,
     ratio(speedup),
     interval(speedup_interval),
+    ...(withModel ? [tokens] : []),
     brief(subject, 60),
   ]);
   const heading = `${count(task_list.length, "task")} ${out === null ? "so far" : `in ${nearPath(out)}`}:`;
-  return `${heading}\n${indent(table(["task", "speed-up", "95% interval", "change"], rows))}`;
+  return `${heading}\n${indent(table(["task", "speed-up", "95% interval", ...(withModel ? ["tokens"] : []), "change"], rows))}`;
 }
 
 /** Once there were candidates, only what happened to them matters. */
@@ -60,10 +76,13 @@ function whyNoTasks({ funnel, reasons }: RunSummary): string {
   return `No tasks. Where the ${hadCandidates ? "candidates" : "changes"} were lost:\n${indent(causes.join("\n"))}`;
 }
 
-function unfinishedWork({ finished, failures }: RunSummary): string {
+function unfinishedWork({ finished, failures, awaited, stopped }: RunSummary): string {
   if (finished) return "";
-  const lines = failures.map(({ id, error }) => `\n  ${id} failed: ${brief(error, 400)}`);
-  return `The run is unfinished. Repeat its command to resume.${lines.join("")}`;
+  const lines = [
+    ...(stopped === null ? awaited : [`It stopped: ${stopped}`]),
+    ...failures.map(({ id, error }) => `${id} failed: ${brief(error, 400)}`),
+  ];
+  return ["The run is unfinished. Repeat its command to resume.", ...lines.map((line) => indent(line))].join("\n");
 }
 
 function nextStep({ task_list: [first], out, funnel, sandbox }: RunSummary, flags: CommonFlags): string {

@@ -1,15 +1,11 @@
-import PQueue from "p-queue";
 import type { Selection } from "../git/history.js";
 import { describeMessage } from "../git/message.js";
 import type { Repository } from "../git/repository.js";
-import { findDuplicates } from "../stages/classify/duplicates.js";
-import { type ClassifyInput, type ClassifySettings, classifyStage } from "../stages/classify/index.js";
+import type { ClassifyInput, ClassifySettings } from "../stages/classify/index.js";
 import { type MineSettings, mineStage } from "../stages/mine/index.js";
 import { findReverted, type RevertFacts, revertFacts } from "../stages/mine/reverts.js";
-import { isKept, overrule, type RunStage, type Trail } from "./trail.js";
-
-/** Enough requests in flight for git to work on one diff while we read another. */
-const concurrency = 8;
+import { type Classifier, classifyAll } from "./classification.js";
+import { overrule, type RunStage, type Trail } from "./trail.js";
 
 /** Mines and classifies a repository. Gives a trail for every selected change, newest first. */
 export async function findCandidates(
@@ -17,7 +13,7 @@ export async function findCandidates(
   selection: Selection,
   settings: { mine: MineSettings; classify: ClassifySettings },
   runStage: RunStage,
-  options: { stopAfterMine: boolean },
+  options: { stopAfterMine: boolean; classifier?: Classifier },
 ): Promise<Trail[]> {
   const forced = Boolean(selection.commits?.length);
   const trails: Trail[] = [];
@@ -42,43 +38,6 @@ export async function findCandidates(
     const by = reverted.get(trail.commit);
     if (by !== undefined) overrule(trail, "reverted", `It is reverted by ${by.slice(0, 12)}.`);
   }
-  if (!options.stopAfterMine) await classifyAll(mined, settings.classify, runStage);
+  if (!options.stopAfterMine) await classifyAll(mined, settings.classify, runStage, options.classifier);
   return trails;
-}
-
-async function classifyAll(
-  mined: Map<Trail, ClassifyInput>,
-  settings: ClassifySettings,
-  runStage: RunStage,
-): Promise<void> {
-  const patchIds = new Map<Trail, string>();
-  const queue = new PQueue({ concurrency });
-  const errors: unknown[] = [];
-  for (const [trail, input] of mined) {
-    if (errors.length > 0) break;
-    if (!isKept(trail)) continue;
-    if (queue.size >= concurrency) await queue.onEmpty();
-    queue
-      .add(async () => {
-        const outcome = await runStage(classifyStage, input, settings, trail);
-        if (outcome.status === "dropped") trail.score = outcome.story?.score;
-        if (outcome.status !== "kept") return;
-        trail.change = outcome.output.change;
-        trail.score = outcome.output.score;
-        patchIds.set(trail, outcome.output.patch_id);
-      })
-      .catch((error: unknown) => errors.push(error));
-  }
-  await queue.onIdle();
-  if (errors.length > 0) throw errors[0];
-
-  const oldestFirst = [...mined.keys()].reverse().flatMap((trail) => {
-    const patchId = patchIds.get(trail);
-    return patchId === undefined ? [] : [{ commit: trail.commit, patchId }];
-  });
-  const duplicates = findDuplicates(oldestFirst);
-  for (const trail of patchIds.keys()) {
-    const original = duplicates.get(trail.commit);
-    if (original !== undefined) overrule(trail, "duplicate_patch", `It repeats ${original.slice(0, 12)}.`);
-  }
 }

@@ -1,17 +1,28 @@
 import type { StageName } from "../stages/contract.js";
 import type { FunnelRow } from "./records.js";
-import type { Step } from "./trail.js";
+import { type Step, tokensOf, wasReused } from "./trail.js";
 
 /** Counts changes. What a stage keeps is the next one's input, and what has not got there yet is pending. */
 export function funnelOf(trails: Iterable<{ steps: Step[] }>, stages: readonly StageName[]): FunnelRow[] {
   const rows = stages.map(
-    (stage): FunnelRow => ({ stage, input: 0, kept: 0, dropped: {}, pending: 0, failed: 0, computed: 0, reused: 0 }),
+    (stage): FunnelRow => ({
+      stage,
+      input: 0,
+      kept: 0,
+      dropped: {},
+      pending: 0,
+      failed: 0,
+      computed: 0,
+      reused: 0,
+      tokens: 0,
+    }),
   );
   for (const { steps } of trails) {
     for (const [at, row] of rows.entries()) {
-      const step: Pick<Step, "status" | "reason" | "reused"> = steps[at] ?? { status: "pending" };
+      const step = steps[at] ?? { stage: row.stage, status: "pending" };
       row.input++;
-      if (step.reused !== undefined) row[step.reused ? "reused" : "computed"]++;
+      row.tokens += tokensOf([step]);
+      if (step.reused !== undefined) row[wasReused(step) ? "reused" : "computed"]++;
       if (step.status === "dropped") row.dropped[step.reason ?? ""] = (row.dropped[step.reason ?? ""] ?? 0) + 1;
       else row[step.status]++;
       if (step.status !== "kept") break;

@@ -1,13 +1,14 @@
 import type { Task } from "../formats/task.js";
+import type { Spending } from "../llm/index.js";
 import { type StageName, stageNames } from "../stages/contract.js";
 import type { Store, StoredChange } from "../store/store.js";
 import { funnelOf } from "./funnel.js";
 import { allReasons } from "./reasons.js";
 import type { ChangeRecord, RunSummary } from "./records.js";
-import { lastStep, type Trail } from "./trail.js";
+import { lastStep, type Trail, tokensOf } from "./trail.js";
 
 const ID_DIGITS = 12;
-const FAILURES_SHOWN = 5;
+const EXAMPLES_SHOWN = 5;
 
 /** A change in this run. */
 export interface Entry {
@@ -28,11 +29,13 @@ export class Ledger {
   private readonly entries = new Map<string, Entry>();
   private readonly startedAt = new Date().toISOString();
   private run: number | null = null;
+  stopped: string | null = null;
 
   constructor(
     private readonly store: Store,
     private readonly lastStage: StageName,
     private readonly sandbox: string,
+    private readonly spent: () => Spending[],
   ) {}
 
   /** Returns the entries that are new: a repository may be named twice, or beside its own clone. */
@@ -72,22 +75,31 @@ export class Ledger {
     );
     const seen = new Set(funnel.flatMap(({ dropped }) => Object.keys(dropped)));
     const withTasks = this.withTasks();
+    const awaited = entries
+      .map(({ trail }) => lastStep(trail))
+      .flatMap(({ status, key, detail }) => (status === "pending" && key && detail ? [detail] : []));
     return {
       tasks: withTasks.length,
       out: ended?.out ?? null,
       funnel,
       finished: ended !== undefined && funnel.every(({ pending, failed }) => pending + failed === 0),
-      task_list: withTasks.map(({ id, trail: { subject }, task: { instance_id, speedup, speedup_interval } }) => ({
-        instance_id,
-        id,
-        subject,
-        speedup,
-        speedup_interval,
-      })),
+      task_list: withTasks.map(
+        ({ id, trail: { subject, steps }, task: { instance_id, speedup, speedup_interval } }) => ({
+          instance_id,
+          id,
+          subject,
+          speedup,
+          speedup_interval,
+          tokens: tokensOf(steps),
+        }),
+      ),
       failures: entries
         .filter(({ trail }) => lastStep(trail).status === "failed")
-        .slice(0, FAILURES_SHOWN)
+        .slice(0, EXAMPLES_SHOWN)
         .map(({ id, trail }) => ({ id, error: lastStep(trail).detail ?? "" })),
+      stopped: this.stopped,
+      awaited: [...new Set(awaited)].slice(0, EXAMPLES_SHOWN),
+      spent: this.spent(),
       reasons: Object.fromEntries(Object.entries(allReasons).filter(([reason]) => seen.has(reason))),
       sandbox: this.sandbox,
       started_at: this.startedAt,

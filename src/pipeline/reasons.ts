@@ -1,19 +1,20 @@
-import { classifyStage } from "../stages/classify/index.js";
+import { modelClassifyStage } from "../stages/classify/model-stage.js";
 import type { ReasonHelp } from "../stages/contract.js";
 import { curateStage } from "../stages/curate/index.js";
-import { environmentStage } from "../stages/environment/index.js";
+import { environmentAgentStage, nearbyRecipeStage } from "../stages/environment/index.js";
 import { measureStage } from "../stages/measure/index.js";
 import { mineStage } from "../stages/mine/index.js";
-import { workloadsStage } from "../stages/workloads/index.js";
+import { writtenWorkloadsStage } from "../stages/workloads/written/index.js";
 import { selectionReasons } from "./selection.js";
 
-/** The closed list of reason codes. */
+/** The closed list of reason codes. A stage that takes over from a free one has that one's too. */
 export const allReasons: Record<string, ReasonHelp> = {
   ...mineStage.reasons,
-  ...classifyStage.reasons,
+  ...modelClassifyStage.reasons,
   ...selectionReasons,
-  ...environmentStage.reasons,
-  ...workloadsStage.reasons,
+  ...nearbyRecipeStage.reasons,
+  ...environmentAgentStage.reasons,
+  ...writtenWorkloadsStage.reasons,
   ...measureStage.reasons,
   ...curateStage.reasons,
 };

@@ -1,3 +1,4 @@
+import type { Spending } from "../llm/index.js";
 import type { StageName } from "../stages/contract.js";
 import type { Step } from "./trail.js";
 
@@ -24,6 +25,8 @@ export interface FunnelRow {
   failed: number;
   computed: number;
   reused: number;
+  /** Of the model's answers, stored or fresh, and of the requests for them. */
+  tokens: number;
 }
 
 export interface TaskSummary {
@@ -33,6 +36,7 @@ export interface TaskSummary {
   subject: string;
   speedup: number;
   speedup_interval: [number, number];
+  tokens: number;
 }
 
 /** What `run` and `status` print. */
@@ -46,6 +50,12 @@ export interface RunSummary {
   task_list: TaskSummary[];
   /** The first few changes that failed, and why. */
   failures: { id: string; error: string }[];
+  /** Why the run could not go on, such as a spent budget. */
+  stopped: string | null;
+  /** What the first few pending changes wait for. */
+  awaited: string[];
+  /** What this run paid for, before a resume too. */
+  spent: Spending[];
   /** Every drop reason in the funnel. */
   reasons: Record<string, { meaning: string; remedy?: string }>;
   sandbox: string;

@@ -1,54 +1,84 @@
 import { messageOf } from "../errors.js";
 import type { Repository } from "../git/repository.js";
+import { AnswerPending, ModelStop } from "../llm/contract.js";
+import type { Models } from "../llm/index.js";
 import type { Engine } from "../sandbox/contract.js";
-import type { Outcome, Stage, StageContext } from "../stages/contract.js";
+import type { Outcome, StageContext } from "../stages/contract.js";
 import { hashOf } from "../store/hash.js";
 import type { Store } from "../store/store.js";
-import type { RunStage, Step, Trail } from "./trail.js";
+import type { AnyStage, ModelWork, RunStage, Step, Trail } from "./trail.js";
 
 export interface RunnerOptions {
   store: Store;
   engine: Engine;
+  models: Models;
   /** The kind of sandbox and the harness's version, which enter the key wherever code is run. */
   runtime: unknown;
-  /** Once it fires, stored outcomes are still served, and whatever would run code is left pending. */
+  /** Once it fires, stored outcomes are still served, and whatever would run code or call a model is left pending. */
   signal: AbortSignal;
+  /** Leaves pending whatever would run code. */
+  dryRun?: boolean;
   onActivity(trail: Trail, stage: Step["stage"], activity: string): void;
+  /** No further call to a model can succeed. */
+  onModelStop(cause: string): void;
 }
+
+type Stored<O> = O & { model?: ModelWork };
+
+const notRun = { status: "pending", handle: "the run stopped before this step ended" } as const;
 
 /** The one place where stages run and their outcomes are stored and reused. */
 export function createRunner(options: RunnerOptions, source: Repository): RunStage {
-  const { store, signal } = options;
+  const { store, signal, models } = options;
 
   return async function runStage<Input, Settings, Output, Reason extends string, Story>(
-    stage: Stage<Input, Settings, Output, Reason, Story, Repository>,
+    stage: AnyStage<Input, Settings, Output, Reason, Story>,
     input: Input,
     settings: Settings,
     trail: Trail,
   ) {
-    type Result = Outcome<Output, Reason, Story>;
     const scope = [stage.name, stage.version, stage.runsCode ? options.runtime : null];
-    const key = hashOf([scope, input, settings]);
-    const stored = store.get<Result>(key);
+    const identity = "use" in stage ? models.identity(stage.use, stage.prompts) : null;
+    const key = hashOf([scope, identity, input, settings]);
+    const stored = store.get<Stored<Outcome<Output, Reason, Story>>>(key);
     if (stored?.status === "kept" || stored?.status === "dropped")
       return note(trail, stage, stored, { key, reused: true });
 
-    const stopped = (): boolean => stage.runsCode && signal.aborted;
-    const notRun: Result = { status: "pending", handle: "the run stopped before this step ended" };
-    if (stopped()) return note(trail, stage, notRun, {});
+    const costly = stage.runsCode || identity !== null;
+    if ((costly && signal.aborted) || (stage.runsCode && options.dryRun)) return note(trail, stage, notRun, {});
 
     const context = contextFor(options, source, scope, (activity) => options.onActivity(trail, stage.name, activity));
-    if (stage.runsCode) context.progress("starting");
-    const outcome = await stage
-      .run(input, settings, context)
-      .catch((error): Result => ({ status: "failed", error: messageOf(error) }));
+    if (costly) context.progress("starting");
+    const outcome = await attempt(stage, input, settings, context, options);
     // A process that the stop ended looks like one that failed by itself.
-    if (stopped() || (signal.aborted && outcome.status === "failed")) return note(trail, stage, notRun, {});
+    const settled = outcome.status === "kept" || outcome.status === "dropped";
+    if (signal.aborted && (stage.runsCode || !settled)) return note(trail, stage, notRun, {});
 
-    if (stage.runsCode) store.put(key, stage.name, outcome);
+    if (costly) store.put(key, stage.name, outcome);
     else store.putLater(key, stage.name, outcome);
     return note(trail, stage, outcome, { key, reused: false });
   };
+}
+
+async function attempt<Input, Settings, Output, Reason extends string, Story>(
+  stage: AnyStage<Input, Settings, Output, Reason, Story>,
+  input: Input,
+  settings: Settings,
+  context: StageContext<Repository>,
+  { models, store, onModelStop }: RunnerOptions,
+): Promise<Stored<Outcome<Output, Reason, Story>>> {
+  function unfinished(error: unknown): Outcome<never, never, never> {
+    if (error instanceof ModelStop) onModelStop(error.message);
+    if (error instanceof ModelStop || error instanceof AnswerPending)
+      return { status: "pending", handle: error.message };
+    return { status: "failed", error: messageOf(error) };
+  }
+
+  if (!("use" in stage)) return stage.run(input, settings, context).catch(unfinished);
+  const session = models.session(stage.use);
+  const outcome = await stage.run(input, settings, { ...context, model: session.model }).catch(unfinished);
+  const transcript = store.putBlob(JSON.stringify(session.exchanges()));
+  return { ...outcome, model: { name: models.identity(stage.use, []).model, ...session.usage(), transcript } };
 }
 
 function contextFor(
@@ -75,13 +105,14 @@ function contextFor(
   };
 }
 
-function note<O extends Outcome<unknown>>(
+function note<O extends Stored<Outcome<unknown>>>(
   trail: Trail,
   stage: { name: Step["stage"] },
   outcome: O,
   where: Pick<Step, "key" | "reused">,
 ): O {
-  trail.steps.push({ stage: stage.name, status: outcome.status, ...explanationOf(outcome), ...where });
+  const { status, model } = outcome;
+  trail.steps.push({ stage: stage.name, status, ...explanationOf(outcome), ...where, ...(model && { model }) });
   return outcome;
 }
 

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { dateSchema } from "../formats/dates.js";
+import { modelSettingsSchema } from "../llm/settings.js";
 import { engineKindSchema } from "../sandbox/contract.js";
 import { sandboxSettingsSchema } from "../sandbox/settings.js";
 import { scoringSettingsSchema } from "../scoring/settings.js";
@@ -17,6 +18,7 @@ export const settingsSchema = z.strictObject({
   limit: z.int().min(1).nullable().default(null),
   tasks: z.int().min(1).nullable().default(null),
   sandbox: sandboxSettingsSchema.extend({ kind: engineKindSchema.nullable().default(null) }).prefault({}),
+  model: modelSettingsSchema.prefault({}),
   mine: mineSettingsSchema.prefault({}),
   classify: classifySettingsSchema.prefault({}),
   environment: environmentSettingsSchema.prefault({}),

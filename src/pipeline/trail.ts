@@ -1,5 +1,7 @@
+import type { Labels } from "../formats/labels.js";
 import type { Repository } from "../git/repository.js";
-import type { Outcome, Stage, StageName } from "../stages/contract.js";
+import type { Usage } from "../llm/index.js";
+import type { ModelStage, Outcome, Stage, StageName } from "../stages/contract.js";
 import type { Change } from "../stages/items.js";
 
 export interface Step {
@@ -10,6 +12,16 @@ export interface Step {
   /** Where the stage's outcome is stored. A step that has not run yet has none. */
   key?: string;
   reused?: boolean;
+  model?: ModelWork;
+  /** The other ways that were tried at this stage. */
+  others?: Step[];
+}
+
+/** What a model did for one step. */
+export interface ModelWork extends Usage {
+  name: string;
+  /** A blob's hash. */
+  transcript: string;
 }
 
 /** One change's way through the stages in one run. */
@@ -21,11 +33,18 @@ export interface Trail {
   steps: Step[];
   change?: Change;
   score?: number;
+  labels?: Labels;
+  /** Of a candidate: its message, and those of the commits that it merges. */
+  words?: { message: string; branch: string[] };
 }
+
+export type AnyStage<Input, Settings, Output, Reason extends string, Story> =
+  | Stage<Input, Settings, Output, Reason, Story, Repository>
+  | ModelStage<Input, Settings, Output, Reason, Story, Repository>;
 
 /** Runs a stage on one repository's item, or reuses its stored outcome, and adds the step to the trail. */
 export type RunStage = <Input, Settings, Output, Reason extends string, Story>(
-  stage: Stage<Input, Settings, Output, Reason, Story, Repository>,
+  stage: AnyStage<Input, Settings, Output, Reason, Story>,
   input: Input,
   settings: Settings,
   trail: Trail,
@@ -39,6 +58,30 @@ export function lastStep(trail: Pick<Trail, "commit" | "steps">): Step {
 
 export function isKept(trail: Trail): boolean {
   return lastStep(trail).status === "kept";
+}
+
+/** Folds the last two steps, which are two tries at one stage, into the one that counts. */
+export function foldTries(trail: Trail, counts: "earlier" | "later"): void {
+  const [earlier, later] = trail.steps.splice(-2) as [Step, Step];
+  const { others = [], ...first } = earlier;
+  const [main, other] = counts === "later" ? [later, first] : [first, later];
+  trail.steps.push({ ...main, others: [...others, other] });
+}
+
+export function triesOf(step: Step): Step[] {
+  return [...(step.others ?? []), step];
+}
+
+/** Undefined if the step has not run. */
+export function wasReused(step: Step): boolean | undefined {
+  return step.reused && triesOf(step).every(({ reused }) => reused);
+}
+
+/** Input and output, whether the answers were stored or fresh. */
+export function tokensOf(steps: Step[]): number {
+  return steps
+    .flatMap(triesOf)
+    .reduce((sum, { model }) => sum + (model ? model.input_tokens + model.output_tokens : 0), 0);
 }
 
 /** Drops a change at its last stage by a choice over the whole set. The stored outcome stays as it is. */

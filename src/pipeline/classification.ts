@@ -1,0 +1,89 @@
+import PQueue from "p-queue";
+import { findDuplicates } from "../stages/classify/duplicates.js";
+import {
+  type Candidate,
+  type ClassifyInput,
+  type ClassifySettings,
+  type ClassifyStory,
+  classifyStage,
+} from "../stages/classify/index.js";
+import { asksModel, modelClassifyStage } from "../stages/classify/model-stage.js";
+import type { Outcome } from "../stages/contract.js";
+import { foldTries, isKept, lastStep, overrule, type RunStage, type Trail } from "./trail.js";
+
+/** Enough requests in flight for git to work on one diff while we read another. */
+const GIT_CONCURRENCY = 8;
+
+/** Present when a model reads the changes. */
+export interface Classifier {
+  concurrency: number;
+  /** Sends and polls batches, and says whether answers have come. */
+  flush(): Promise<boolean>;
+  onStart(changes: number): void;
+}
+
+/** Classifies the changes that are still kept, which come newest first. */
+export async function classifyAll(
+  mined: Map<Trail, ClassifyInput>,
+  settings: ClassifySettings,
+  runStage: RunStage,
+  classifier?: Classifier,
+): Promise<void> {
+  const patchIds = new Map<Trail, string>();
+  function record(trail: Trail, input: ClassifyInput, outcome: Outcome<Candidate, string, ClassifyStory>): void {
+    patchIds.delete(trail);
+    if (outcome.status === "dropped") trail.score = outcome.story?.score;
+    if (outcome.status !== "kept") return;
+    const { change, score, labels, patch_id } = outcome.output;
+    Object.assign(trail, { change, score, labels, words: { message: input.message, branch: input.branch } });
+    patchIds.set(trail, patch_id);
+  }
+
+  let unread: [Trail, ClassifyInput][] = [];
+  await forEach(mined, GIT_CONCURRENCY, async ([trail, input]) => {
+    if (!isKept(trail)) return;
+    const outcome = await runStage(classifyStage, input, settings, trail);
+    record(trail, input, outcome);
+    if (classifier && asksModel(outcome, settings)) unread.push([trail, input]);
+  });
+
+  // The most promising first, in case a budget ends the run.
+  unread.sort(([a], [b]) => (b.score ?? 0) - (a.score ?? 0));
+  classifier?.onStart(unread.length);
+  while (classifier && unread.length > 0) {
+    await forEach(unread, classifier.concurrency, async ([trail, input]) => {
+      record(trail, input, await runStage(modelClassifyStage, input, settings, trail));
+      foldTries(trail, "later");
+    });
+    unread = unread.filter(([trail]) => lastStep(trail).status === "pending");
+    if (unread.length === 0 || !(await classifier.flush())) break;
+    for (const [trail] of unread) trail.steps.splice(-1, 1, ...(lastStep(trail).others ?? []));
+  }
+  dropDuplicates([...mined.keys()].reverse(), patchIds);
+}
+
+function dropDuplicates(oldestFirst: Trail[], patchIds: Map<Trail, string>): void {
+  const duplicates = findDuplicates(
+    oldestFirst.flatMap((trail) => {
+      const patchId = patchIds.get(trail);
+      return patchId === undefined ? [] : [{ commit: trail.commit, patchId }];
+    }),
+  );
+  for (const trail of patchIds.keys()) {
+    const original = duplicates.get(trail.commit);
+    if (original !== undefined) overrule(trail, "duplicate_patch", `It repeats ${original.slice(0, 12)}.`);
+  }
+}
+
+/** Queues no more than it must, and lets what has started end before it throws. */
+async function forEach<T>(items: Iterable<T>, concurrency: number, work: (item: T) => Promise<void>): Promise<void> {
+  const queue = new PQueue({ concurrency });
+  const errors: unknown[] = [];
+  for (const item of items) {
+    if (errors.length > 0) break;
+    if (queue.size >= concurrency) await queue.onEmpty();
+    queue.add(() => work(item)).catch((error: unknown) => errors.push(error));
+  }
+  await queue.onIdle();
+  if (errors.length > 0) throw errors[0];
+}

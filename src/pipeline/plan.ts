@@ -1,0 +1,130 @@
+import { join } from "node:path";
+import { SAMPLE_LOCATION } from "../git/bundled.js";
+import { ModelStop } from "../llm/contract.js";
+import { type Models, openModels } from "../llm/index.js";
+import type { Machine } from "../sandbox/contract.js";
+import type { StageName } from "../stages/contract.js";
+import { readUserWorkloads } from "../stages/workloads/user-workloads.js";
+import { hashOf } from "../store/hash.js";
+import type { Course } from "./advance.js";
+import { findCandidates } from "./candidates.js";
+import type { Classifier } from "./classification.js";
+import type { RunEvent } from "./events.js";
+import { changeId, Ledger } from "./ledger.js";
+import type { RunnerOptions } from "./runner.js";
+import { queueCandidates } from "./selection.js";
+import { withSession } from "./session.js";
+import type { Settings } from "./settings.js";
+import { dateRange, type OpenSource, openSource, resolveCommits } from "./sources.js";
+import { isKept } from "./trail.js";
+import type { Queued, Work } from "./work.js";
+
+export interface RunOptions {
+  settings: Settings;
+  commits: string[];
+  stopAfter: StageName;
+  workloadsDirectory?: string;
+  out: string;
+  workspace: string;
+  signal: AbortSignal;
+  onEvent(event: RunEvent): void;
+}
+
+/** A run whose repositories have been mined and classified. */
+export interface Plan {
+  locations: string[];
+  /** Null if no code is to run. */
+  machine: Machine | null;
+  models: Models;
+  course: Course;
+  work: Work;
+  /** Every change, by repository. */
+  changes: Queued[][];
+  /** The candidates to try, in order. */
+  queue: Queued[];
+  found: { changes: number; candidates: number };
+}
+
+/** Checks all that the user gave before any work starts, finds the candidates, and hands them to `use`. */
+export async function withPlan<T>(
+  options: RunOptions,
+  { runsCode, dryRun }: { runsCode: boolean; dryRun: boolean },
+  use: (plan: Plan) => Promise<T>,
+): Promise<T> {
+  const { settings, stopAfter, onEvent } = options;
+  const locations = settings.repos.length > 0 ? [...new Set(settings.repos)] : [SAMPLE_LOCATION];
+  const dates = dateRange(settings);
+  const user = options.workloadsDirectory === undefined ? null : await readUserWorkloads(options.workloadsDirectory);
+  for (const text of user?.warnings ?? []) onEvent({ type: "warning", text });
+
+  const onlySample = locations.every((location) => location === SAMPLE_LOCATION);
+  return withSession({ ...options, sandbox: settings.sandbox, onlySample }, async (session) => {
+    const { workspace, engine, runtime } = session;
+    const { store } = workspace;
+    // Calls in flight are paid for, so only the user's stop ends them.
+    const where = { store, directory: join(workspace.directory, "requests"), signal: options.signal };
+    const models = openModels({ ...where, settings: settings.model, runKey: runKeyOf(options), dryRun });
+    const ledger = new Ledger(store, stopAfter, engine.kind, () => models.spent());
+    const halting = new AbortController();
+    const signal = AbortSignal.any([options.signal, halting.signal]);
+    function halt(cause: string): void {
+      ledger.stopped ??= cause;
+      halting.abort();
+    }
+
+    const sources: OpenSource[] = [];
+    for (const location of locations) {
+      const onActivity: RunnerOptions["onActivity"] = ({ commit }, stage, activity) =>
+        onEvent({ type: "activity", id: changeId(source.repository.name, commit), stage, activity });
+      const runner = { store, engine, models, runtime, signal, dryRun, onActivity, onModelStop: halt };
+      const source: OpenSource = await openSource(location, session, runner);
+      for (const text of source.repository.warnings) onEvent({ type: "warning", text });
+      sources.push(source);
+    }
+    const commits = await resolveCommits(options.commits, sources);
+    const machine = runsCode ? await engine.inspect() : null;
+    if (runsCode) await engine.clean(false);
+
+    const work = { engine, ledger, signal, halt, onEvent };
+    const how = { stopAfterMine: stopAfter === "mine", classifier: classifierOf(models, settings, work) };
+    const changes: Queued[][] = [];
+    for (const source of sources) {
+      const { repository, runStage } = source;
+      const named = commits?.get(repository);
+      if (named?.length === 0) continue;
+      onEvent({ type: "note", text: `Mining ${repository.name}` });
+      const trails = await findCandidates(repository, { ...dates, commits: named }, settings, runStage, how);
+      changes.push(ledger.add(repository.name, trails).map((entry) => ({ source, entry, trail: entry.trail })));
+      options.signal.throwIfAborted();
+    }
+
+    const all = changes.flat();
+    const found = { changes: all.length, candidates: all.filter(({ trail }) => isKept(trail)).length };
+    const queue = stopAfter === "mine" ? [] : queueCandidates(changes, settings.limit);
+    const course = { settings, stopAfter, userWorkloads: user?.workloads ?? [], models };
+    return use({ locations, machine, models, course, work, changes, queue, found });
+  });
+}
+
+/** A resumption may have another budget or pace, and is still the same run. */
+function runKeyOf({ settings, commits, stopAfter }: RunOptions): string {
+  const pace = { max_cost: null, max_tokens: null, prices: null, concurrency: null, wait_seconds: null };
+  return hashOf([{ ...settings, model: { ...settings.model, ...pace } }, commits, stopAfter]);
+}
+
+function classifierOf(models: Models, settings: Settings, { signal, halt, onEvent }: Work): Classifier | undefined {
+  if (!models.has("classify")) return undefined;
+  return {
+    concurrency: settings.model.concurrency,
+    onStart: (changes) => onEvent({ type: "note", text: `Changes for the model to read: ${changes}` }),
+    async flush() {
+      try {
+        return !signal.aborted && (await models.flush());
+      } catch (error) {
+        if (!(error instanceof ModelStop)) throw error;
+        halt(error.message);
+        return false;
+      }
+    },
+  };
+}

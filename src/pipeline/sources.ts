@@ -1,0 +1,56 @@
+import { InputError } from "../errors.js";
+import { parseDate } from "../formats/dates.js";
+import { SAMPLE_LOCATION } from "../git/bundled.js";
+import type { Repository } from "../git/repository.js";
+import type { CurateInput } from "../stages/curate/index.js";
+import { Hints } from "./hints.js";
+import { createRunner, type RunnerOptions } from "./runner.js";
+import type { Session } from "./session.js";
+import type { Settings } from "./settings.js";
+import type { RunStage } from "./trail.js";
+
+/** A repository in a run. */
+export interface OpenSource {
+  repository: Repository;
+  repo: CurateInput["repo"];
+  runStage: RunStage;
+  hints: Hints;
+}
+
+export async function openSource(location: string, session: Session, runner: RunnerOptions): Promise<OpenSource> {
+  const repository = await session.open(location);
+  const { url, path } = location === SAMPLE_LOCATION ? { url: location, path: null } : repository.origin;
+  return {
+    repository,
+    repo: { repo: repository.name, repo_url: url, repo_path: path },
+    runStage: createRunner(runner, repository),
+    hints: new Hints(runner.store, repository.name, runner.engine.kind),
+  };
+}
+
+export function dateRange(settings: Settings): { since?: Date; until?: Date } {
+  const since = settings.since === null ? undefined : parseDate(settings.since, "start");
+  const until = settings.until === null ? undefined : parseDate(settings.until, "end");
+  if (since && until && since > until) {
+    throw new InputError(`--since ${settings.since} is later than --until ${settings.until}.`);
+  }
+  return { since, until };
+}
+
+/** Each revision counts in every repository that has it, and must be in at least one. */
+export async function resolveCommits(
+  revisions: string[],
+  sources: OpenSource[],
+): Promise<Map<Repository, string[]> | null> {
+  if (revisions.length === 0) return null;
+  const commits = new Map(sources.map(({ repository }) => [repository, [] as string[]]));
+  for (const revision of revisions) {
+    const holders: Repository[] = [];
+    for (const repository of commits.keys()) {
+      if (sources.length === 1 || (await repository.hasCommit(revision))) holders.push(repository);
+    }
+    if (holders.length === 0) throw new InputError(`Unknown commit ${JSON.stringify(revision)}: no repository has it.`);
+    for (const repository of holders) commits.get(repository)?.push(await repository.resolveCommit(revision));
+  }
+  return commits;
+}

@@ -1,0 +1,106 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { beforeAll, describe, expect, it } from "vitest";
+import { readTaskSet } from "../../src/index.js";
+import { perfmine, perfmineJson } from "../support/cli.js";
+import { scratchDirectory } from "../support/repository.js";
+
+const WHOLE_RUN = 900_000;
+
+describe("the bundled sample, from mining to scores", () => {
+  const folder = scratchDirectory();
+  let summary = null;
+  let changes = [];
+  const changeAbout = (words) => changes.find(({ subject }) => subject.startsWith(words));
+
+  beforeAll(async () => {
+    [summary] = await perfmineJson(folder, ["run"]);
+    changes = await perfmineJson(folder, ["list"]);
+  }, WHOLE_RUN);
+
+  it("makes tasks of the real speed-ups, and of no decoy", () => {
+    const fates = Object.fromEntries(
+      changes.map(({ subject, reason, instance_id }) => [subject, instance_id ? "task" : reason]),
+    );
+    expect(fates).toMatchObject({
+      "Speed up vocabulary on long texts": "task",
+      "Index the words of a Concordance for faster searches": "task",
+      "Make edit_distance faster by hoisting len() out of the loop": "no_gain",
+      "Optimize rank_words with Counter": "behaviour_changed",
+      "Explain how to make repeated searches faster": "no_source_edit",
+      "Cache edit_distance to speed up repeated comparisons": "reverted",
+      'Revert "Cache edit_distance to speed up repeated comparisons"': "revert",
+    });
+    expect(summary.tasks).toBe(3);
+  });
+
+  it("accounts for every change in the funnel, and status repeats it", async () => {
+    let input = changes.length;
+    for (const row of summary.funnel) {
+      const dropped = Object.values(row.dropped).reduce((sum, amount) => sum + amount, 0);
+      expect(row).toMatchObject({ input, kept: input - dropped, pending: 0, failed: 0 });
+      input = row.kept;
+    }
+    expect(await perfmineJson(folder, ["status"])).toEqual([summary]);
+    expect((await perfmine(folder, ["status"])).stdout).toMatch(/3 tasks in tasks:[\s\S]*perfmine score tasks/);
+  });
+
+  it("writes a task set whose ids and statements give nothing away", async () => {
+    const { tasks } = await readTaskSet(join(folder, "tasks"));
+    expect(tasks).toHaveLength(3);
+    for (const { instance_id, problem_statement, expert_commit, speedup, tests } of tasks) {
+      expect(instance_id + problem_statement).not.toContain(expert_commit.slice(0, 7));
+      expect(problem_statement).not.toMatch(/regular expression|#14/);
+      expect(speedup).toBeGreaterThan(1.2);
+      expect(tests).not.toEqual([]);
+    }
+  });
+
+  it("tells a task's story and a drop's", async () => {
+    const { stdout: task } = await perfmine(folder, ["show", changeAbout("Speed up vocabulary").instance_id]);
+    expect(task).toMatch(/score \d[\s\S]*recipe: python[\s\S]*def run\([\s\S]*confirm, base \(ms\)[\s\S]*patch:/);
+    const { stdout: drop } = await perfmine(folder, ["show", changeAbout("Optimize rank_words").commit.slice(0, 8)]);
+    expect(drop).toMatch(/workloads: dropped \(behaviour_changed\)[\s\S]*rank_words\(/);
+  });
+
+  it("computes nothing when repeated, and writes the same tasks", async () => {
+    const before = readFileSync(join(folder, "tasks/tasks.jsonl"), "utf8");
+    const [again] = await perfmineJson(folder, ["run"]);
+    expect(again.funnel.map(({ computed }) => computed)).toEqual(again.funnel.map(() => 0));
+    expect(readFileSync(join(folder, "tasks/tasks.jsonl"), "utf8")).toBe(before);
+  });
+
+  it("judges the stored samples by a new threshold, and says why no task is left", async () => {
+    const args = ["run", "--set", "measure.gate.min_ratio=100000", "--out", "none"];
+    const { exitCode, stdout } = await perfmine(folder, args);
+    expect(exitCode).toBe(0);
+    expect(stdout).toMatch(/No tasks\. Where the candidates were lost:\n\s+\d at measure/);
+  });
+
+  it("stops at --tasks and --limit", async () => {
+    const [{ tasks, funnel }] = await perfmineJson(folder, ["run", "--tasks", "1", "--limit", "4", "--out", "one"]);
+    expect(tasks).toBe(1);
+    expect(funnel[1].dropped).toMatchObject({ over_limit: 1, enough_tasks: expect.any(Number) });
+  });
+
+  it(
+    "scores gold and empty from the task set alone",
+    async () => {
+      const args = ["score", join(folder, "one"), "--predictions", "gold", "--predictions", "empty"];
+      const [{ results }] = await perfmineJson(scratchDirectory(), args);
+      expect(results).toMatchObject([
+        { model: "gold", status: "measured", speedup: expect.toSatisfy((speedup) => speedup > 1.2) },
+        { model: "empty", status: "empty", success: false },
+      ]);
+    },
+    WHOLE_RUN,
+  );
+
+  it("cleans away its environments and keeps its results", async () => {
+    const env = { PERFMINE_CACHE_DIR: scratchDirectory() };
+    const [removed] = await perfmineJson(folder, ["clean", "--all", "--sandbox", "local"], env);
+    expect(removed.images).toBeGreaterThan(0);
+    expect(readdirSync(folder)).toContain(".perfmine");
+    expect(await perfmineJson(folder, ["run"])).toMatchObject([{ tasks: 3 }]);
+  });
+});

@@ -1,0 +1,142 @@
+import { join } from "node:path";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { funnelOf } from "../../src/pipeline/funnel.js";
+import { createRunner } from "../../src/pipeline/runner.js";
+import { queueCandidates } from "../../src/pipeline/selection.js";
+import { lastStep } from "../../src/pipeline/trail.js";
+import { Store } from "../../src/store/store.js";
+import { scratchDirectory } from "../support/repository.js";
+
+function newStore() {
+  const store = new Store(join(scratchDirectory(), "test.db"));
+  onTestFinished(() => store.close());
+  return store;
+}
+
+function newTrail(commit = "c", rest = {}) {
+  return { commit, subject: "", date: "2024-01-01T00:00:00Z", steps: [], ...rest };
+}
+
+function runnerOn(store, { runtime = "local", signal = new AbortController().signal } = {}) {
+  const runStage = createRunner({ store, engine: null, runtime, signal, onActivity() {} } as never, null as never);
+  return async (stage, input = 1, settings = {}) => {
+    const trail = newTrail();
+    await runStage(stage, input, settings, trail);
+    return lastStep(trail);
+  };
+}
+
+function stageOf(run, rest = {}) {
+  return { name: "measure", version: "1", runsCode: true, reasons: {}, run, ...rest };
+}
+
+const keep = async () => ({ status: "kept", output: 1 });
+
+describe("the runner", () => {
+  it("reuses what was kept or dropped, and retries what failed or is pending", async () => {
+    const run = runnerOn(newStore());
+    const endings = [
+      keep,
+      async () => ({ status: "dropped", reason: "no_gain" }),
+      async () => ({ status: "pending", handle: "later" }),
+      async () => Promise.reject(new Error("the engine went away")),
+    ];
+    const again = [];
+    for (const [input, ending] of endings.entries()) {
+      await run(stageOf(ending), input);
+      again.push(await run(stageOf(ending), input));
+    }
+    expect(again).toMatchObject([
+      { status: "kept", reused: true },
+      { status: "dropped", reason: "no_gain", reused: true },
+      { status: "pending", detail: "later", reused: false },
+      { status: "failed", detail: "the engine went away", reused: false },
+    ]);
+  });
+
+  it("keys an outcome by version, input and settings, and by the sandbox only where code runs", async () => {
+    const store = newStore();
+    const [local, docker] = [runnerOn(store), runnerOn(store, { runtime: "docker" })];
+    const reading = stageOf(keep, { runsCode: false });
+    await local(stageOf(keep), 1, { a: 1, b: 2 });
+    await local(reading);
+    const steps = [
+      await local(stageOf(keep), 1, { b: 2, a: 1 }),
+      await local(stageOf(keep, { version: "2" }), 1, { a: 1, b: 2 }),
+      await local(stageOf(keep), 2, { a: 1, b: 2 }),
+      await local(stageOf(keep), 1, { a: 1, b: 3 }),
+      await docker(stageOf(keep), 1, { a: 1, b: 2 }),
+      await docker(reading),
+    ];
+    expect(steps.map(({ reused }) => reused)).toEqual([true, false, false, false, false, true]);
+  });
+
+  it("keeps raw results across a change of settings, unless the stage turns them down", async () => {
+    const run = runnerOn(newStore());
+    const computed = [];
+    const stage = stageOf(async (_input, { rounds }, context) => {
+      const compute = async () => computed.push(rounds) && rounds;
+      return { status: "kept", output: await context.remember("samples", compute, (stored) => stored >= rounds) };
+    });
+    for (const rounds of [10, 5, 20]) await run(stage, 1, { rounds });
+    expect(computed).toEqual([10, 20]);
+  });
+
+  it("stores no verdict that a stop may have caused, and still serves stored ones", async () => {
+    const store = newStore();
+    const stop = new AbortController();
+    const run = runnerOn(store, { signal: stop.signal });
+    await run(stageOf(keep), 1);
+    const killed = stageOf(async () => {
+      stop.abort();
+      return { status: "dropped", reason: "build_failed" };
+    });
+    expect(await run(killed, 2)).toMatchObject({ status: "pending" });
+    expect(await run(stageOf(keep), 1)).toMatchObject({ status: "kept", reused: true });
+    expect(await run(stageOf(keep), 3)).toMatchObject({ status: "pending" });
+    expect(await runnerOn(store)(stageOf(keep), 2)).toMatchObject({ status: "kept", reused: false });
+  });
+});
+
+describe("the funnel", () => {
+  it("accounts for every change at every stage", () => {
+    const kept = (stage) => ({ stage, status: "kept", reused: true });
+    const trails = [
+      [{ stage: "mine", status: "dropped", reason: "revert", reused: false }],
+      [kept("mine"), { stage: "classify", status: "failed", reused: false }],
+      [kept("mine")],
+      [kept("mine"), kept("classify")],
+    ];
+    expect(
+      funnelOf(
+        trails.map((steps) => newTrail("c", { steps })),
+        ["mine", "classify"],
+      ),
+    ).toEqual([
+      {
+        stage: "mine",
+        input: 4,
+        kept: 3,
+        dropped: { revert: 1 },
+        pending: 0,
+        failed: 0,
+        computed: 1,
+        reused: 3,
+        tokens: 0,
+      },
+      { stage: "classify", input: 3, kept: 1, dropped: {}, pending: 1, failed: 1, computed: 1, reused: 1, tokens: 0 },
+    ]);
+  });
+});
+
+describe("the order of candidates", () => {
+  it("takes repositories in turn, best first, and drops what is over the limit", () => {
+    const candidate = (commit, score) => ({
+      trail: newTrail(commit, { score, steps: [{ stage: "classify", status: "kept" }] }),
+    });
+    const worst = candidate("a3", 1);
+    const queue = queueCandidates([[worst, candidate("a1", 9), candidate("a2", 5)], [candidate("b1", 2)]], 2);
+    expect(queue.map(({ trail }) => trail.commit)).toEqual(["a1", "b1", "a2"]);
+    expect(lastStep(worst.trail)).toMatchObject({ status: "dropped", reason: "over_limit" });
+  });
+});
