@@ -18,6 +18,8 @@ export interface ModelsOptions {
   signal?: AbortSignal;
   /** Where keys and base URLs are read. The default is `process.env`. */
   environment?: Record<string, string | undefined>;
+  /** The wait before the first retry, which then doubles. */
+  backoffMs?: number;
 }
 
 export interface Usage {

@@ -1,0 +1,141 @@
+import type { Account, Charge } from "./account.js";
+import type { Batches } from "./batches.js";
+import type { Caller } from "./caller.js";
+import { AnswerPending, BadAnswer, type Turn } from "./contract.js";
+import type { ModelStore } from "./models.js";
+import { writtenReply } from "./plain-text.js";
+import { type Prompts, wellFormed } from "./prompts.js";
+import { type Completion, estimateTokens, type Request } from "./provider.js";
+import { AnswerFolder } from "./providers/files.js";
+import type { Question } from "./question.js";
+import type { ModelSettings } from "./settings.js";
+
+/** A reply that is not accepted is asked for twice more. */
+export const ASKS = 3;
+const LONGEST_ECHO = 8_000;
+
+export interface Attempt {
+  /** What the model was told about its last reply. */
+  correction: string | null;
+  completion: Completion;
+  rejected: string | null;
+}
+
+/** If there is no `error`, the last attempt was accepted. */
+export interface Attempts {
+  attempts: Attempt[];
+  error?: unknown;
+}
+
+export interface AnswersOptions {
+  settings: ModelSettings;
+  store: ModelStore;
+  account: Account;
+  prompts: Prompts;
+  dryRun: boolean;
+}
+
+/** Gets one model's answers: from the store if they are there, and otherwise from a file, a batch or a call. */
+export class Answers {
+  /** What a dry run would have asked, by key. */
+  readonly unasked = new Map<string, Charge>();
+  private readonly underWay = new Map<string, Promise<Attempts>>();
+
+  constructor(
+    private readonly model: string,
+    private readonly source: AnswerFolder | { caller: Caller; batches: Batches },
+    private readonly options: AnswersOptions,
+  ) {}
+
+  async get(question: Question): Promise<Attempts> {
+    const { key } = question;
+    const stored = this.options.store.get<Attempt[]>(key);
+    const last = stored?.at(-1);
+    // A schema's refinements are not in the key, so a stored answer is checked again.
+    if (stored && last && !("problem" in question.read(last.completion))) return { attempts: stored };
+    const asking = this.underWay.get(key) ?? this.ask(question).finally(() => this.underWay.delete(key));
+    this.underWay.set(key, asking);
+    return asking;
+  }
+
+  flush(): Promise<boolean> {
+    return this.source instanceof AnswerFolder ? this.source.hasNews() : this.source.batches.flush();
+  }
+
+  private async ask(question: Question): Promise<Attempts> {
+    const { source } = this;
+    const attempts: Attempt[] = [];
+    try {
+      if (source instanceof AnswerFolder) await this.askFolder(source, question, attempts);
+      else await this.askVendor(source.caller, source.batches, question, attempts);
+      return { attempts };
+    } catch (error) {
+      return { attempts, error };
+    }
+  }
+
+  private async askFolder(folder: AnswerFolder, question: Question, attempts: Attempt[]): Promise<void> {
+    const { account, store, dryRun } = this.options;
+    if (dryRun) this.tally(question, false);
+    const least = this.chargeFor(question, false, 0);
+    if (account.exceeded([least])) throw account.stop(least);
+    const completion = await folder.answer(question);
+    account.charge({ ...least, tokens: completion.tokens });
+    attempts.push({ correction: null, completion, rejected: null });
+    store.put(question.key, "answer", attempts);
+    await folder.fileAway(question);
+  }
+
+  private async askVendor(caller: Caller, batches: Batches, question: Question, attempts: Attempt[]): Promise<void> {
+    const { settings, store, prompts, dryRun } = this.options;
+    const accepted = (completion: Completion, correction: string | null): boolean => {
+      const reading = question.read(completion);
+      attempts.push({ correction, completion, rejected: "problem" in reading ? reading.problem : null });
+      if (!("problem" in reading)) store.put(question.key, "answer", attempts);
+      return !("problem" in reading);
+    };
+
+    const delivery = batches.delivery(question);
+    if (delivery) {
+      const done = delivery.completion !== null && accepted(delivery.completion, null);
+      batches.discard(question);
+      if (done) return;
+    }
+    // What a batch got wrong is asked directly: there the request can be adapted, and it does not take another day.
+    const batch = !delivery && settings.batch && question.use === "classify";
+    if (dryRun) this.tally(question, batch);
+    if (batch) batches.enqueue(question);
+
+    while (attempts.length < ASKS) {
+      const last = attempts.at(-1);
+      const correction = last
+        ? prompts.render("ask-again", { problem: last.rejected, tools: "tools" in question.request })
+        : null;
+      const request = last && correction ? corrected(question.request, last.completion, correction) : question.request;
+      if (accepted(await caller.complete(question.use, request), correction)) return;
+    }
+    throw new BadAnswer(
+      `${this.model} gave no usable reply in ${ASKS} tries. The last: ${attempts.at(-1)?.rejected}`,
+      0,
+    );
+  }
+
+  private tally(question: Question, batch: boolean): never {
+    this.unasked.set(question.key, this.chargeFor(question, batch, this.options.settings.output_tokens));
+    throw new AnswerPending(`${this.model} is not asked in a dry run`);
+  }
+
+  private chargeFor({ use, request }: Question, batch: boolean, output: number): Charge {
+    return { use, model: this.model, batch, calls: 1, tokens: { ...estimateTokens(request), output } };
+  }
+}
+
+/** The faulty reply goes back as text, since a vendor would refuse a faulty tool call in the history. */
+function corrected(request: Request, reply: Completion, correction: string): Request {
+  const echo = wellFormed(writtenReply(reply).slice(0, LONGEST_ECHO)).trim() || "(nothing)";
+  const further: Turn[] = [
+    { role: "assistant", text: echo, calls: [] },
+    { role: "user", text: correction },
+  ];
+  return { ...request, conversation: { ...request.conversation, turns: [...request.conversation.turns, ...further] } };
+}

@@ -1,0 +1,108 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import PQueue from "p-queue";
+import { InfrastructureError } from "../errors.js";
+import type { Account, Charge } from "./account.js";
+import { BadAnswer, ModelStop, type ModelUse } from "./contract.js";
+import type { Endpoint } from "./endpoint.js";
+import { type Failure, failureOf } from "./failure.js";
+import { BrokenStream, type Completion, estimateTokens, type Provider, type Request } from "./provider.js";
+import type { ModelSettings } from "./settings.js";
+
+/** The SDKs' own retries are off: they would repeat a spent quota, and miss an overload in mid-stream. */
+export const TRIES = 6;
+const LONGEST_WAIT_MS = 60_000;
+/** So that a server that is down does not fail thousands of items one by one. */
+const FAILED_CALLS_BEFORE_STOP = 3;
+
+export interface CallerOptions {
+  settings: ModelSettings;
+  account: Account;
+  backoffMs: number;
+  signal: AbortSignal | undefined;
+}
+
+/** Every request to one vendor's model goes through here: concurrency, budget, retries, and what an error means. */
+export class Caller {
+  private readonly queue: PQueue;
+  private stopped: ModelStop | undefined;
+  private failedCalls = 0;
+
+  constructor(
+    readonly endpoint: Endpoint,
+    private readonly options: CallerOptions,
+  ) {
+    this.queue = new PQueue({ concurrency: options.settings.concurrency });
+  }
+
+  complete(use: ModelUse, request: Request): Promise<Completion> {
+    return this.queue.add(() => this.retrying((provider) => this.completeOnce(provider, use, request)));
+  }
+
+  async retrying<T>(
+    send: (provider: Provider) => Promise<T>,
+    mayRepeat: (failure: Failure) => boolean = () => true,
+  ): Promise<T> {
+    const { signal, backoffMs } = this.options;
+    const provider = await this.endpoint.provider();
+    for (let tries = 1; ; tries++) {
+      this.checkGoing();
+      try {
+        const result = await send(provider);
+        this.failedCalls = 0;
+        return result;
+      } catch (error) {
+        signal?.throwIfAborted();
+        if (error instanceof ModelStop) throw error;
+        const failure = failureOf(error);
+        if (failure.kind !== "transient" || tries === TRIES || !mayRepeat(failure)) throw this.errorFor(failure);
+        const wait = failure.retryAfterMs ?? backoffMs * 2 ** (tries - 1) * (0.75 + Math.random() / 2);
+        await sleep(Math.min(wait, LONGEST_WAIT_MS), undefined, { signal }).catch(() => signal?.throwIfAborted());
+      }
+    }
+  }
+
+  private async completeOnce(provider: Provider, use: ModelUse, request: Request): Promise<Completion> {
+    const { account, settings, signal } = this.options;
+    const tokens = { ...estimateTokens(request), output: settings.output_tokens };
+    const most: Charge = { use, model: this.endpoint.model, batch: false, calls: 1, tokens };
+    const held = await account.reserve(most);
+    let completion: Completion;
+    try {
+      this.checkGoing();
+      completion = await provider.complete(request, held.tokens.output, signal);
+      account.charge({ ...held, tokens: completion.tokens });
+    } catch (error) {
+      if (error instanceof BrokenStream) account.charge({ ...held, tokens: error.tokens });
+      throw error;
+    } finally {
+      account.release(held);
+    }
+    // It was the budget that cut this reply off, so it must not count against the item.
+    if (completion.ending === "cut_off" && held.tokens.output < tokens.output) throw account.stop(most);
+    return this.endpoint.cleanReply(completion);
+  }
+
+  private checkGoing(): void {
+    this.options.signal?.throwIfAborted();
+    if (this.stopped) throw this.stopped;
+  }
+
+  /** The SDK's error is not kept as the cause, since it can hold the key. */
+  private errorFor({ kind, status, message }: Failure): Error {
+    const { endpoint } = this;
+    const cause = `${endpoint.model}: ${endpoint.cleanMessage(message)}`;
+    if (kind === "unanswerable") return new BadAnswer(cause, 0);
+    if (kind === "rejected") return new InfrastructureError(cause);
+    if (kind === "transient" && ++this.failedCalls < FAILED_CALLS_BEFORE_STOP) return new InfrastructureError(cause);
+    const remedy =
+      kind === "transient"
+        ? "The server keeps failing. Repeat the command when it is back."
+        : status === 401
+          ? `Check ${endpoint.variable("API_KEY")}, and repeat the command to go on.`
+          : status === 404
+            ? `Check the model's id and ${endpoint.variable("BASE_URL")}, and repeat the command to go on.`
+            : "Repeat the command when that is put right.";
+    this.stopped ??= new ModelStop(`${cause}\n${remedy}`);
+    return this.stopped;
+  }
+}

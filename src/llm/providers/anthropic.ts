@@ -1,0 +1,95 @@
+import Anthropic from "@anthropic-ai/sdk";
+import type { Access } from "../endpoint.js";
+import {
+  type BatchState,
+  BrokenStream,
+  type Completion,
+  type Provider,
+  type Request,
+  type Tokens,
+} from "../provider.js";
+import { type AnthropicFeature, featuresOf, messageBody } from "./anthropic-request.js";
+import { Dialect, type Form } from "./dialect.js";
+
+export class AnthropicProvider implements Provider {
+  private readonly client: Anthropic;
+  private readonly id: string;
+  private readonly dialect = new Dialect<AnthropicFeature>();
+
+  constructor({ id, key, baseUrl }: Access) {
+    this.id = id;
+    // Given no key at all, the SDK would look for a login of the user's and send that to the server.
+    this.client = new Anthropic({ baseURL: baseUrl, apiKey: key ?? "none", maxRetries: 0, logLevel: "off" });
+  }
+
+  complete(request: Request, outputTokens: number, signal?: AbortSignal): Promise<Completion> {
+    return this.dialect.send(
+      outputTokens,
+      () => featuresOf(request),
+      (form) => this.send(request, form, signal),
+    );
+  }
+
+  async submit(requests: Map<string, Request>, outputTokens: number): Promise<string> {
+    const form = this.dialect.form(outputTokens);
+    const batch = await this.client.messages.batches.create({
+      requests: [...requests].map(([custom_id, request]) => ({
+        custom_id,
+        params: messageBody(this.id, request, form),
+      })),
+    });
+    return batch.id;
+  }
+
+  async poll(id: string, signal?: AbortSignal): Promise<BatchState> {
+    const { batches } = this.client.messages;
+    if ((await batches.retrieve(id, {}, { signal })).processing_status !== "ended") return { status: "running" };
+    const results = new Map<string, Completion | null>();
+    for await (const { custom_id, result } of await batches.results(id, {}, { signal })) {
+      if (result.type === "succeeded") results.set(custom_id, completionOf(result.message));
+      if (result.type === "errored") results.set(custom_id, null);
+    }
+    return { status: "ended", results };
+  }
+
+  /** It streams because the SDK refuses a large output budget otherwise. */
+  private async send(request: Request, form: Form<AnthropicFeature>, signal?: AbortSignal): Promise<Completion> {
+    const stream = this.client.messages.stream(messageBody(this.id, request, form), { signal });
+    let usage: Anthropic.Usage | undefined;
+    stream.on("streamEvent", (_event, snapshot) => {
+      usage = snapshot.usage;
+    });
+    try {
+      return completionOf(await stream.finalMessage());
+    } catch (error) {
+      throw usage ? new BrokenStream({ ...tokensOf(usage), estimated: true }, error) : error;
+    }
+  }
+}
+
+function completionOf({ content, stop_reason, usage }: Anthropic.Message): Completion {
+  const finished = ["end_turn", "tool_use", "stop_sequence", "schema_enforcement_failed"].includes(stop_reason ?? "");
+  const thinks = content.some(({ type }) => type === "thinking" || type === "redacted_thinking");
+  return {
+    text: content.map((block) => (block.type === "text" ? block.text : "")).join(""),
+    calls: content.flatMap((block) =>
+      block.type === "tool_use" ? [{ id: block.id, name: block.name, input: block.input }] : [],
+    ),
+    // Signed reasoning has to go back as it came, in its place among the calls.
+    ...(thinks ? { native: content.flatMap(sendable) } : {}),
+    ending: stop_reason === "refusal" ? "refused" : finished ? "complete" : "cut_off",
+    tokens: tokensOf(usage),
+  };
+}
+
+function sendable(block: Anthropic.ContentBlock): Anthropic.ContentBlockParam[] {
+  if (block.type === "text") return block.text.trim() === "" ? [] : [{ type: "text", text: block.text }];
+  if (block.type === "tool_use") return [{ type: "tool_use", id: block.id, name: block.name, input: block.input }];
+  return block.type === "thinking" || block.type === "redacted_thinking" ? [block] : [];
+}
+
+function tokensOf(usage: Anthropic.Usage): Tokens {
+  const [cache_read, cache_write] = [usage.cache_read_input_tokens ?? 0, usage.cache_creation_input_tokens ?? 0];
+  const input = usage.input_tokens + cache_read + cache_write;
+  return { input, output: usage.output_tokens, cache_read, cache_write, estimated: false };
+}

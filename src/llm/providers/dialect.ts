@@ -1,0 +1,67 @@
+import { failureOf } from "../failure.js";
+import { BrokenStream } from "../provider.js";
+
+/** An optional part of a request, and how a server's complaint about it reads. */
+export interface Feature<Name extends string> {
+  name: Name;
+  complaint: RegExp;
+  /** Also dropped when the server does not say what it dislikes. */
+  suspect?: boolean;
+}
+
+export interface Form<Name extends string> {
+  without: ReadonlySet<Name>;
+  outputTokens: number;
+}
+
+const OUTPUT_TOO_LARGE =
+  /max_(completion_)?tokens.{0,40}(too large|> \d|less than|at most|exceed|range)|in the completion\)|\d output tokens/i;
+const LEAST_OUTPUT = 1_000;
+
+/**
+ * Learns what a server and its model accept. Names of models say nothing reliable about that, so the full request is
+ * tried first, and whatever the server complains of is left out. Each step drops something, so the steps are bounded.
+ */
+export class Dialect<Name extends string> {
+  private readonly without = new Set<Name>();
+  private mostOutput = Number.POSITIVE_INFINITY;
+
+  form(outputTokens: number): Form<Name> {
+    return { without: new Set(this.without), outputTokens: Math.min(outputTokens, this.mostOutput) };
+  }
+
+  /** `features` lists those that a request of some form uses, the first to be given up first. */
+  async send<T>(
+    outputTokens: number,
+    features: (form: Form<Name>) => Feature<Name>[],
+    send: (form: Form<Name>) => Promise<T>,
+  ): Promise<T> {
+    let form = this.form(outputTokens);
+    let mostOutput = Number.POSITIVE_INFINITY;
+    for (;;) {
+      try {
+        const result = await send(form);
+        // Only a form that worked is kept, so that one odd request cannot degrade the whole run.
+        for (const name of form.without) this.without.add(name);
+        this.mostOutput = Math.min(this.mostOutput, mostOutput);
+        return result;
+      } catch (error) {
+        const { kind, status, message } = failureOf(error);
+        if (error instanceof BrokenStream || ![400, 404, 422, 500, 501].includes(status ?? 0)) throw error;
+        if (OUTPUT_TOO_LARGE.test(message)) {
+          if (form.outputTokens <= LEAST_OUTPUT) throw error;
+          form = { ...form, outputTokens: Math.ceil(form.outputTokens / 2) };
+          // What is left of the context differs with each request. A model's own limit does not.
+          if (!/context/i.test(message)) mostOutput = form.outputTokens;
+          continue;
+        }
+        if (kind === "unanswerable" || (kind === "fatal" && status === 400)) throw error;
+        const used = features(form).filter(({ name }) => !form.without.has(name));
+        const named = used.find(({ complaint }) => complaint.test(message));
+        const dropped = named ? [named] : used.filter(({ suspect }) => suspect && kind === "rejected");
+        if (dropped.length === 0) throw error;
+        form = { ...form, without: new Set([...form.without, ...dropped.map(({ name }) => name)]) };
+      }
+    }
+  }
+}

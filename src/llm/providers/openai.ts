@@ -1,0 +1,108 @@
+import OpenAI, { toFile } from "openai";
+import { z } from "zod";
+import type { Access } from "../endpoint.js";
+import {
+  type BatchState,
+  BrokenStream,
+  type Completion,
+  estimateTokens,
+  type Provider,
+  type Request,
+} from "../provider.js";
+import { Dialect, type Form } from "./dialect.js";
+import { ChatReply } from "./openai-reply.js";
+import { chatBody, featuresOf, type OpenAiFeature } from "./openai-request.js";
+
+const CHAT = "/v1/chat/completions";
+
+const resultLine = z.object({
+  custom_id: z.string(),
+  response: z.object({ status_code: z.number(), body: z.unknown() }).nullish(),
+  error: z.object({ code: z.string().nullish() }).nullish(),
+});
+
+/** Chat completions, which compatible servers have in common. */
+export class OpenAiProvider implements Provider {
+  private readonly client: OpenAI;
+  private readonly id: string;
+  private readonly dialect = new Dialect<OpenAiFeature>();
+
+  constructor({ id, key, baseUrl }: Access) {
+    this.id = id;
+    this.client = new OpenAI({
+      baseURL: baseUrl,
+      // The SDK insists on a key even for a server that takes none.
+      ...(key === null ? { apiKey: "none", defaultHeaders: { Authorization: null } } : { apiKey: key }),
+      adminAPIKey: null,
+      maxRetries: 0,
+      logLevel: "off",
+    });
+  }
+
+  complete(request: Request, outputTokens: number, signal?: AbortSignal): Promise<Completion> {
+    return this.dialect.send(
+      outputTokens,
+      (form) => featuresOf(request, form),
+      (form) => this.send(request, form, signal),
+    );
+  }
+
+  async submit(requests: Map<string, Request>, outputTokens: number): Promise<string> {
+    const form = this.dialect.form(outputTokens);
+    const lines = [...requests].map(
+      ([custom_id, request]) =>
+        `${JSON.stringify({ custom_id, method: "POST", url: CHAT, body: chatBody(this.id, request, form) })}\n`,
+    );
+    const file = await toFile(Buffer.from(lines.join("")), "perfmine.jsonl");
+    const { id } = await this.client.files.create({ file, purpose: "batch" });
+    return (await this.client.batches.create({ input_file_id: id, endpoint: CHAT, completion_window: "24h" })).id;
+  }
+
+  async poll(id: string, signal?: AbortSignal): Promise<BatchState> {
+    const batch = await this.client.batches.retrieve(id, { signal });
+    if (batch.status === "failed") {
+      return { status: "failed", cause: batch.errors?.data?.[0]?.message ?? "no cause was given" };
+    }
+    if (!["completed", "expired", "cancelled"].includes(batch.status)) return { status: "running" };
+    const results = new Map<string, Completion | null>();
+    for (const file of [batch.output_file_id, batch.error_file_id]) {
+      const text = file ? await (await this.client.files.content(file, { signal })).text() : "";
+      for (const line of text.split("\n").filter((each) => each.trim() !== "")) {
+        const { custom_id, response, error } = resultLine.parse(JSON.parse(line));
+        if (error?.code === "batch_expired" || error?.code === "batch_cancelled") continue;
+        results.set(custom_id, response?.status_code === 200 ? batchCompletion(response.body) : null);
+      }
+    }
+    return { status: "ended", results };
+  }
+
+  /** It streams so that a slow local model does not run into the time limit on a response's headers. */
+  private async send(request: Request, form: Form<OpenAiFeature>, signal?: AbortSignal): Promise<Completion> {
+    const body = chatBody(this.id, request, form);
+    const reply = new ChatReply((text) => estimateTokens(request, text));
+    if (form.without.has("stream")) {
+      return reply.add(await this.client.chat.completions.create(body, { signal })).completion();
+    }
+    const usage = form.without.has("stream_options") ? {} : { stream_options: { include_usage: true } };
+    const { data, response } = await this.client.chat.completions
+      .create({ ...body, ...usage, stream: true }, { signal })
+      .withResponse();
+    try {
+      // Some servers ignore `stream`.
+      if (response.headers.get("content-type")?.includes("application/json")) reply.add(await response.json());
+      else for await (const chunk of data) reply.add(chunk);
+      return reply.completion();
+    } catch (error) {
+      throw new BrokenStream(reply.tokens(), error);
+    }
+  }
+}
+
+function batchCompletion(body: unknown): Completion | null {
+  const unreported = { input: 0, output: 0, cache_read: 0, cache_write: 0, estimated: true };
+  try {
+    return new ChatReply(() => unreported).add(body).completion();
+  } catch {
+    return null;
+  }
+}

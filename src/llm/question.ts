@@ -1,0 +1,97 @@
+import { z } from "zod";
+import { messageOf } from "../errors.js";
+import { hashOf } from "../store/hash.js";
+import type { Conversation, ModelTurn, ModelUse, Tool, ToolCall } from "./contract.js";
+import { strictJsonSchema } from "./json-schema.js";
+import { jsonIn, readWrittenCalls } from "./plain-text.js";
+import { wellFormed } from "./prompts.js";
+import type { Completion, Request } from "./provider.js";
+
+export type Reading<T> = { turn: ModelTurn; value: T } | { problem: string };
+
+/** A request, and the check that its reply must pass. */
+export interface Question<T = unknown> {
+  key: string;
+  use: ModelUse;
+  sample: number;
+  request: Request;
+  read(completion: Completion): Reading<T>;
+}
+
+export interface Asker {
+  use: ModelUse;
+  model: string;
+  replicate: number;
+}
+
+const LONGEST_PROBLEM = 2_000;
+
+export function answerQuestion<T>(
+  asker: Asker,
+  conversation: Conversation,
+  schema: z.ZodType<T>,
+  sample: number,
+): Question<T> {
+  return question(asker, { conversation, schema: strictJsonSchema(schema) }, sample, ({ text, native }) => ({
+    value: schema.parse(jsonIn(text)),
+    turn: modelTurn(text, [], native),
+  }));
+}
+
+export function actQuestion(asker: Asker, conversation: Conversation, tools: Tool[]): Question<null> {
+  const specs = tools.map(({ name, description, input }) => ({ name, description, schema: strictJsonSchema(input) }));
+  return question(asker, { conversation, tools: specs }, 0, (completion, key) => {
+    const written = completion.calls.length === 0 && completion.text.includes("{");
+    const { text, calls } = written ? readWrittenCalls(completion.text) : completion;
+    if (calls.length === 0) throw new Error("It calls no tool.");
+    // Some servers give no ids, or the same one to every call.
+    const idsServe = new Set(calls.map(({ id }) => id).filter(Boolean)).size === calls.length;
+    const checked = calls.map((call, index) => ({
+      id: idsServe ? call.id : `call_${key.slice(0, 12)}_${index}`,
+      name: call.name,
+      input: checkedInput(call, tools),
+    }));
+    return { value: null, turn: modelTurn(text, checked, written ? undefined : completion.native) };
+  });
+}
+
+function question<T>(
+  { use, model, replicate }: Asker,
+  raw: Request,
+  sample: number,
+  parse: (completion: Completion, key: string) => Reading<T>,
+): Question<T> {
+  // A copy, too: the stage goes on to change its conversation.
+  const request: Request = JSON.parse(
+    JSON.stringify(raw, (_key, value) => (typeof value === "string" ? wellFormed(value) : value)),
+  );
+  const key = hashOf({ kind: "answer", model, request, sample, replicate });
+  const read = (completion: Completion): Reading<T> => {
+    if (completion.ending === "cut_off") return { problem: "It was cut off at the limit on output tokens." };
+    if (completion.ending === "refused") return { problem: "It was a refusal." };
+    if (completion.calls.length === 0 && completion.text.trim() === "") return { problem: "It was empty." };
+    try {
+      return parse(completion, key);
+    } catch (error) {
+      return { problem: wellFormed(problemOf(error).slice(0, LONGEST_PROBLEM)) };
+    }
+  };
+  return { key, use, sample, request, read };
+}
+
+function checkedInput({ name, input }: ToolCall, tools: Tool[]): unknown {
+  const tool = tools.find((candidate) => candidate.name === name);
+  if (!tool) throw new Error(`There is no tool ${name}. The tools are: ${tools.map((each) => each.name).join(", ")}.`);
+  const parsed = tool.input.safeParse(input);
+  if (parsed.success) return parsed.data;
+  throw new Error(`The input of ${name} does not fit its schema:\n${z.prettifyError(parsed.error)}`);
+}
+
+function problemOf(error: unknown): string {
+  if (error instanceof z.ZodError) return `It does not fit the schema:\n${z.prettifyError(error)}`;
+  return error instanceof SyntaxError ? `It is not valid JSON: ${error.message}` : messageOf(error);
+}
+
+function modelTurn(text: string, calls: ToolCall[], native: unknown): ModelTurn {
+  return { role: "assistant", text, calls, ...(native === undefined ? {} : { native }) };
+}

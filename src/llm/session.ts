@@ -1,0 +1,76 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Answers, Attempt } from "./answers.js";
+import { BadAnswer, type Conversation, type Reply, type Turn } from "./contract.js";
+import type { Exchange, ModelSession, Usage } from "./models.js";
+import type { Prompts } from "./prompts.js";
+import { type Asker, actQuestion, answerQuestion, type Question } from "./question.js";
+
+export function openSession(asker: Asker, answers: Answers, prompts: Prompts): ModelSession {
+  const exchanges: Exchange[] = [];
+  const usage: Usage = { calls: 0, input_tokens: 0, output_tokens: 0, estimated: false };
+  /** The last conversation with its reply, if that was accepted. */
+  let latest: Conversation | undefined;
+
+  function record({ request, sample }: Question, attempts: Attempt[]): void {
+    const opening = whatIsNew(request.conversation, latest);
+    for (const { correction, completion, rejected } of attempts) {
+      const { text, calls, tokens } = completion;
+      exchanges.push({
+        model: asker.model,
+        sample,
+        ...(correction === null ? opening : { system: null, turns: [{ role: "user", text: correction }] }),
+        reply: { role: "assistant", text, calls },
+        rejected,
+        input_tokens: tokens.input,
+        output_tokens: tokens.output,
+      });
+      usage.calls += 1;
+      usage.input_tokens += tokens.input;
+      usage.output_tokens += tokens.output;
+      usage.estimated ||= tokens.estimated;
+      latest = undefined;
+    }
+  }
+
+  async function ask<T>(question: Question<T>): Promise<Reply & { value: T }> {
+    const { attempts, error } = await answers.get(question);
+    record(question, attempts);
+    const tokens = attempts.reduce(
+      (sum, { completion }) => sum + completion.tokens.input + completion.tokens.output,
+      0,
+    );
+    const last = attempts.at(-1);
+    if (error instanceof BadAnswer) throw new BadAnswer(error.message, tokens);
+    if (error !== undefined || !last) throw error;
+    const reading = question.read(last.completion);
+    if ("problem" in reading) throw new BadAnswer(reading.problem, tokens);
+    const { system, turns } = question.request.conversation;
+    latest = { system, turns: [...turns, reading.turn] };
+    return { ...reading, tokens };
+  }
+
+  return {
+    model: {
+      begin: (prompt, values) => prompts.begin(prompt, values),
+      render: (prompt, values) => prompts.render(prompt, values),
+      answer: async (conversation, schema, sample = 0) => ask(answerQuestion(asker, conversation, schema, sample)),
+      async act(conversation, tools) {
+        const { turn, tokens } = await ask(actQuestion(asker, conversation, tools));
+        return { turn, tokens };
+      },
+    },
+    exchanges: () => [...exchanges],
+    usage: () => ({ ...usage }),
+  };
+}
+
+/** Without this, an agent's transcript would grow with the square of its steps. */
+function whatIsNew({ system, turns }: Conversation, latest?: Conversation): Pick<Exchange, "system" | "turns"> {
+  const continues = latest?.system === system && isDeepStrictEqual(turns.slice(0, latest.turns.length), latest.turns);
+  const shown = continues ? turns.slice(latest.turns.length) : turns;
+  return { system: continues ? null : system, turns: shown.map(withoutNative) };
+}
+
+function withoutNative(turn: Turn): Turn {
+  return turn.role === "assistant" ? { role: turn.role, text: turn.text, calls: turn.calls } : turn;
+}
