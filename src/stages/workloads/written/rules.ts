@@ -40,11 +40,11 @@ export function brokenRules(
 }
 
 /** The rules that show only once the script has run. */
-export function brokenRulesOnRun({ cases, untried }: Checked, maxCases: number): BrokenRule[] {
+export function brokenRulesOnRun({ cases, untried }: Checked): BrokenRule[] {
   const valid = cases.filter((check) => check.valid);
   if (valid.length === 0) return [];
   const found: BrokenRule["rule"][] = [];
-  if (cases.length + untried < Math.min(2, maxCases)) found.push("one_case");
+  if (cases.length + untried < 2) found.push("one_case");
   if (!valid.some((check) => check.result_follows_seed)) found.push("ignores_seed");
   return found.map((rule) => ({ rule, words: [] }));
 }

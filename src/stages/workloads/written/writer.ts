@@ -157,7 +157,7 @@ export class Writer {
     const isRunnable = !broken.some(({ rule }) => rule === "too_large");
     const checked = isRunnable ? await check({ workload, origin }) : null;
     if (checked) {
-      broken.push(...brokenRulesOnRun(checked, settings.max_cases));
+      broken.push(...brokenRulesOnRun(checked));
       this.writing.tried.push(checked);
       if (broken.length === 0 && roughGain(checked) > 0) this.writing.usable.push(checked);
     }
