@@ -17,6 +17,7 @@ export const summarySignals = [
   "title_technique",
   "title_less_work",
   "title_rework",
+  "title_recoding",
   "branch_claim",
   "branch_mostly_claims",
   "body_claim",
@@ -67,7 +68,7 @@ function isChangelog(path: string, ecosystem: Ecosystem): boolean {
 
 /** Whether a change's summary gives any cause to read its diff. */
 export function isPlausible(signals: Signal[], paths: string[], ecosystem: Ecosystem): boolean {
-  return hasCue(signals) || paths.some((path) => isChangelog(path, ecosystem));
+  return hasCue(signals) || signals.includes("title_recoding") || paths.some((path) => isChangelog(path, ecosystem));
 }
 
 function hasCue(signals: Signal[]): boolean {
@@ -96,6 +97,7 @@ export function signalsOfSummary({ message, branch, paths }: Summary, ecosystem:
     title_technique: titleTechnique,
     title_less_work: wording.lessWork.test(heading),
     title_rework: wording.rework.test(heading),
+    title_recoding: wording.recoding.test(title),
     branch_claim: claims.length > 0,
     branch_mostly_claims: claims.length > 0 && claims.length * 3 >= subjects.length && !titleClaim,
     body_claim: wording.claim.test(body),

@@ -42,16 +42,24 @@ export const technique = anyOf(
 
 /** Says that some work is no longer done. */
 export const lessWork = anyOf(
-  `(?:avoid|skip|eliminat|remov|reduc|don'?t|do not|no need|without|fewer|less)\\w*(?! (?:unused|dead|deprecated|infinite)\\b)${gap(3)}` +
+  `(?:avoid|skip|eliminat|remov|reduc|don'?t|do not|no need|without|fewer|less)\\w*(?!${gap(1)}(?:unused|dead|deprecated|infinite)\\b)${gap(3)}` +
     "(?:re)?(?:cop(?:y|ies|ying)|comput\\w+|calculat\\w+|evaluat\\w+|calls?|calling|look ?ups?|loops?|iterat\\w+|allocat\\w+|" +
     "conver\\w+|creat\\w+|construct\\w+|sort\\w*|pars\\w+|materiali[sz]\\w+|travers\\w+|work|indirections?|recursion|temporar\\w+|intermediate)",
   "(?:avoid|skip)\\w* (?:\\S+ )?(?:unnecessar\\w+|unneeded|needless|redundant|repeated|extra|duplicate)",
+  `skip\\w*${gap(6)}(?:if|when|unless) (?:not |un)?(?:needed|necessary|possible)`,
+  "(?:out of|outside(?: of)?) (?:the |a )?(?:\\S+ )?loops?",
   "only once|(?:single|one) pass|re ?(?:comput|calculat)\\w+|unnecessarily|needlessly",
 );
 
 /** Names one way of doing a thing in place of another. */
 export const rework = anyOf(
   "improv\\w+|better|re ?writ\\w+|re ?implement\\w*|rework\\w*|streamlin\\w+|instead of|rather than|re ?us(?:e|ing)|avoid\\w*",
+);
+
+/** Says that the code is written another way, which is how many small gains are announced. */
+export const recoding = anyOf(
+  "simplif\\w+|refactor\\w*|clean ?ups?|us(?:e|es|ing)|replac\\w+|switch\\w*|skip\\w*|stream\\w*|hoist\\w*",
+  "algorithms?|implementation|(?:non ?)?recursive|iterative|unnecessary|unneeded|redundant",
 );
 
 /** Gives a timing or a factor. */

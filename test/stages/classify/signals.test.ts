@@ -46,6 +46,23 @@ describe("the score", () => {
     expect(story(message, [], ["pkg/a.py"]).score).toBeLessThan(threshold);
   });
 
+  it.each(["Skip the copy step in load if not needed", "Move the lookup out of the inner loop"])(
+    "keeps %j, which says that less is done",
+    (message) => {
+      expect(story(message).score).toBeGreaterThanOrEqual(threshold);
+    },
+  );
+
+  it("does not take the end of an endless loop for less work", () => {
+    expect(story("Avoid parser infinite loop").score).toBeLessThan(threshold);
+  });
+
+  it("counts a rewording of the code in favour, but not enough by itself", () => {
+    const { score } = story("Use starmap in decode", [], ["pkg/a.py"]);
+    expect(score).toBeGreaterThan(0);
+    expect(score).toBeLessThan(threshold);
+  });
+
   it("keeps a claim that only one commit of a long branch makes", () => {
     const branch = ["Speed up the loop", ...Array<string>(20).fill("More")];
     expect(story("Fix the docs", branch).score).toBeGreaterThanOrEqual(threshold);
