@@ -10,7 +10,7 @@ import { measureSettingsSchema } from "../stages/measure/settings.js";
 import { mineSettingsSchema } from "../stages/mine/index.js";
 import { workloadsSettingsSchema } from "../stages/workloads/settings.js";
 
-/** A whole pipeline file. docs/settings.md and pipelines/default.yaml describe each key. */
+/** A whole pipeline file. pipelines/default.yaml lists each key, and docs/ describes it. */
 export const settingsSchema = z.strictObject({
   repos: z.array(z.string().min(1)).default([]),
   since: dateSchema.nullable().default(null),
