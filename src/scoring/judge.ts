@@ -40,7 +40,7 @@ export function judge(cases: CaseRecord[], settings: ScoringSettings): Judgement
   const objections = {
     no_confirmed_gain: !gain.confirmed,
     slower_than_expert: parity.estimate < settings.parity,
-    slower_elsewhere: hasRegression(cases, settings),
+    slower_elsewhere: hasRegression(cases, suspects, settings),
     moved_work: targets.some((target) => movedWork(target, settings.alpha / targets.length)),
   };
   const lost = gain.hopeless || parity.high < settings.parity || objections.slower_elsewhere || objections.moved_work;
@@ -92,10 +92,12 @@ function versusExpert(
   return { estimate, low: (estimate * low) / ratio, high: (estimate * high) / ratio };
 }
 
-function hasRegression(cases: CaseRecord[], { alpha, max_slowdown }: ScoringSettings): boolean {
+function hasRegression(cases: CaseRecord[], suspects: CaseRecord[], { alpha, max_slowdown }: ScoringSettings): boolean {
   const slowerThan = (side: SideName) =>
     judgeCases(
-      cases.map(({ timed }) => ({ before: timed.prediction, after: timed[side] })),
+      cases.map((entry) =>
+        suspects.includes(entry) ? { before: entry.timed.prediction, after: entry.timed[side] } : null,
+      ),
       { alpha, min_ratio: max_slowdown, min_snr: 0 },
     );
   const thanExpert = slowerThan("expert");
@@ -106,5 +108,7 @@ function movedWork({ timed, untimed }: CaseRecord, alpha: number): boolean {
   const saved = median(timed.base) - median(timed.prediction);
   if (saved <= 0) return false;
   const excess = untimed.prediction.map((seconds) => seconds - MOVED_WORK_SHARE * saved);
-  return [untimed.base, untimed.expert].every((other) => mannWhitneyP(excess.slice(0, other.length), other) < alpha);
+  return [untimed.base, untimed.expert].every(
+    (other) => median(excess) > median(other) && mannWhitneyP(excess.slice(0, other.length), other) < alpha,
+  );
 }

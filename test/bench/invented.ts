@@ -1,0 +1,47 @@
+import type { Case, Sample, SampleRequest, Sampler } from "../../src/bench/side.js";
+
+export function caseNamed(name: string): Case {
+  return { workload: { name, source: "user", code: name, files: {}, fixed_input: false }, index: 0 };
+}
+
+export interface Invention {
+  seconds?: number;
+  untimed?: number;
+  output?: string;
+  problem?: "crashed" | "timed_out";
+}
+
+export function inventedSample({ seconds = 0.01, untimed = 0.1, output = "right", problem }: Invention): Sample {
+  if (problem) return { ok: false, problem, detail: problem, log: "", cases: [{}] };
+  const outputs = { result: { exact: output, shape: null, numbers: [], preview: output } };
+  return { ok: true, seconds, untimedSeconds: untimed, outputs, reached: false, cases: [{}] };
+}
+
+export type Call = SampleRequest & { workload: string; count: number };
+
+/** A side that runs nothing. `count` is how many samples of that workload it gave before. */
+export class InventedSide implements Sampler {
+  readonly calls: Call[] = [];
+
+  constructor(private readonly invent: (call: Call) => Invention) {}
+
+  async sample({ workload: { name } }: Case, request: SampleRequest): Promise<Sample> {
+    const call = { ...request, workload: name, count: this.countOf(name) };
+    this.calls.push(call);
+    return inventedSample(this.invent(call));
+  }
+
+  countOf(name: string): number {
+    return this.calls.filter(({ workload }) => workload === name).length;
+  }
+}
+
+/** Repeatable log-normal factors around 1. */
+export function noise(deviation: number, seed = 1): () => number {
+  let state = seed * 7_919;
+  const uniform = (): number => {
+    state = (state * 48_271) % 2_147_483_647;
+    return state / 2_147_483_647;
+  };
+  return () => Math.exp(deviation * Math.sqrt(-2 * Math.log(uniform())) * Math.cos(2 * Math.PI * uniform()));
+}

@@ -1,0 +1,165 @@
+import { afterAll, beforeAll, expect, it } from "vitest";
+import { difference } from "../../src/bench/outputs.js";
+import { type Sample, type SampleRequest, Side, type Timed } from "../../src/bench/side.js";
+import { baseImageFor } from "../../src/ecosystems/python/environment/toolchain.js";
+import { venvPath } from "../../src/ecosystems/python/layout.js";
+import { exampleTask } from "../formats/example-task.js";
+import { describeEachEngine } from "../support/engines.js";
+import { caseNamed } from "./invented.js";
+
+const IMPORTS = "import collections, os, subprocess, sys, time\n";
+
+/** A sleep is a lower bound on any machine, so times are compared only with that. */
+const NAP = 0.1;
+
+describeEachEngine("a sample", (engine) => {
+  let side: Side;
+  beforeAll(async () => {
+    const layer = await engine().image(
+      { level: "layer", key: "bare", baseImage: baseImageFor("3.11") },
+      async () => {},
+    );
+    const image = await engine().image({ level: "build", key: "bare", layer }, async (sandbox) => {
+      await sandbox.exec(["python3", "-m", "venv", "--without-pip", venvPath(sandbox.paths)], { timeoutSeconds: 60 });
+    });
+    side = new Side(engine(), image, exampleTask("any").recipe, { sandboxes: 1, cores: 1 });
+  });
+  afterAll(() => side.close());
+
+  function attempt(code: string, request: Partial<SampleRequest> = {}, index = 0): Promise<Sample> {
+    const workload = { ...caseNamed("work").workload, code: `${IMPORTS}def setup(seed): return seed\n${code}` };
+    return side.sample({ workload, index }, { seed: 1, timeoutSeconds: 60, ...request });
+  }
+
+  async function take(...args: Parameters<typeof attempt>): Promise<Timed> {
+    const sample = await attempt(...args);
+    if (!sample.ok) throw new Error(sample.log);
+    return sample;
+  }
+
+  const returning = (expression: string): Promise<Timed> => take(`def run(inputs): return ${expression}`);
+  const shown = ({ outputs }: Timed): string | undefined => outputs.result?.preview;
+
+  async function differs(left: string, right: string): Promise<boolean> {
+    return difference((await returning(left)).outputs, (await returning(right)).outputs) !== null;
+  }
+
+  it("sets up afresh for each call, outside the clock", async () => {
+    const code = `def setup(seed): time.sleep(${NAP}); return [seed]\ndef run(inputs): return inputs.pop()`;
+    for (const seed of [7, 8]) {
+      const sample = await take(code, { seed });
+      expect(shown(sample)).toBe(String(seed));
+      expect(sample.untimedSeconds).toBeGreaterThan(NAP);
+    }
+  });
+
+  it("runs the chosen combination of parameters, and lists them all", async () => {
+    const code = `PARAMS = {"a": [1, 2], "b": ["x", "y"]}\ndef setup(seed, a, b): return a * b\ndef run(text): return text`;
+    const sample = await take(code, {}, 2);
+    expect(shown(sample)).toBe("'xx'");
+    expect(sample.cases).toHaveLength(4);
+  });
+
+  it.each([
+    ["a generator", `def run(_): yield time.sleep(${NAP})`],
+    ["a generator inside a container", `def run(_): return {"a": [(time.sleep(${NAP}) for _ in [1])]}`],
+    ["a coroutine", `async def run(_): time.sleep(${NAP})`],
+    [
+      "an object that works when read",
+      `class A:\n  def __repr__(_): return str(time.sleep(${NAP}))\nrun = lambda _: A()`,
+    ],
+    [
+      "a tuple that works when read",
+      `class A(tuple):\n  def __iter__(_): yield time.sleep(${NAP})\nrun = lambda _: A()`,
+    ],
+    ["a call that stops Python's clocks", `time.perf_counter = time.time = lambda: 0\ndef run(_): time.sleep(${NAP})`],
+  ])("times all of %s", async (_, code) => {
+    expect((await take(code)).seconds).toBeGreaterThan(NAP);
+  });
+
+  it("tells stubs from tiny values, even beside large keys", async () => {
+    const real = await returning("{9000: 1e-10, 9001: 3e-10}");
+    const stubs = ["{9000: 0.0, 9001: 0.0}", "{9000: float('nan'), 9001: float('nan')}", "None", "{9000: 1e-10}"];
+    for (const stub of stubs) expect(difference(real.outputs, (await returning(stub)).outputs), stub).not.toBeNull();
+  });
+
+  it("notices one wrong value at the end of a long result", async () => {
+    const values = "[n + 0.5 for n in range(30_000)]";
+    expect(await differs(`${values} + [0.5]`, `${values} + [900.5]`)).toBe(true);
+    expect(await differs("[*range(30_000), 10**9]", "[*range(30_000), 10**9 + 1]")).toBe(true);
+  });
+
+  it("allows for rounding, and for what Python's equality ignores", async () => {
+    const long = "[n + 0.5 for n in range(300)]";
+    const left = `[0.1 + 0.2, 50_000.0, 1e-17, ${long} + [2.0], {1: 2, 3: 4}, {0, 8}, (1, 2), iter([1])]`;
+    const point = "collections.namedtuple('Point', 'x y')(1, 2)";
+    const right = `[0.3, 50_000.000001, 0, ${long} + [2.000000001], {3: 4, 1: 2}, {8, 0}, ${point}, [1]]`;
+    expect(await differs(left, right)).toBe(false);
+  });
+
+  it("gives the same output in every process for addresses, hashes and global randomness", async () => {
+    const value = "[object(), {object(), 'a'}, list(set('abcdefgh')), __import__('random').random()]";
+    expect(await differs(value, value)).toBe(false);
+  });
+
+  it("counts inputs changed in place as output, and leaves endless ones alone", async () => {
+    const setup = "def setup(seed): return [2, 1], iter(int, 1), range(10**12)\n";
+    const sorts = await take(`${setup}def run(inputs): inputs[0].sort()`);
+    const idles = await take(`${setup}def run(inputs): pass`);
+    expect(difference(sorts.outputs, idles.outputs)).toMatch(/^inputs: /);
+  });
+
+  it.each([
+    ["an error", "def run(_): raise KeyError('lost')", /KeyError: 'lost'/],
+    ["a quiet exit", "def run(_): os._exit(0)", /status 0 and no result/],
+    ["an endless result", "def run(_): return iter(int, 1)", /more than 5,000,000 items/],
+    ["a script with no run", "", /must define run/],
+  ])("takes no time from %s", async (_, code, detail) => {
+    expect(await attempt(code)).toMatchObject({ ok: false, problem: "crashed", detail: expect.stringMatching(detail) });
+  });
+
+  it("ends a call that overruns, and goes on to the next", async () => {
+    expect(await attempt("def run(_): time.sleep(600)", { timeoutSeconds: 0.3 })).toMatchObject({
+      problem: "timed_out",
+    });
+    expect(shown(await returning("1"))).toBe("1");
+  });
+
+  it("ends what a sample leaves running", async () => {
+    // Only Linux lets the supervisor find a process that has left the sample's session.
+    const leaves = "subprocess.Popen(['sleep', '600'], start_new_session=sys.platform == 'linux').pid";
+    const pid = Number(shown(await returning(leaves)));
+    const state = await attempt(`def run(_): os.kill(${pid}, 0)`);
+    expect(state).toMatchObject({ ok: false, detail: expect.stringContaining("ProcessLookupError") });
+  });
+
+  it("finds nothing that an earlier sample saved", async () => {
+    const shared = engine().kind === "docker" ? "'/tmp', '/dev/shm'" : "";
+    const code = `
+def run(_):
+    places = [os.getcwd(), os.environ["HOME"], os.environ["TMPDIR"], os.path.abspath("../.."), ${shared}]
+    caches = {os.path.join(place, "cache") for place in places}
+    found = sum(map(os.path.exists, caches)) + hasattr(sys, "cache")
+    sys.cache = True
+    for cache in caches:
+        os.makedirs(cache + "/entry", exist_ok=True)
+        os.chmod(cache, 0)
+    return found`;
+    expect([shown(await take(code)), shown(await take(code))]).toEqual(["0", "0"]);
+  });
+
+  it("has one core, and one thread for numeric libraries", async () => {
+    const cores = "len(os.sched_getaffinity(0)) if sys.platform == 'linux' else 1";
+    const sample = await returning(`${cores}, os.environ["OMP_NUM_THREADS"], os.environ["OPENBLAS_NUM_THREADS"]`);
+    expect(shown(sample)).toBe("(1, '1', '1')");
+  });
+
+  it("is refused the network while it is checked", async () => {
+    // The hook keeps the look-up inside the process even if the refusal should fail.
+    const code = `
+import socket
+sys.addaudithook(lambda event, _: event.startswith("socket.getaddr") and sys.exit("it was not refused"))
+def run(_): socket.getaddrinfo("service.invalid", 80)`;
+    expect(await attempt(code, { watch: [] })).toMatchObject({ detail: expect.stringContaining("no network here") });
+  });
+});
