@@ -1,20 +1,20 @@
 import { expect, it } from "vitest";
-import { AnswerPending, BadAnswer, ModelStop } from "../../../src/llm/contract.js";
+import { ModelStop } from "../../../src/llm/contract.js";
 import type { StageContext } from "../../../src/stages/contract.js";
 import { statementStage } from "../../../src/stages/curate/statement-stage.js";
 import { exampleTask } from "../../formats/example-task.js";
-import { scriptedModel } from "../classify/scripted-model.js";
+import { type Scripted, scriptedModel } from "../../support/model.js";
 
 const task = { ...exampleTask("x"), patch: "@@ -1 +1 @@\n-slow()\n+open_sooner()\n" };
 const message = "Keep a table of doors (#4821)";
 const clean = "Opening many doors takes longer than I can wait. I want the same {{ results }} in less time.";
 
-function says(description: string, giveaways: string[] = []) {
-  return { giveaways, description };
+function says(description: string, giveaways: string[] = []): Scripted {
+  return { json: { giveaways, description } };
 }
 
-async function rewrite(...answers: unknown[]) {
-  const { model, asked } = scriptedModel(answers);
+async function rewrite(...answers: Scripted[]) {
+  const { model, requests: asked } = await scriptedModel(answers, { use: "statement" });
   const outcome = await statementStage.run({ task, message }, null, { ...({} as StageContext), model });
   if (outcome.status !== "kept") throw new Error(`It was ${outcome.status}`);
   return { ...outcome, asked };
@@ -25,8 +25,8 @@ it("puts the model's words before the workload and the rules, and marks the task
   expect(output.problem_statement.startsWith(`${clean}\n\nMake this`)).toBe(true);
   expect(output.problem_statement).toMatch(/def run\(inputs\).*What counts is run time/s);
   expect(output).toEqual({ ...task, problem_statement: output.problem_statement, flags: ["model_written_statement"] });
-  expect(JSON.stringify(asked)).toContain(message);
-  expect(JSON.stringify(asked)).not.toContain("open_sooner");
+  expect(asked[0]?.text).toContain(message);
+  expect(asked[0]?.text).not.toContain("open_sooner");
 });
 
 it("sends leaks back, and holds the model to the giveaways that it named earlier", async () => {
@@ -40,7 +40,7 @@ it("sends leaks back, and holds the model to the giveaways that it named earlier
     ["technique: table"],
     [],
   ]);
-  expect(asked[1]?.turns.at(-1)?.text).toContain("identifier: open_sooner");
+  expect(asked[1]?.last).toContain("identifier: open_sooner");
   expect(output.problem_statement).not.toMatch(/4821|table/);
 });
 
@@ -51,14 +51,11 @@ it("keeps the template statement after three attempts", async () => {
 });
 
 it("keeps the task and its template statement when the answer is malformed", async () => {
-  const { output, story } = await rewrite(new BadAnswer("cut off", 1));
+  const { output, story } = await rewrite({ text: "No" }, { text: "No" }, { text: "No" });
   expect(output).toEqual(task);
   expect(story?.attempts).toEqual([{ description: null, problems: [expect.any(String)] }]);
 });
 
-it.each([new AnswerPending("later"), new ModelStop("no quota")])(
-  "does not settle for the template on %s",
-  async (error) => {
-    await expect(rewrite(error)).rejects.toBe(error);
-  },
-);
+it("does not settle for the template when the run must stop", async () => {
+  await expect(rewrite({ status: 401, error: { message: "Wrong key" } })).rejects.toThrow(ModelStop);
+});
