@@ -54,13 +54,16 @@ class Audit:
         for root in sorted(root for root in self.roots if not self._is_tracked_folder(self.tree / root)):
             yield f"The recipe puts {root} on the path, which is no tracked folder."
         interpreter = os.path.realpath(self.layer / "venv/bin/python")
-        if os.path.realpath(self.venv / "bin/python") != interpreter:
+        # The standard library is looked for near `home`.
+        homes = re.findall(r"^\s*home\s*=\s*(.*)", (self.venv / "pyvenv.cfg").read_text(errors="replace"), re.I | re.M)
+        moved = any(self.tree.resolve().parent in Path(home).resolve().parents for home in homes)
+        if moved or os.path.realpath(self.venv / "bin/python") != interpreter:
             yield "The build replaces the interpreter."
         for name in files_under(self.venv):
             path = self.venv / name
             if path.suffix == ".pth":
                 yield from self._path_file(path)
-            elif not is_inert(name):
+            elif not is_inert(name) and path.parent.name != "__pycache__":
                 yield f"The build puts {path.name} into the virtual environment."
 
     def _path_file(self, path: Path) -> Iterator[str]:
