@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import itertools
-from time import monotonic
+from time import process_time
 from typing import Any, Iterable, Iterator, TypeVar
 
 from ..limits import TimeLimitError, time_limit
@@ -22,12 +22,15 @@ MAX_DRAFTS_PER_OUTLINE = 14
 # A solver reads the script as the task's example.
 MAX_LINES = 42
 MAX_CHARACTERS = 1_800
+MAX_COLUMNS = 160
 MAX_EXACT_CHARACTERS = 20_000
 # A call that takes longer, or needs more statements, is no candidate for a loop over many inputs.
 SMALL_SECONDS = 0.02
 SMALL_STATEMENTS = 3
 # An outline's second draft waits for the first drafts of this many others.
 BREADTH = 3
+# An odd draft waits this many turns more.
+ODD_DELAY = 15
 # An API that reaches the change more directly has this many turns before the others have any.
 TURNS_PER_REACH = 4
 Item = TypeVar("Item")
@@ -54,15 +57,20 @@ class Catalogue:
     def grown(self, deadline: float) -> Iterator[dict[str, Any]]:
         seen: set[str] = set()
         for place, pool in enumerate(self._ranked()[:MAX_OUTLINES]):
-            if seen and monotonic() > deadline:
+            if seen and process_time() > deadline:
                 return
             ways = itertools.islice(self._ways_to_grow(pool), 2 * MAX_DRAFTS_PER_OUTLINE)
-            scripts = {write_script(program, inputs, self._aliases): (program, way) for way, program, inputs in ways}
-            usable = [code for code in scripts if code not in seen and _is_short(code)]
-            seen.update(usable)
-            for number, code in enumerate(usable[:MAX_DRAFTS_PER_OUTLINE]):
-                program, way = scripts[code]
-                yield {**_draft(program, code), "outline": place, "growth": way, "turn": place + BREADTH * number}
+            drafts = {draft["code"]: draft for draft in itertools.starmap(self._grown_draft, ways)}
+            usable = [draft for code, draft in drafts.items() if code not in seen and _is_short(code)]
+            seen.update(drafts)
+            for number, draft in enumerate(usable[:MAX_DRAFTS_PER_OUTLINE]):
+                yield {**draft, "outline": place, "turn": place + BREADTH * number + ODD_DELAY * draft["odd"]}
+
+    def _grown_draft(self, way: str, program: Program, inputs: Inputs) -> dict[str, Any]:
+        code = write_script(program, inputs, self._aliases)
+        is_wide = max(map(len, code.splitlines())) > MAX_COLUMNS
+        odd = inputs.odd or is_wide or (not inputs.many and _is_lopsided(program, inputs))
+        return {**_draft(program, code), "growth": way, "odd": odd}
 
     def _ranked(self) -> list[list[Program]]:
         """The most direct first. Among equals each API has a turn, with its simplest call."""
@@ -110,6 +118,15 @@ def _api_of(pool: dict[Any, Program]) -> str:
 
 def _draft(program: Program, code: str) -> dict[str, Any]:
     return {"api": program.api, "origin": program.origin, "code": code}
+
+
+def _is_lopsided(program: Program, inputs: Inputs) -> bool:
+    """Some of its data has grown and some is still the test's, so the parts may have nothing to do with each other."""
+    kept = [each.value for each in program.literals() if each not in inputs.values and not each.option]
+    return any(
+        (type(value) in (list, set, dict) and len(value) > 1) or (type(value) in (str, bytes) and len(value) > 30)
+        for value in kept
+    )
 
 
 def _is_short(code: str) -> bool:

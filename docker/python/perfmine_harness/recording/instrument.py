@@ -24,14 +24,14 @@ UNTOUCHED_CALLS = frozenset(("super", "locals", "globals", "vars", "dir", "eval"
 Node = TypeVar("Node", bound=ast.AST)
 
 
-def install(recorder: Recorder) -> None:
-    """From now on, test modules and doctests are rewritten as they are loaded."""
+def install(recorder: Recorder, tests: set[str]) -> None:
+    """From now on, test modules and doctests are rewritten as they are loaded, apart from tests of other names."""
     setattr(builtins, HOOK, recorder)
     loader = importlib.machinery.SourceFileLoader
     get_code = loader.get_code
 
     def compile_test(source: str, path: str, mode: str, *options: Any) -> CodeType:
-        tree = _Rewriter(recorder, SnippetReader(source)).visit(ast.parse(source, path, mode))
+        tree = _Rewriter(recorder, SnippetReader(source), tests).visit(ast.parse(source, path, mode))
         code: CodeType = compile(ast.fix_missing_locations(tree), path, mode, *(options or (0, True)))
         return code
 
@@ -54,8 +54,14 @@ def _is_private(attribute: str) -> bool:
     return attribute.startswith("_") and not attribute.endswith("__")
 
 
+def _is_fixture(node: ast.FunctionDef) -> bool:
+    callees = (getattr(decorator, "func", decorator) for decorator in node.decorator_list)
+    return any("fixture" in ast.dump(callee) for callee in callees)
+
+
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self, recorder: Recorder, reader: SnippetReader) -> None:
+    def __init__(self, recorder: Recorder, reader: SnippetReader, tests: set[str]) -> None:
+        self._tests = tests
         self._recorder = recorder
         self._reader = reader
 
@@ -135,6 +141,8 @@ class _Rewriter(ast.NodeTransformer):
         return ast.Call(_hook("describing", node, self._number(snippet)), [node], []) if snippet else node
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        if node.name.startswith("test_") and node.name not in self._tests and not _is_fixture(node):
+            return node
         snippet = self._reader.of_function(node)
         self._inside(node)
         if snippet:

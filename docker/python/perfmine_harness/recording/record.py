@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import collections
 import itertools
-from time import monotonic
+from time import monotonic, process_time
 from typing import Any, Iterator
+
+import pytest
 
 from ..exchange import read_json, write_json
 from ..limits import Emit, Event, worker_events
+from ..suite.ids import function_of
 from ..suite.session import id_of, run_tests
 from ..watch import Watch
 from .bodies import body_script
@@ -20,16 +23,18 @@ from .terms import Unwritable
 
 # The rest of the time is for writing scripts.
 TESTS_SHARE = 0.75
+ONE_TEST_SHARE = 0.1
 MAX_PROGRAMS_PER_TEST = 150
 MAX_BODIES = 6
 
 
 def main(arguments: list[str]) -> None:
+    """`seconds` is processor time, so that a busy machine records the same calls. `wall_seconds` bounds waiting."""
     request = read_json(arguments[0])
-    deadline = monotonic() + request["seconds"]
+    deadline = monotonic() + 1.5 * request["wall_seconds"]
     # Scripts come one by one, so that a crash or a hang loses only the rest.
     events: dict[str, list[Event]] = collections.defaultdict(list)
-    for event in worker_events(lambda emit: _record(request, deadline, emit), deadline + request["seconds"]):
+    for event in worker_events(lambda emit: _record(request, emit), deadline):
         events[event.pop("event")].append(event)
     reply = {
         "summary": next(iter(events["summary"]), None),
@@ -43,7 +48,8 @@ def main(arguments: list[str]) -> None:
 class _Collector:
     """A pytest plugin."""
 
-    def __init__(self, recorder: Recorder, catalogue: Catalogue) -> None:
+    def __init__(self, recorder: Recorder, catalogue: Catalogue, seconds: float) -> None:
+        self._seconds = seconds
         self._recorder = recorder
         self._catalogue = catalogue
         self._unwritten: list[tuple[float, Any]] = []
@@ -51,6 +57,10 @@ class _Collector:
 
     def pytest_collectreport(self) -> None:
         self._recorder.take_steps()
+
+    def pytest_runtest_logstart(self) -> None:
+        if process_time() > self._seconds and len(self._catalogue):
+            pytest.exit("The time for recording is up.")
 
     def pytest_runtest_teardown(self, item: Any) -> None:
         steps = self._recorder.take_steps()
@@ -72,13 +82,16 @@ class _Collector:
                 yield {"api": item.name.partition("[")[0], "origin": id_of(item), "code": code}
 
 
-def _record(request: dict[str, Any], deadline: float, emit: Emit) -> None:
+def _record(request: dict[str, Any], emit: Emit) -> None:
     recorder = Recorder(Watch(request["changed"]))
     catalogue = Catalogue(recorder.aliases)
-    collector = _Collector(recorder, catalogue)
-    install(recorder)
-    seconds = request["seconds"] * TESTS_SHARE
-    outcomes = run_tests(request["tests"], [collector], request["test_args"], seconds / 4, seconds)
+    collector = _Collector(recorder, catalogue, request["seconds"] * TESTS_SHARE)
+    install(recorder, {function_of(test).rpartition("::")[2] for test in request["tests"]})
+    wall_seconds = request["wall_seconds"]
+    outcomes = run_tests(
+        request["tests"], [collector], request["test_args"], wall_seconds * ONE_TEST_SHARE, wall_seconds
+    )
+    deadline = process_time() + request["seconds"] * (1 - TESTS_SHARE)
     emit({"event": "summary", "tests": len(outcomes), "calls": len(catalogue), "left_out": collector.left_out})
     for draft in catalogue.exact():
         emit({"event": "exact", **draft})

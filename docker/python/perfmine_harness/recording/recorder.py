@@ -188,8 +188,9 @@ class Recorder:
             _mark_effect(step, [callee])
         elif result is None:
             _mark_effect(step, step.needs[:1])
-        elif returned and _is_mutable(result) and any(returned in need.owners() for need in step.needs):
-            _mark_effect(step, [returned])
+        elif returned and returned is not callee and _is_mutable(result):
+            # A method that returns its own object has probably changed it.
+            _mark_effect(step, [returned] if any(returned in need.owners() for need in step.needs) else [])
         return result
 
     def _step(self, term: Term, api: str, view: bool = False) -> Step:
@@ -233,8 +234,7 @@ class Recorder:
             if entry is not None and not entry["direct"]:
                 step.reach = max(step.reach, 1)
             elif entry is not None:
-                called = entry["name"].replace(".__init__", "").rpartition(".")[2] == step.api.rpartition(".")[2]
-                step.reach = max(step.reach, 3 if called else 2)
+                step.reach, step.entered = 2, entry["name"]
                 sys.settrace(None)
 
         self._busy = True

@@ -31,6 +31,8 @@ class Inputs:
     tables: dict[str, list[str]] = field(default_factory=dict)
     # The values make one of `size` cases, numbered by `index`, and the program is run on each.
     many: bool = False
+    # They are unlike what a user would pass, such as a name with thousands of parts.
+    odd: bool = False
 
 
 def write_script(program: Program, inputs: Inputs, aliases: dict[str, str]) -> str:
@@ -73,18 +75,24 @@ def _once(made: dict[str, str], preamble: list[str], statements: list[str], resu
 
 def _many(made: dict[str, str], preamble: list[str], statements: list[str], result: str) -> tuple[str, str]:
     names = ", ".join(made)
-    if len(made) == 1:
-        making = [*preamble, f"cases.append({made[names]})"]
-    else:
-        making = [*preamble, *(f"{name} = {source}" for name, source in made.items()), f"cases.append(({names}))"]
-    counter = "index" if "[index %" in "".join(making) else "_"
-    setup = _function(
-        "setup(seed, size)", ["cases = []", _block(f"for {counter} in range(size)", making), "return cases"]
-    )
+    setup = _function("setup(seed, size)", _cases(made, preamble))
     if not statements and len(result + names) < WIDTH - 30:
         return setup, _function("run(cases)", [f"return [{result} for {names} in cases]"])
     loop = _block(f"for {names} in cases", [*statements, f"results.append({result})"])
     return setup, _function("run(cases)", ["results = []", loop, "return results"])
+
+
+def _cases(made: dict[str, str], preamble: list[str]) -> list[str]:
+    counter = "i" if "[i %" in "".join([*preamble, *made.values()]) else "_"
+    loop = f"for {counter} in range(size)"
+    if len(made) > 1:
+        making = [*(f"{name} = {source}" for name, source in made.items()), f"cases.append(({', '.join(made)}))"]
+        return ["cases = []", _block(loop, [*preamble, *making]), "return cases"]
+    (source,) = made.values()
+    if preamble:
+        return ["cases = []", _block(loop, [*preamble, f"cases.append({source})"]), "return cases"]
+    line = f"return [{source} {loop}]"
+    return [line] if len(line) < WIDTH else ["return [", f"    {source}", f"    {loop}", "]"]
 
 
 def _function(signature: str, body: list[str]) -> str:
@@ -122,7 +130,7 @@ class _Writer:
     def __init__(
         self, terms: Iterable[Term], aliases: dict[str, str], taken: set[str], anonymous: bool = False
     ) -> None:
-        self._taken = set(RESERVED) | taken | {"cases", "results", "index"}
+        self._taken = set(RESERVED) | taken | {"cases", "results", "i"}
         self._anonymous = anonymous
         self._names: dict[Term, str] = {}
         self._modules: dict[str, str] = {}

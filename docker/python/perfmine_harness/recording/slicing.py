@@ -6,12 +6,15 @@ import collections
 from typing import Iterator
 
 from .folding import fold_lists, fold_statements
+from .names import HARMLESS_MODULES
 from .plain import literal
 from .terms import Form, Name, Program, Step, Term, Unwritable, Variable, builtin, call, leaves, substitute, tuple_of
 
 MAX_STEPS = 700
 MAX_READERS = 3
 MAX_CONSUMERS = 6
+# An object as simple as `Point(text)` needs no name of its own.
+MAX_INLINE_LEAVES = 2
 
 
 def programs_of(steps: list[Step], origin: str) -> Iterator[Program | Unwritable]:
@@ -26,15 +29,33 @@ def programs_of(steps: list[Step], origin: str) -> Iterator[Program | Unwritable
 def _endings(step: Step) -> Iterator[list[Step]]:
     """The steps whose results a program could return, so as to show what this step did."""
     if step.lazy:
-        yield _consumers(step) or [step]
+        yield [_without_check(each) for each in _consumers(step)] or [step]
         return
     if step.view and not step.plain and any(user.api == step.api for user in step.users):
         return
-    yield [step]
+    yield [_without_check(step)]
     if not step.plain:
         # What the test reads from an object is plain data, and cheaper to compare than the object.
         readers = [user for user in step.users if user.plain and not user.effect and len(user.needs) == 1]
         yield from ([reader] for reader in readers[:MAX_READERS] if not reader.api.endswith(("==", "!=")))
+
+
+def _without_check(step: Step) -> Step:
+    """`all(map(isclose, f(x), expected))` becomes `list(f(x))`. With other inputs the check would fail at once."""
+    if not _calls(step, "all") or not step.needs or not step.needs[0].lazy:
+        return step
+    source = step.needs[0]
+    while _calls(source, "map") or _calls(source, "zip"):
+        inner = [need for need in source.needs if need.lazy and need.library]
+        if not inner:
+            break
+        source = inner[0]
+    listed = call(builtin("list"), source)
+    return Step(step.index, listed, needs=[source], plain=True, reach=step.reach, seconds=step.seconds)
+
+
+def _calls(step: Step, name: str) -> bool:
+    return isinstance(step.term, Form) and step.term.parts[:1] == (builtin(name),)
 
 
 def _consumers(step: Step) -> list[Step]:
@@ -70,16 +91,22 @@ def _program(subject: Step, outputs: list[Step], origin: str) -> Program | Unwri
             return leaf
     returned = list(dict.fromkeys(map(_shown_by, outputs)))
     statements, result = _arranged(steps, returned)
-    reach = max(step.reach for step in steps)
+    api = _api(subject)
+    is_direct = subject.entered.replace(".__init__", "").rpartition(".")[2] == api.rpartition(".")[2]
+    reach = 3 if is_direct else max(step.reach for step in [subject, *steps])
     seconds = sum(step.seconds for step in steps)
-    return Program(tuple(fold_statements(statements)), fold_lists(result), _api(subject), origin, reach, seconds)
+    return Program(tuple(fold_statements(statements)), fold_lists(result), api, origin, reach, seconds)
 
 
 def _api(subject: Step) -> str:
     """`list(f(x))` is named after `f`."""
-    while not subject.view and subject.needs and subject.needs[-1].lazy and not subject.api.isidentifier():
-        subject = subject.needs[-1]
-    return subject.api or "iteration"
+    while not subject.view and not subject.api.isidentifier():
+        sources = [need for need in subject.needs if need.lazy and (need.library or not need.api)]
+        if not sources:
+            break
+        subject = sources[-1]
+    names = [leaf for leaf in leaves([subject.term]) if isinstance(leaf, Name) and leaf.module not in HARMLESS_MODULES]
+    return subject.api or next((name.attribute for name in names if name.attribute), "iteration")
 
 
 def _taken_one_by_one(outputs: list[Step]) -> Step | None:
@@ -99,6 +126,11 @@ def _shown_by(output: Step) -> Step:
     return list(output.needs[0].owners())[-1] if output.effect and output.needs else output
 
 
+def _name_for(step: Step) -> str:
+    called = step.api.rpartition(".")[2]
+    return called.lower() if called[:1].isupper() else "result"
+
+
 def _arranged(steps: list[Step], returned: list[Step]) -> tuple[list[Term], Term]:
     """A step that is used once is written where it is used, unless that would move it past an effect."""
     uses = collections.Counter(leaf for leaf in leaves([s.term for s in steps] + [*returned]) if isinstance(leaf, Step))
@@ -110,12 +142,13 @@ def _arranged(steps: list[Step], returned: list[Step]) -> tuple[list[Term], Term
         term = fold_lists(substitute(step.term, lambda leaf: written.get(leaf, leaf)))
         overtaken = any(step.index < effect < used_at.get(step, steps[-1].index + 1) for effect in effects)
         is_named_object = step.name and step.library and not step.plain and not step.lazy and step not in returned
+        is_named_object = is_named_object and len(list(leaves([term]))) > MAX_INLINE_LEAVES
         if step.effect and not uses[step]:
             statements.append(term)
         elif (step.view and not step.plain) or (uses[step] == 1 and not overtaken and not is_named_object):
             written[step] = term
         else:
-            written[step] = Variable(step.name or step.api.rpartition(".")[2].lower())
+            written[step] = Variable(step.name or _name_for(step))
             statements.append(Form("{0} = {1}", (written[step], term)))
     results = [call(builtin("list"), written[s]) if s.lazy and not s.users else written[s] for s in returned]
     return statements, results[0] if len(results) == 1 else tuple_of(results)

@@ -69,8 +69,10 @@ class Step:
     plain: bool = False
     # What the test called the result.
     name: str = ""
-    # 0: no changed code ran. 1: code that depends on an edit ran. 2: edited code ran. 3: it was called directly.
+    # 0: no changed code ran. 1: code that depends on an edit ran. 2: edited code ran.
     reach: int = 0
+    # The first edited function that ran.
+    entered: str = ""
     seconds: float = 0.0
     needs: list[Step] = field(default_factory=list)
     users: list[Step] = field(default_factory=list)
@@ -94,6 +96,7 @@ class Program:
     result: Term
     api: str
     origin: str
+    # The highest of its steps, or 3 if `api` is itself an edited function.
     reach: int
     seconds: float
 

@@ -13,6 +13,7 @@ from ..fingerprint import fingerprint
 from ..sample import seed_globals
 from ..snapshot import Snapshot, drained, snapshot
 from ..watch import Watch
+from .plain import CONTAINERS, SCALARS
 
 Script = Dict[str, Any]
 
@@ -21,7 +22,10 @@ MAX_SIZE = 3_000_000
 SMALL_SIZE = 32
 # Shorter times are mostly the cost of a call, and say nothing about growth.
 TELLING_SECONDS = 0.000_3
-MAX_SETUP_SHARE = 25
+# The untimed part may take this many times the aim, and up to the larger figure while the run is too short to measure.
+USUAL_UNTIMED_AIMS = 3
+MAX_UNTIMED_AIMS = 20
+MEASURABLE_SECONDS = 0.005
 
 
 def load_script(code: str) -> Script:
@@ -37,38 +41,54 @@ def load_script(code: str) -> Script:
 
 def take_trial(script: Script, request: dict[str, Any]) -> dict[str, Any]:
     """Equal `raw` digests show that results agree. Others need `thorough`, which may cost more than the run."""
+    started = time.process_time()
     inputs = _set_up(script, request["seed"], request.get("size"))
     with contextlib.ExitStack() as stack:
         reached = stack.enter_context(Watch(request["watch"]).first_reached()) if request.get("watch") else []
-        seconds, frozen = _timed(script, inputs)
+        seconds, result, frozen = _timed(script, inputs)
+    untimed = time.process_time() - started - seconds
     digests = {"raw": hashlib.sha256(frozen.data).hexdigest()}
     if request.get("thorough"):
         output = fingerprint(frozen)
         # Rounded, so that floats which differ in their last digits agree.
         total = math.fsum(abs(number) * (1 + position % 7) for position, number in enumerate(output["numbers"]))
         digests.update(exact=output["exact"], rough=f"{output['shape'] or output['exact']} {total:.4e}")
-    return {"seconds": seconds, "reached": bool(reached), "bytes": len(frozen.data), "digests": digests}
+    return {
+        "seconds": seconds,
+        "untimed": untimed,
+        "reached": bool(reached),
+        "empty": _is_empty(result),
+        "bytes": len(frozen.data),
+        "digests": digests,
+    }
 
 
 def find_size(script: Script, size: int, aim: float) -> Iterator[dict[str, Any]]:
     """Yields ever better answers, since the next size may never finish."""
     previous = None
     for seed in range(100):
-        started = time.process_time()
         try:
             if previous is None:
                 # A first call pays for what the library prepares once.
                 _timed(script, _set_up(script, 100 + seed, min(size, SMALL_SIZE)))
-            seconds, _ = _timed(script, _set_up(script, seed, size))
+            started = time.process_time()
+            seconds = _timed(script, _set_up(script, seed, size))[0]
         except Exception:
             if size >= SMALL_SIZE:
                 raise
             size = _rounded(size * 1.5)
             continue
+        affordable = _affordable_growth(seconds, time.process_time() - started - seconds, aim)
         yield {"size": size, "seconds": seconds}
-        if seconds > 0.6 * aim or size >= MAX_SIZE or time.process_time() - started > MAX_SETUP_SHARE * aim:
+        if seconds > 0.6 * aim or size >= MAX_SIZE or affordable < 1.3:
             return
-        size, previous = _next_size(size, seconds, previous, aim), (size, seconds)
+        size, previous = min(_next_size(size, seconds, previous, aim), _rounded(size * affordable)), (size, seconds)
+
+
+def _affordable_growth(seconds: float, untimed: float, aim: float) -> float:
+    """Every sample pays for making the inputs and reading the result, which can take far longer than the run."""
+    room = aim / max(untimed, 1e-6)
+    return min(MAX_UNTIMED_AIMS * room, max(USUAL_UNTIMED_AIMS * room, MEASURABLE_SECONDS / seconds))
 
 
 def _next_size(size: int, seconds: float, previous: tuple[int, float] | None, aim: float) -> int:
@@ -91,7 +111,7 @@ def _set_up(script: Script, seed: int, size: int | None) -> Any:
     return script["setup"](seed) if size is None else script["setup"](seed, size)
 
 
-def _timed(script: Script, inputs: Any) -> tuple[float, Snapshot]:
+def _timed(script: Script, inputs: Any) -> tuple[float, Any, Snapshot]:
     """As in sample.py, reading the result counts only where it may run the repository's code."""
     started = time.process_time()
     result = script["run"](inputs)
@@ -99,4 +119,10 @@ def _timed(script: Script, inputs: Any) -> tuple[float, Snapshot]:
         result = drained(result)
     returned = time.process_time()
     frozen = snapshot(result)
-    return max(1e-6, (time.process_time() if frozen.lazy else returned) - started), frozen
+    return max(1e-6, (time.process_time() if frozen.lazy else returned) - started), result, frozen
+
+
+def _is_empty(result: Any) -> bool:
+    """Such as `False`, or a list of empty lists: what inputs give when growth has broken the relation between them."""
+    members = result if type(result) in (list, tuple) else [result]
+    return all(type(each) in (*SCALARS, *CONTAINERS) and not each for each in members)

@@ -6,6 +6,7 @@ import contextlib
 import gc
 import json
 import os
+import random
 import resource
 import signal
 import tempfile
@@ -22,6 +23,8 @@ MEMORY_BYTES = 1 << 30
 WAITING_SECONDS = 5.0
 IMPORT_SECONDS = 60.0
 MAX_TRIES = 25
+# Of each size that the allocator keeps apart.
+BALLAST_BLOCKS = 400
 # One script of a batch may take this part of the batch's time.
 BATCH_SHARES = 10
 
@@ -43,7 +46,7 @@ def main(arguments: list[str]) -> None:
 class _Server:
     def __init__(self) -> None:
         self._imports = ImportLog()
-        self._ballast: list[object] = []
+        self._ballast: list[bytes] = []
 
     def answer(self, request: dict[str, Any]) -> Event:
         """A trial that had to import something is taken again, once this process has the module too."""
@@ -52,7 +55,7 @@ class _Server:
             if not self._imports.adopt(imported):
                 break
             gc.freeze()
-        return reply
+        return {**reply, "spent": sum(os.times()[:4])}
 
     def _try(self, request: dict[str, Any]) -> tuple[Event, list[Event]]:
         reply: Event = {"error": "it ran out of time or memory"}
@@ -67,7 +70,8 @@ class _Server:
 
     def _work(self, request: dict[str, Any], emit: Emit) -> None:
         self._imports.report_to(emit)
-        self._ballast = _ballast()
+        if request.get("thorough"):
+            self._ballast = _ballast()
         try:
             scripts = [load_script(code) for code in request["scripts"]]
             self._imports.running = True
@@ -108,9 +112,12 @@ def _failure(error: BaseException) -> Event:
     return {"error": f"{type(error).__name__}: {error}"[:200], "raised": not isinstance(error, MemoryError)}
 
 
-def _ballast() -> list[object]:
+def _ballast() -> list[bytes]:
     """Forks would otherwise give their objects the same addresses, and hide a result that depends on one."""
-    return [(None,) * length for length in range(1, 12, 2) for _ in range(os.urandom(1)[0])]
+    blocks = [bytes(length) for length in range(2, 480, 16) for _ in range(BALLAST_BLOCKS)]
+    random.Random().shuffle(blocks)
+    # The rest are freed in random order, which is the order in which the allocator hands them out again.
+    return blocks[: len(blocks) // 2]
 
 
 def _limit(seconds: float) -> None:

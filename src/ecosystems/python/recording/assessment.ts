@@ -10,8 +10,11 @@ const SEEDS = [11, 12, 13] as const;
 const HINT_OF_GAIN = 1.12;
 /** Work that varies more than this between seeds would need very many rounds to measure. */
 const STEADY_RATIO = 2.2;
-/** Every sample has to read and compare the result, which takes longer than the run when it is larger than this. */
-const BULKY_BYTES = 3_000_000;
+/** Two pairs settle a gain outside this range. */
+const DOUBTFUL_GAINS = { low: 1.05, high: 1.8 };
+/** What each sample may spend on making inputs and reading the result. Comparing them costs about as much again. */
+const UNTIMED_SECONDS = 0.15;
+const RESULT_BYTES = 3_000_000;
 
 export interface Assessed {
   draft: GrownDraft;
@@ -23,7 +26,9 @@ export interface Assessed {
   steady: boolean;
   /** Its result depends on the seed. */
   seeded: boolean;
-  bulky: boolean;
+  empty: boolean;
+  /** How many times larger it could be before samples are slow to prepare and compare. */
+  room: number;
 }
 
 /** Why a draft is of no use, in words that follow a count. */
@@ -36,31 +41,42 @@ interface Pair {
 
 /** A first look, at a small size. It stops as soon as the draft shows no gain. */
 export function screen(draft: GrownDraft, sides: Sides): Promise<Assessed | Rejection> {
-  return assess(draft, FIRST_SIZE, SCREENING_SECONDS, sides, (pairs) => gainOf(pairs) >= HINT_OF_GAIN);
+  return assess(
+    draft,
+    FIRST_SIZE,
+    SCREENING_SECONDS,
+    sides,
+    (pairs) => gainOf(pairs) >= HINT_OF_GAIN && isInDoubt(pairs),
+  );
 }
 
 /** Grows a draft to `aim` seconds, and checks it as the workloads stage will. */
 export async function verify(
-  { draft, size }: Assessed,
+  screened: Assessed,
   aim: number,
   sides: Sides,
   changed: ChangedCode[],
 ): Promise<Assessed | Rejection> {
-  const assessed = await assess(draft, size, aim, sides, () => true);
-  if (typeof assessed === "string") return assessed;
-  const request = { ...requestFor(assessed, aim), seed: SEEDS[0] };
-  const watched = await sides.base.run({ ...request, watch: changed });
+  const watched = await sides.base.run({ ...requestFor(screened, aim), seed: SEEDS[0], watch: changed });
   if (failed(watched)) return rejection(watched, "base");
   if (changed.length > 0 && !watched.reached) return "missed the changed code once grown";
+  const assessed = await assess(screened.draft, screened.size, aim, sides, isInDoubt);
+  if (typeof assessed === "string") return assessed;
   const verified = { ...assessed, draft: withImports(assessed.draft, watched.late_imports) };
   if (assessed.agrees) return verified;
 
-  const thorough = { ...request, limit: 4 * request.limit, thorough: true };
+  const request = requestFor(assessed, aim);
+  const thorough = { ...request, seed: SEEDS[0], limit: 4 * request.limit, thorough: true };
   const pair = await runPair(thorough, sides);
   if (typeof pair === "string") return pair;
   if (agree(pair.before, pair.after)) return { ...verified, agrees: true };
   const again = await sides.base.run(thorough);
   return !failed(again) && agree(again, pair.before) ? verified : "disagreed with themselves";
+}
+
+function isInDoubt(pairs: Pair[]): boolean {
+  const gain = gainOf(pairs);
+  return pairs.length < 2 || (gain > DOUBTFUL_GAINS.low && gain < DOUBTFUL_GAINS.high);
 }
 
 async function assess(
@@ -90,7 +106,8 @@ async function assess(
     agrees: pairs.every(({ before, after }) => agree(before, after)),
     steady: Math.max(...times) <= STEADY_RATIO * Math.min(...times),
     seeded: pairs.length === 1 || new Set(pairs.map(({ before }) => before.digests.raw)).size > 1,
-    bulky: pairs.some(({ before }) => before.bytes > BULKY_BYTES * (aim === SCREENING_SECONDS ? 0.2 : 1)),
+    empty: pairs.every(({ before }) => before.empty),
+    room: median(pairs.map(({ before }) => Math.min(UNTIMED_SECONDS / before.untimed, RESULT_BYTES / before.bytes))),
   };
 }
 
@@ -99,14 +116,14 @@ function requestFor({ draft, size, seconds }: Pick<Assessed, "draft" | "size" | 
 }
 
 async function runPair(request: TrialRequest, { base, expert }: Sides): Promise<Pair | Rejection> {
-  const before = await base.run(request);
+  // Trials count processor time, so the sides need not wait for each other.
+  const [before, after] = await Promise.all([base.run(request), expert.run(request)]);
   if (failed(before)) return rejection(before, "base");
-  const after = await expert.run(request);
   return failed(after) ? rejection(after, "expert") : { before, after };
 }
 
-function rejection({ raised }: Failure, side: string): Rejection {
-  return `${raised ? "raised an error" : "ran out of time or memory"} on the ${side}`;
+function rejection({ raised, error }: Failure, side: string): Rejection {
+  return `${raised ? `raised ${error.split(":")[0]}` : "ran out of time or memory"} on the ${side}`;
 }
 
 /** Noise only adds time, so the best times count as much as the typical pair. */

@@ -4,6 +4,9 @@ import type { Proposal } from "../../workload.js";
 /** As docker/python/perfmine_harness/recording/script.py writes it. */
 const SIZE_LINE = /^PARAMS = \{"size": \[1\]\}$/m;
 
+/** Less growth than this is not worth checking a proposal again. */
+const MIN_ROOM = 2;
+
 /** A script made from recorded calls, which no trial has checked yet. */
 export const draftSchema = z.object({ api: z.string(), origin: z.string(), code: z.string() });
 export type Draft = z.infer<typeof draftSchema>;
@@ -12,6 +15,8 @@ export const grownDraftSchema = draftSchema.extend({
   /** Drafts of the same calls share it. */
   outline: z.number(),
   growth: z.enum(["larger", "linked", "many"]),
+  /** A user would hardly write it, so it counts for less. */
+  odd: z.boolean(),
 });
 export type GrownDraft = z.infer<typeof grownDraftSchema>;
 
@@ -20,12 +25,15 @@ export function exactProposal({ api, origin, code }: Draft, fixedInput = false):
   return { origin, workload: { name: nameOf(api), source: "recorded", code, files: {}, fixed_input: fixedInput } };
 }
 
-export function sizedProposal(draft: Draft, size: number): Proposal {
+/** `room` is how many times larger it could be before its untimed part makes sampling slow. */
+export function sizedProposal(draft: Draft, size: number, room: number): Proposal {
   const digits = size < 10_000 ? String(size) : size.toLocaleString("en-US").replaceAll(",", "_");
-  return {
-    ...exactProposal({ ...draft, code: draft.code.replace(SIZE_LINE, `PARAMS = {"size": [${digits}]}`) }),
-    resized: (factor) => sizedProposal(draft, Math.max(1, Math.round(Number((size * factor).toPrecision(2))))),
-  };
+  const proposal = exactProposal({ ...draft, code: draft.code.replace(SIZE_LINE, `PARAMS = {"size": [${digits}]}`) });
+  function resized(wanted: number): Proposal {
+    const factor = Math.min(wanted, room);
+    return sizedProposal(draft, Math.max(1, Math.round(Number((size * factor).toPrecision(2)))), room / factor);
+  }
+  return room < MIN_ROOM ? proposal : { ...proposal, resized };
 }
 
 /** Imports, at the top of a script, what the library would otherwise import inside the clock. */

@@ -1,3 +1,4 @@
+import type { Budget } from "./budget.js";
 import type { Draft } from "./drafts.js";
 import { agree, failed, type Sides } from "./trials.js";
 
@@ -5,7 +6,9 @@ const LIMIT_SECONDS = 1;
 const MAX_DIFFERING = 3;
 const MAX_SUSPECTS = 12;
 /** A seed only sets the global generators, so a call that draws from them disagrees with itself. */
-const OTHER_SEEDS = [2, 3, 4, 5];
+const OTHER_SEEDS = [2, 3, 4, 5, 6, 7, 8, 9];
+/** The least saving that one pair of trials can show. */
+const TELLING = { seconds: 0.001, share: 0.2 };
 
 export interface Compared {
   count: number;
@@ -43,15 +46,23 @@ async function differsAlone({ code }: Draft, { base, expert }: Sides): Promise<b
   return true;
 }
 
+export interface Ungrown {
+  draft: Draft;
+  saved: number;
+  /** By enough to be measured as it is. */
+  gains: boolean;
+}
+
 /** Those that run on both sides, by the time saved: the ratio of two very short times is mostly noise. */
-export async function rankUngrown(drafts: Draft[], { base, expert }: Sides, deadline: number): Promise<Draft[]> {
-  const timed: { draft: Draft; saved: number }[] = [];
+export async function rankUngrown(drafts: Draft[], { base, expert }: Sides, budget: Budget): Promise<Ungrown[]> {
+  const timed: Ungrown[] = [];
   for (const draft of drafts) {
-    if (timed.length > 0 && performance.now() > deadline) break;
+    if (timed.length > 0 && budget.isUsed()) break;
     const request = { code: draft.code, seed: 1, limit: LIMIT_SECONDS };
-    const before = await base.run(request);
-    const after = failed(before) ? before : await expert.run(request);
-    if (!failed(before) && !failed(after)) timed.push({ draft, saved: before.seconds - after.seconds });
+    const [before, after] = await Promise.all([base.run(request), expert.run(request)]);
+    if (failed(before) || failed(after)) continue;
+    const saved = before.seconds - after.seconds;
+    timed.push({ draft, saved, gains: saved > Math.max(TELLING.seconds, TELLING.share * before.seconds) });
   }
-  return timed.sort((a, b) => b.saved - a.saved).map(({ draft }) => draft);
+  return timed.sort((a, b) => b.saved - a.saved);
 }

@@ -11,13 +11,18 @@ const failureSchema = z.object({ error: z.string(), raised: z.boolean().default(
 const sizingSchema = z.object({ size: z.number(), seconds: z.number() });
 const trialSchema = z.object({
   seconds: z.number(),
+  /** Seconds for making the inputs and reading the result. */
+  untimed: z.number(),
   reached: z.boolean(),
+  /** The result is false or empty, or all its members are. */
+  empty: z.boolean(),
   /** The size of the result. */
   bytes: z.number(),
   digests: z.record(z.string(), z.string()),
   late_imports: z.array(z.string()),
 });
 const batchSchema = z.object({ digests: z.array(z.string().nullable()) });
+const spentSchema = z.object({ spent: z.number() });
 export type Failure = z.infer<typeof failureSchema>;
 export type Sizing = z.infer<typeof sizingSchema>;
 export type Trial = z.infer<typeof trialSchema>;
@@ -40,6 +45,9 @@ export interface Sides {
 
 /** Tries scripts in forks of one process, which is far cheaper than a fresh interpreter for each. */
 export class TrialServer {
+  /** Processor seconds so far, with those of its forks. */
+  spent = 0;
+
   private constructor(private readonly channel: Channel) {}
 
   static async open(built: Built): Promise<TrialServer> {
@@ -73,8 +81,9 @@ export class TrialServer {
   }
 
   private async ask<T>(request: object, schema: z.ZodType<T>): Promise<T | Failure> {
-    const reply = await this.channel.request(JSON.stringify(request), REPLY_SECONDS);
-    return z.union([failureSchema, schema]).parse(JSON.parse(reply));
+    const reply: unknown = JSON.parse(await this.channel.request(JSON.stringify(request), REPLY_SECONDS));
+    this.spent = spentSchema.parse(reply).spent;
+    return z.union([failureSchema, schema]).parse(reply);
   }
 }
 

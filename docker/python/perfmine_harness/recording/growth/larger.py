@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from typing import Any, Iterator, Sequence
 
 from ..script import Inputs
@@ -87,7 +88,13 @@ def _together(chosen: Sequence[Literal], seeds: dict[Literal, str], maker: Maker
         else:
             values[each] = maker.sequence(each.value, proportional(size, whole))
     drawn = seeds or any("rng." in source for source in values.values())
-    return Inputs({**values, **seeds}, () if drawn else (JITTER,), maker.tables)
+    return Inputs({**values, **seeds}, () if drawn else (JITTER,), maker.tables, odd=any(map(_is_code, chosen)))
+
+
+def _is_code(literal: Literal) -> bool:
+    """A name, a path or a number in a string. Real ones are many but never long."""
+    text = literal.value
+    return isinstance(text, str) and not text.isalpha() and not re.search(r"[\s,;]", text)
 
 
 def _wider(literal: Literal) -> Iterator[Inputs]:

@@ -11,7 +11,7 @@ from ..plain import source_of
 from ..script import Inputs
 from ..terms import Form, Literal, Name, Program, leaves
 from .larger import SEED_LABELS
-from .patterns import NUMBER, alternatives, hole_count, numbers_source
+from .patterns import NUMBER, alternatives, formatted, hole_count, numbers_source
 from .values import MAX_PATTERNS, Maker, is_sequence, length_of, spread
 
 MAX_LENGTH = 30
@@ -129,14 +129,20 @@ def _accepted_patterns(
 def _from_patterns(
     texts: list[Literal], rows: list[tuple[str, ...]], others: dict[Literal, str], tables: dict[str, list[str]]
 ) -> Inputs:
-    preamble = [f"numbers = {numbers_source([hole_count(row) for row in rows])}"]
+    counts = [hole_count(row) for row in rows]
+    arguments = numbers_source(counts)
+    preamble = []
+    if len(texts) > 1:
+        # The texts of one case share their numbers.
+        preamble = [f"numbers = {arguments[1:]}" if max(counts) > 1 else f"number = {arguments}"]
+        arguments = "*numbers" if max(counts) > 1 else "number"
     if len(rows) == 1:
-        values = {text: f"{source_of(pattern)}.format(*numbers)" for text, pattern in zip(texts, rows[0])}
+        values = {text: formatted(each, arguments) for text, each in zip(texts, rows[0]) if hole_count([each])}
         return Inputs({**values, **others}, tuple(preamble), tables, many=True)
     if len(texts) == 1:
-        values = {texts[0]: "FORMATS[index % len(FORMATS)].format(*numbers)"}
+        values = {texts[0]: f"FORMATS[i % len(FORMATS)].format({arguments})"}
     else:
-        preamble.append("formats = FORMATS[index % len(FORMATS)]")
-        values = {text: f"formats[{at}].format(*numbers)" for at, text in enumerate(texts)}
+        preamble.append("formats = FORMATS[i % len(FORMATS)]")
+        values = {text: f"formats[{at}].format({arguments})" for at, text in enumerate(texts)}
     table = [source_of(row if len(row) > 1 else row[0]) for row in rows]
     return Inputs({**values, **others}, tuple(preamble), {**tables, "FORMATS": table}, many=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Iterator, Sequence
 
+from ..plain import source_of
 from ..terms import escaped
 
 # Zero is left alone: it often takes a path of its own.
@@ -46,12 +47,18 @@ def hole_count(patterns: Sequence[str]) -> int:
 
 
 def numbers_source(counts: Sequence[int]) -> str:
-    """Draws the numbers for patterns with these many holes, from a range wide enough that texts seldom repeat."""
+    """The arguments for patterns with these many holes, from a range wide enough that texts seldom repeat."""
     limit = "1000" if min(counts) > 1 else "100 * size"
     if max(counts) > 50:
         limit = f"{20 * max(counts)} + size"
+    if max(counts) == 1:
+        return f"rng.randrange(1, {limit})"
+    return f"*sorted(rng.sample(range(1, {limit}), {max(counts)}))"
+
+
+def formatted(pattern: str, arguments: str) -> str:
     return (
-        f"sorted(rng.sample(range(1, {limit}), {max(counts)}))" if max(counts) > 1 else f"[rng.randrange(1, {limit})]"
+        f"str({arguments})" if pattern == "{0}" and arguments[0] != "*" else f"{source_of(pattern)}.format({arguments})"
     )
 
 

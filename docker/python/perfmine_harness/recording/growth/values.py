@@ -6,7 +6,7 @@ import re
 from typing import Any, Sequence, TypeVar
 
 from ..plain import is_counting, source_of
-from .patterns import hole_count, numbers_source, pattern_of
+from .patterns import formatted, hole_count, numbers_source, pattern_of
 
 MAX_PATTERNS = 8
 SEPARATORS = ("\n\n", "\n", ", ", ",", "; ", " and ", " or ", " ", "/", ".", "-", "_")
@@ -93,7 +93,7 @@ class Maker:
             if self._indexes and is_counting(items):
                 return f"list({self._range(range(items[0], items[-1] + 1), length)})"
             low = min(items[0], 1) if min(items) >= 0 else f"-{self._span}"
-            source = f"rng.sample(range({low}, 10 * {self._span}), {length})"
+            source = f"rng.sample(range({low}, {_ten_times(self._span)}), {length})"
         elif distinct == 1 and len(items) > 1 and isinstance(items[0], (int, float)) and items[0] not in (0, 1):
             return f"[rng.randrange(2, {self._span} + 3)] * {_bracketed(length)}"
         else:
@@ -113,10 +113,9 @@ class Maker:
         if not patterns or (all(len(text) == 1 for text in pool) and len(set(pool)) < len(pool)):
             return f"rng.choice({source_of(sorted(set(pool))[:MAX_PATTERNS])})"
         patterns = spread(patterns, MAX_PATTERNS)
-        numbers = numbers_source([hole_count([pattern]) for pattern in patterns])
-        arguments = numbers[1:-1] if numbers.startswith("[") else f"*{numbers}"
+        arguments = numbers_source([hole_count([pattern]) for pattern in patterns])
         if len(patterns) == 1:
-            return f"{source_of(patterns[0])}.format({arguments})"
+            return formatted(patterns[0], arguments)
         return f"rng.choice({self._table('PATTERNS', list(map(source_of, patterns)))}).format({arguments})"
 
     def _text(self, text: str, length: str) -> str:
@@ -148,6 +147,10 @@ class Maker:
         name = known or (stem if stem not in self.tables else f"{stem}_{len(self.tables) + 1}")
         self.tables[name] = items
         return name
+
+
+def _ten_times(source: str) -> str:
+    return re.sub(r"^\d+", r"\g<0>0", source) if source[0].isdigit() else f"10 * {source}"
 
 
 def _bracketed(source: str) -> str:

@@ -1,0 +1,184 @@
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import type { ProposalRequest } from "../../../src/ecosystems/contract.js";
+import { harnessCommand, pythonPath } from "../../../src/ecosystems/python/layout.js";
+import type { GrownDraft } from "../../../src/ecosystems/python/recording/drafts.js";
+import { type Recorded, recordCalls } from "../../../src/ecosystems/python/recording/record.js";
+import { failed, TrialServer } from "../../../src/ecosystems/python/recording/trials.js";
+import { proposeRecorded } from "../../../src/ecosystems/python/recording.js";
+import type { StageContext } from "../../../src/stages/contract.js";
+import { workloadsStage } from "../../../src/stages/workloads/index.js";
+import { workloadsSettingsSchema } from "../../../src/stages/workloads/settings.js";
+import { describeEngine } from "../../support/engines.js";
+import { buildShelf } from "./recording/shelf.js";
+
+describeEngine("local", "recording", (engine) => {
+  let shelf: Awaited<ReturnType<typeof buildShelf>>;
+  let recorded: Recorded;
+  beforeAll(async () => {
+    shelf = await buildShelf(engine());
+    const { reply, log } = await recordCalls(shelf.request);
+    if (!reply) throw new Error(log);
+    recorded = reply;
+  });
+  afterAll(() => shelf.source.close());
+
+  function only(...names: string[]): ProposalRequest {
+    const tests = names.flatMap((name) => shelf.request.tests.filter((test) => test.endsWith(`::${name}`)));
+    return { ...shelf.request, tests };
+  }
+
+  function exactFrom(test: string): string {
+    return recorded.exact.flatMap(({ origin, code }) => (origin.includes(test) ? [code] : [])).join("\n");
+  }
+
+  function grown(api: string, growth: GrownDraft["growth"], text = ""): GrownDraft {
+    const found = recorded.grown.find((each) => each.api === api && each.growth === growth && each.code.includes(text));
+    if (!found) throw new Error(`No ${growth} ${api} among ${recorded.grown.map((each) => [each.growth, each.api])}`);
+    return found;
+  }
+
+  /** The value of an expression over a script's `setup` and `run`, on the base. */
+  async function evaluate<T>({ code }: GrownDraft, expression: string): Promise<T> {
+    const { base } = shelf.request;
+    const command = [pythonPath(base.sandbox.paths), "-c", `${code}\nimport json\nprint(json.dumps(${expression}))`];
+    const result = await base.sandbox.exec(command, { env: harnessCommand(base, "").env, timeoutSeconds: 60 });
+    expect(result.stderr).toBe("");
+    return JSON.parse(result.stdout);
+  }
+
+  describe("writes out", () => {
+    it.each([
+      ["a function", "test_function", "return distinct([7, 3, 9, 12])"],
+      ["a constructor", "test_constructor", 'return Code("2.0.7")'],
+      ["an operator on objects that were parameters", "test_operator", 'return Code("1.4") < Code("1.9")'],
+      ["a generator, drained", "test_generator", "return list(pairs([5, 1, 8]))"],
+      ["the caller of a private function", "test_caller", 'return report(["ash", "elm", "oak"])'],
+      ["a doctest", "counting.neighbours@", "return neighbours([4, 9, 5, 1])"],
+    ])("%s", (_, test, line) => {
+      expect(exactFrom(test)).toContain(line);
+    });
+
+    it("a method, after the public calls that built its object in a fixture", () => {
+      const run = exactFrom("test_method").split("def run")[1];
+      expect(run).toMatch(/shelf = Shelf\(\)\n.*"ash", "elm", "oak".*\n +shelf\.add\(title\)\n +return shelf\.missing/);
+    });
+
+    it("no pickle and no private name, and builds no object outside the clock", () => {
+      expect(recorded.grown.length).toBeGreaterThan(20);
+      for (const { code } of [...recorded.exact, ...recorded.grown]) {
+        expect(code).not.toMatch(/pickle|[. ]_[a-zA-Z]/);
+        expect(code.split("def run")[0]).not.toMatch(/(Shelf|Code)\(/);
+      }
+    });
+
+    it("the call inside a test's check, without the check", async () => {
+      const { reply } = await recordCalls({ ...only("test_generator_in_a_check"), grow: false });
+      expect(reply?.exact).toEqual([
+        expect.objectContaining({ api: "pairs", code: expect.stringContaining("return list(pairs([5, 1, 8]))") }),
+      ]);
+    });
+
+    it("a call of a view once, as it changes nothing", () => {
+      expect(exactFrom("test_view").match(/\.titles/g)).toHaveLength(1);
+    });
+
+    it("an edited generator before its callers", () => {
+      const order = recorded.exact.map(({ api }) => api);
+      expect(order.indexOf("pairs")).toBeLessThan(order.indexOf("pair_count"));
+    });
+
+    it("something, even if loading the tests takes the whole budget", async () => {
+      const { reply } = await recordCalls({ ...only("test_function", "test_caller"), budgetSeconds: 0.01 });
+      expect(reply?.exact.map(({ api }) => api)).toEqual(["distinct"]);
+    });
+  });
+
+  describe("grows", () => {
+    it("a sequence from the seed, and adds no repeats", async () => {
+      const draft = grown("distinct", "larger", "rng.sample");
+      const [first, again, other] = await evaluate<number[][]>(draft, "[setup(seed, 500) for seed in (1, 1, 2)]");
+      expect(new Set(first).size).toBe(500);
+      expect(again).toEqual(first);
+      expect(other).not.toEqual(first);
+      expect(other).toHaveLength(500);
+    });
+
+    it("a sequence with the test's own repeats", async () => {
+      const draft = grown("distinct", "larger", "rng.randint");
+      expect(await evaluate(draft, "sorted(run(setup(1, 500)))")).toEqual([1, 2]);
+    });
+
+    it("a tiny call into many distinct ones of the same shapes", async () => {
+      const texts = await evaluate<string[]>(grown("Code", "many"), "setup(1, 300)");
+      expect(new Set(texts).size).toBeGreaterThan(295);
+      for (const text of texts) expect(text).toMatch(/^\d+\.(0\.)?\d+$/);
+    });
+
+    it("the operands of a comparison so that it keeps its answer", async () => {
+      expect(await evaluate(grown("Code <", "many"), "run(setup(1, 50))")).toEqual(Array(50).fill(true));
+    });
+
+    it("links together with the labels that point into them", async () => {
+      expect(await evaluate(grown("route_length", "linked"), "run(setup(1, 90))")).toBeGreaterThanOrEqual(30);
+    });
+
+    it("an endless code, or one of two lists alone, only as a last resort", () => {
+      expect(grown("Code", "larger").odd).toBe(true);
+      expect(grown("Code", "many").odd).toBe(false);
+      expect(grown("Shelf.missing", "larger", '["elm", "fir", "yew"]').odd).toBe(true);
+      expect(grown("Shelf.missing", "larger").odd).toBe(false);
+    });
+  });
+
+  it("tells an empty result, and the error that a script raised", async () => {
+    const server = await TrialServer.open(shelf.request.base);
+    const returning = (result: string) =>
+      server.run({ code: `def setup(seed): pass\ndef run(inputs): return ${result}`, seed: 1, limit: 10 });
+    const trials = [await returning("False"), await returning("[[], 0]"), await returning("[[], 1]")];
+    const raised = await returning("1 / 0");
+    await server.close();
+    expect(trials.map((trial) => !failed(trial) && trial.empty)).toEqual([true, true, false]);
+    expect(raised).toMatchObject({ raised: true, error: expect.stringContaining("ZeroDivisionError") });
+  });
+
+  it("proposes a sized workload that takes a seed", async () => {
+    const { proposals, probes } = await proposeRecorded(only("test_function"));
+    expect(probes).toEqual([]);
+    const larger = proposals.find(({ workload }) => workload.code.includes("return distinct(items)"));
+    expect(larger?.workload).toMatchObject({ name: "distinct", source: "recorded", fixed_input: false });
+    expect(larger?.workload.code).toMatch(/^PARAMS = \{"size": \[\d[\d_]+\]\}$/m);
+  });
+
+  it("falls back on the test's body where an argument cannot be written out", async () => {
+    const { proposals, notes } = await proposeRecorded(only("test_own_class"));
+    expect(notes).toContain("left out 1 that need a value of type Squares");
+    expect(proposals.map(({ workload }) => workload.fixed_input)).toEqual([true]);
+    expect(proposals[0]?.workload.code).toContain("class Squares:");
+    expect(proposals[0]?.workload.code).not.toContain("test_function");
+  });
+
+  it("does not take an order that depends on addresses for a change of behaviour", async () => {
+    const { probes, proposals } = await proposeRecorded({ ...only("test_any_order"), grow: false });
+    expect(proposals).toHaveLength(1);
+    expect(probes).toEqual([]);
+  });
+
+  it("drops a change whose result differs for a call that a test makes", async () => {
+    const { base, changed, tests } = only("test_half");
+    const environment = {
+      recipe: base.recipe,
+      base_image: null,
+      changed,
+      covering_tests: tests,
+      reaching_tests: tests,
+    };
+    const settings = workloadsSettingsSchema.parse({ sources: ["recorded"], grow: false });
+    const context: Partial<StageContext> = { engine: engine(), source: shelf.source, progress: () => {} };
+    const input = { change: shelf.change, environment, user: [] };
+    expect(await workloadsStage.run(input, settings, context as StageContext)).toMatchObject({
+      status: "dropped",
+      reason: "behaviour_changed",
+      detail: expect.stringMatching(/test_half.*-4.*-3/),
+    });
+  });
+});
