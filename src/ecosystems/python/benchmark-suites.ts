@@ -9,11 +9,11 @@ const MAX_TOTAL_BYTES = 32 * 1024 * 1024;
 const asvConfiguration = /(^|\/)asv[^/]*\.conf\.jsonc?$/;
 // The configuration is JSON with comments, and ASV's template has this key in one.
 const benchmarkDirectory = /^(?:(?!\/\/).)*"benchmark_dir"\s*:\s*"([^"]+)"/m;
-const takesBenchmarkFixture = /^\s*def \w+\((?:[^()]*,)?\s*benchmark\s*[,:)]/m;
+const usesFixtureOrMark = /^\s*def \w+\((?:[^()]*,)?\s*benchmark\s*[,:)]|\bmark\.benchmark\b/m;
 
 export interface BenchmarkSuites {
   asvFolders: string[];
-  /** Files with tests that take the `benchmark` fixture. */
+  /** Files with tests that take the `benchmark` fixture, or have that mark. */
   tests: string[];
   /** Those files, and the ones around them that they may need. */
   testSupport: string[];
@@ -64,7 +64,7 @@ async function findBenchmarkTests(source: Source, commit: string, testFiles: str
   const found: string[] = [];
   for (const path of testFiles.filter((path) => path.endsWith(".py") && posix.basename(path) !== "conftest.py")) {
     const content = await source.readFile(commit, path);
-    if (content?.includes("benchmark") && takesBenchmarkFixture.test(content.toString("utf8"))) found.push(path);
+    if (content?.includes("benchmark") && usesFixtureOrMark.test(content.toString("utf8"))) found.push(path);
   }
   return found;
 }

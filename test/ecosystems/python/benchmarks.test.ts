@@ -21,10 +21,12 @@ def other(count):
 
 const files = {
   "shapes/__init__.py": library,
+  "requirements-test.txt": "pytest-benchmark",
   "speed/asv.conf.json": '{\n  // "benchmark_dir": "benchmarks",\n  "benchmark_dir": "suite"\n}',
   "speed/suite/__init__.py": "",
   "speed/suite/size.txt": "1000",
-  "speed/suite/common.py": 'import pathlib\nUNIT = int(pathlib.Path(__file__).with_name("size.txt").read_text())\n',
+  "speed/suite/common.py":
+    'import pathlib\nimport absent_tables as tables\nUNIT = int(pathlib.Path(__file__).with_name("size.txt").read_text())\n',
   "speed/suite/sums.py": `import shapes
 from .common import UNIT
 
@@ -40,10 +42,18 @@ def time_other(): shapes.other(200_000)
 `,
   "tests/conftest.py": "import pytest\n@pytest.fixture\ndef unit(): return 1000\n",
   "tests/test_speed.py": `import pytest, shapes
+from absent_plugin import (
+    Fixture,
+)
 
 @pytest.mark.parametrize("thousands", [400])
-def test_total(benchmark, unit, thousands):
+def test_total(benchmark, unit: Fixture, thousands):
     assert benchmark(shapes.total, thousands * unit)
+
+@pytest.mark.benchmark
+def test_whole_total(unit): shapes.total(600 * unit)
+
+def test_plain_total(): shapes.total(700_000)
 `,
 };
 
@@ -65,14 +75,19 @@ describeEngine("local", "a repository's benchmarks", (engine) => {
   });
 
   it("are proposed only if they run on the base and reach the change", () => {
-    expect(result.proposals).toHaveLength(3);
+    expect(result.proposals).toHaveLength(4);
     expect(result.notes).toContainEqual(expect.stringMatching(/fails on the base .*quick_total.*time_new_api/));
+  });
+
+  it("load without the packages that they import and do not use", () => {
+    expect(result.notes).toContainEqual(expect.stringMatching(/^not installed.*: absent_plugin, absent_tables$/));
   });
 
   it.each([
     ["an ASV class, without its skipped case", "speed/suite/sums.py::Totals.time_total", 300_000],
     ["a function that the commit adds", "speed/suite/added.py::time_added_total", 500_000],
     ["a pytest-benchmark test with fixtures", "tests/test_speed.py::test_total", 400_000],
+    ["a test that has only the mark", "tests/test_speed.py::test_whole_total", 600_000],
   ])("give a workload that stands alone for %s", async (_, origin, count) => {
     const workload = result.proposals.find((proposal) => proposal.origin === origin)?.workload;
     expect(workload).toMatchObject({ source: "benchmark", fixed_input: true });

@@ -21,7 +21,8 @@ def name():
 `;
 
 const files = {
-  "pytest.ini": "[pytest]\naddopts = -x --an-absent-plugins-option\n",
+  "pytest.ini": "[pytest]\naddopts = -x --strict-markers --an-absent-plugins-option\n",
+  "requirements-test.txt": "hypothesis",
   "shapes/__init__.py": "",
   "shapes/area.py": area,
   "shapes/colour.py": "def red():\n    return 1\n",
@@ -31,6 +32,7 @@ from shapes import area
 
 def test_fails(): assert area.square(2) == 5
 def test_name(): assert area.name()
+@pytest.mark.an_absent_plugins_mark
 def test_cube(): assert area.cube(2) == 8
 def test_unrelated(): assert True
 
@@ -61,6 +63,12 @@ def test_forges():
 def test_hangs(): time.sleep(600)
 def test_passes(): pass
 `,
+  "unruly/check_property.py": `import time
+from hypothesis import given, strategies
+
+@given(strategies.none())
+def test_slow(_): time.sleep(0.3)
+`,
 };
 
 describeEngine("local", "a project's tests", (engine) => {
@@ -68,9 +76,9 @@ describeEngine("local", "a project's tests", (engine) => {
   let base: Built;
   let found: CoveringTests;
 
-  async function search(path: string): Promise<CoveringTests> {
+  async function search(path: string, seconds = 60): Promise<CoveringTests> {
     const alone = { ...trees, files: trees.files.filter((file) => file.path === path) };
-    return findTests(base, alone, await findChangedCode(base, alone), 60);
+    return findTests(base, alone, await findChangedCode(base, alone), seconds);
   }
 
   beforeAll(async () => {
@@ -113,6 +121,11 @@ describeEngine("local", "a project's tests", (engine) => {
     expect(result.unloadable[0]).toBe(`tests/test_${module}.py`);
   });
 
+  it("are not taken for absent when the time runs out", async () => {
+    const result = await search("shapes/area.py", 0.001);
+    expect(result).toMatchObject({ unloadable: ["tests/test_area.py"], log: expect.stringContaining("test_seconds") });
+  });
+
   it("pass again by their ids in a new process", async () => {
     expect((await runTests(base, found.reaching, 60)).passed).toEqual(found.reaching);
   });
@@ -138,6 +151,10 @@ describeEngine("local", "a project's tests", (engine) => {
     const result = await runTests(printing, ids, 60);
     expect(result.log).toContain("1 passed");
     expect(result.passed).toEqual([ids[1]]);
+  });
+
+  it("do not fail for missing a deadline of Hypothesis", async () => {
+    expect((await runTests(base, ["unruly/check_property.py::test_slow"], 60)).passed).toHaveLength(1);
   });
 
   it("are stopped when they hang", async () => {

@@ -12,6 +12,7 @@ from typing import Any, Iterable
 from ..changes.outline import imported_names, module_name, parse
 from ..exchange import tree_root
 from ..sources import files_under, read_bytes
+from .absent import without_absent_imports
 from .adapter import ENCODED, SUITE
 
 
@@ -25,6 +26,9 @@ class Layout:
         self.suite = Path(self.script).parent / SUITE
         #: The repository's path of each file, by its path in the suite's folder.
         self.origins: dict[str, str] = {}
+        #: Packages that the suite imports and the recipe lacks.
+        self.absent: set[str] = set()
+        self._own_names = {part for path in files_under(self._incoming) for part in re.split(r"[/.]", path)}
 
     def add_asv(self, folder: str) -> list[str]:
         """ASV imports its folder as a top-level package."""
@@ -64,7 +68,10 @@ class Layout:
 
     def _add(self, origin: str, path: str, folder: str) -> str:
         content = read_bytes(self._incoming, origin)
-        self.write(path, _with_absolute_imports(content, origin, folder) if path.endswith(".py") else content)
+        if path.endswith(".py"):
+            content, absent = without_absent_imports(_with_absolute_imports(content, origin, folder), self._own_names)
+            self.absent |= absent
+        self.write(path, content)
         self.origins[path] = origin
         return path
 

@@ -101,6 +101,8 @@ class _Survey:
         notes = [f"tried {self._tried} of {self._units} benchmark classes and functions, the likeliest first"]
         if self._changed:
             notes += [f"{p['origin']} spends about {p['share']:.0%} of its time in changed code" for p in chosen]
+        if self._layout.absent:
+            notes.append(f"not installed, so benchmarks that use them fail: {', '.join(sorted(self._layout.absent))}")
         for problem, names in {**self._left_out, "ranks below the proposed ones": others}.items():
             more = f" and {len(names) - NAMES_IN_A_NOTE} more" if len(names) > NAMES_IN_A_NOTE else ""
             if names:

@@ -8,7 +8,7 @@ import textwrap
 from dataclasses import dataclass
 from typing import Iterator
 
-from ..changes.outline import FUNCTIONS, parse
+from ..changes.outline import FUNCTIONS, dotted_name, parse
 from ..relevance import Relevance, words_in
 from .adapter.asv import NAME
 
@@ -59,12 +59,30 @@ def units_in(adapter: str, path: str, origin: str, text: str, relevance: Relevan
                 yield Unit(adapter, path, origin, name, alone, scores, score)
         return
     by_owner = relevance.of_definitions(text)
+    marked = _marked_owners(tree)
     for name, function in _functions(tree):
         is_fixture = any("fixture" in ast.dump(decorator) for decorator in function.decorator_list)
         takes_fixture = any(argument.arg == "benchmark" for argument in function.args.args)
-        if takes_fixture and not is_fixture and not function.name.startswith("_"):
+        is_marked = name.rpartition(".")[0] in marked or "" in marked or any(map(_has_mark, function.decorator_list))
+        is_benchmark = takes_fixture or (is_marked and function.name.startswith("test"))
+        if is_benchmark and not is_fixture and not function.name.startswith("_"):
             score = by_owner.get((name.rpartition(".")[0], function.name), 0.0)
             yield Unit(adapter, path, origin, name, text, {}, score)
+
+
+def _marked_owners(tree: ast.Module) -> set[str]:
+    """The classes whose tests all have the `benchmark` mark, and "" if the module's do."""
+    owners = set()
+    for node in tree.body:
+        if isinstance(node, ast.ClassDef) and any(map(_has_mark, node.decorator_list)):
+            owners.add(node.name)
+        elif isinstance(node, ast.Assign) and dotted_name(node.targets[0]) == "pytestmark" and _has_mark(node.value):
+            owners.add("")
+    return owners
+
+
+def _has_mark(expression: ast.AST) -> bool:
+    return any(dotted_name(node).endswith("mark.benchmark") for node in ast.walk(expression))
 
 
 def _functions(tree: ast.Module) -> Iterator[tuple[str, ast.FunctionDef | ast.AsyncFunctionDef]]:

@@ -40,11 +40,12 @@ def main(arguments: list[str]) -> None:
     offered = {result["id"] for result in (*covering, *doctests)}
     broken = _broken_files(search)
     likely = [path for path in broken if search.scores[path] >= max(search.scores.values()) * LIKELY_SHARE]
+    # Once the change is reached, another recipe is worth its time only for a file that promises more.
+    finds = [search.scores.get(file_of(result["id"]), 0.0) for result in tests if search.is_find(result)]
     reply = {
         # That unrelated tests run is no proof of a recipe.
         "ran": 0 if likely and not covering else sum(result["outcome"] != "skipped" for result in results),
-        # Once the change is reached, another recipe is not worth its time for files that hardly concern it.
-        "unloadable": likely if search.found(tests_only=True) else broken,
+        "unloadable": [path for path in broken if search.scores[path] > max(finds, default=-1.0)],
         "covering": [result["id"] for result in sorted(covering, key=lambda r: (file_of(r["id"]), r["position"]))],
         "reaching": [result["id"] for result in passed if result["reached"] and result["id"] in offered],
     }
@@ -55,7 +56,10 @@ def _broken_files(search: Search) -> list[str]:
     """Test files that did not load, or whose tests only fail, as they do for a missing plugin. The likeliest first."""
     outcomes = {(file_of(test), result["outcome"]) for test, result in search.progress.results.items()}
     failing = {path for path, outcome in outcomes if outcome == "failed" and (path, "passed") not in outcomes}
-    broken = (search.progress.unloadable | failing) & search.texts.keys()
+    broken = (search.progress.unloadable - search.progress.slow | failing) & search.texts.keys()
+    if not outcomes and search.texts and (search.progress.timed_out or monotonic() >= search.deadline):
+        print("The time ran out before any test had run. See environment.test_seconds.")
+        broken.add(max(search.scores, key=search.scores.__getitem__))
     return sorted(broken, key=lambda path: (-search.scores[path], path))
 
 

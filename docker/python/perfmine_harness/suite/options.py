@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import random
 import sys
 import tempfile
+from contextlib import suppress
 from typing import Any, Iterator, Sequence
 
 import pytest
@@ -13,6 +15,7 @@ import pytest
 from ..exchange import tree_root
 from ..offline import refuse_network
 
+HYPOTHESIS_EXAMPLES = 20
 # Plugins stay loaded, since tests use their fixtures and markers. Options of absent plugins are dropped.
 _ARGUMENTS = [
     "-pno:randomly",
@@ -23,6 +26,8 @@ _ARGUMENTS = [
     "--disable-warnings",
     # Where warnings are errors, a pytest newer than the suite would otherwise refuse to collect it.
     "-Wignore::pytest.PytestWarning",
+    # The marks and settings of an absent plugin are no reason to refuse a suite.
+    *("-o", "strict_markers=false", "-o", "strict_config=false"),
     "--benchmark-disable",
     "--hypothesis-seed=0",
     "--timeout=0",
@@ -31,6 +36,9 @@ _ARGUMENTS = [
 _OPTIONS: dict[str, Any] = {
     "verbose": -1,
     "maxfail": 0,
+    "strict": False,
+    "strict_markers": False,
+    "strict_config": False,
     "stepwise": False,
     "showlocals": False,
     "usepdb": False,
@@ -72,6 +80,20 @@ class _Neutral:
         _override(config.option)
         config.args = self._paths
         yield
+
+    def pytest_sessionstart(self) -> None:
+        """Hypothesis fails a test for being slow, which on a busy machine would be blamed on the patch."""
+        # If it is absent or broken, that concerns only the tests that import it.
+        with suppress(Exception):
+            hypothesis = importlib.import_module("hypothesis")
+            hypothesis.settings.register_profile(
+                "perfmine",
+                hypothesis.settings.default,
+                deadline=None,
+                suppress_health_check=list(hypothesis.HealthCheck),
+                max_examples=min(hypothesis.settings.default.max_examples, HYPOTHESIS_EXAMPLES),
+            )
+            hypothesis.settings.load_profile("perfmine")
 
 
 def _override(options: Any) -> None:

@@ -14,6 +14,8 @@ class Progress:
         self.results: dict[str, Event] = {}
         self.loaded: set[str] = set()
         self.unloadable: set[str] = set()
+        #: Those of `unloadable` that only ran out of time.
+        self.slow: set[str] = set()
         self.timed_out = False
 
     def follow(self, files: list[str], session: Callable[[list[str], Emit], None], deadline: float) -> None:
@@ -47,6 +49,7 @@ class Progress:
         elif current.get("event") == "loading":
             print(f"Loading {current['path']} {'took too long' if killed else 'ended the process'}")
             self.unloadable.add(current["path"])
+            self.slow.update([current["path"]] if killed else [])
         else:
             if not collected and not killed:
                 self._follow_by_folder(files, session, deadline)

@@ -34,7 +34,7 @@ const tools = new RegExp(
     ".*-(stubs|theme)",
     "black|blacken-docs|ruff|isort|pyflakes|pep8|pycodestyle|pydocstyle|autopep8|yapf|bandit|codespell|pyupgrade|prek",
     "pyright|basedpyright|pyrefly|ty|pytype|furo|numpydoc|myst-.*|towncrier|doc8|pdoc3?|cogapp|slotscheck",
-    "nox|twine|build|wheel|pip-tools|flit|hatch|poetry|uv|check-manifest|bump2?version|codecov|coveralls|diff-cover|covdefaults",
+    "nox|twine|build|wheel|pip|pip-tools|flit|hatch|poetry|uv|check-manifest|bump2?version|codecov|coveralls|diff-cover|covdefaults",
     "ipython|ipdb|pdbpp|notebook|asv|virtualenv|maturin",
     "pytest-(cov|xdist|randomly|random-order|sugar|flake8|flakes|black|isort|pep8|pylint|ruff|mypy.*|checkdocs|enabler|runner|html|watch.*|github-.*|memray|perf|clarity|pretty|icdiff)",
   ].join("|")})$`,

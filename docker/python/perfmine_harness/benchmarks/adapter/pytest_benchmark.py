@@ -1,4 +1,4 @@
-"""Tests that use pytest-benchmark's `benchmark` fixture.
+"""Tests that use pytest-benchmark's `benchmark` fixture, or that have only CodSpeed's mark and are timed whole.
 
 The test runs in a thread, which stops for good where it calls the fixture. Its other fixtures and its `with` blocks
 are then still in force while the target is called.
@@ -7,6 +7,7 @@ are then still in force while the target is called.
 from __future__ import annotations
 
 import functools
+import inspect
 import os
 import queue
 import threading
@@ -48,6 +49,8 @@ def _start(script: str, path: str, name: str, plugin: _Plugin) -> None:
     seed_generators()
     names = name.split(".")
     options = ["-qq", "-s", "--assert=plain", "--tb=short", "-pno:cacheprovider", "-pno:randomly", "-pno:timeout"]
+    # These plugins insist that a fixture of that name is their own.
+    options += ["-pno:benchmark", "-pno:codspeed"]
     options += ["-c", os.devnull, f"--rootdir={suite}", f"--confcutdir={suite}"]
     options += ["-o", f"python_classes={names[0]}", "-o", f"python_functions={names[-1]}"]
     pytest.main([*options, "::".join([path, *names])], plugins=[plugin])
@@ -86,7 +89,7 @@ class _Plugin:
             def benchmark(self) -> _Benchmark:
                 return _Benchmark(calls)
 
-        # Registered now, it overrides the fixture of an installed pytest-benchmark.
+        # Registered now, it overrides that of any other installed plugin.
         config.pluginmanager.register(Fixtures())
 
     @pytest.hookimpl(trylast=True)
@@ -94,6 +97,12 @@ class _Plugin:
         self.labels = labels_of(item.name.partition("[")[2][:-1] for item in items)
         items[:] = [item for item, label in zip(items, self.labels) if label == self._wanted]
         seed_generators()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pyfunc_call(self, pyfuncitem: Any) -> None:
+        if "benchmark" not in pyfuncitem.fixturenames:
+            names = inspect.signature(pyfuncitem.obj).parameters.keys() & pyfuncitem.funcargs.keys()
+            _Benchmark(self.calls)(pyfuncitem.obj, **{name: pyfuncitem.funcargs[name] for name in names})
 
     def pytest_collectreport(self, report: Any) -> None:
         self.pytest_runtest_logreport(report)
