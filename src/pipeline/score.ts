@@ -84,19 +84,18 @@ export async function scoreTaskSet(options: ScoreOptions): Promise<Scores> {
       }
     }
 
-    onEvent({ type: "planned", total: tasks.length * submissions.size });
+    // Results with no patch take no time, and would only spoil the estimate of what is left.
+    const total = [...submissions.values()].flatMap((patches) => [...patches.values()]).filter(Boolean).length;
+    onEvent({ type: "planned", total });
     const results: Result[] = [];
     for (const task of tasks) {
       for (const [model, patches] of submissions) {
         const started = performance.now();
-        const result = {
-          instance_id: task.instance_id,
-          model,
-          ...(await score(task, model, patches.get(task.instance_id))),
-        };
+        const patch = patches.get(task.instance_id);
+        const result = { instance_id: task.instance_id, model, ...(await score(task, model, patch)) };
         results.push(result);
         const seconds = result.reused ? undefined : (performance.now() - started) / 1_000;
-        if (!signal.aborted) onEvent({ type: "settled", result, seconds });
+        if (patch && !signal.aborted) onEvent({ type: "settled", result, seconds });
       }
       // If the engine has gone, the next task says so, and the next command clears these away.
       if (toRun.includes(task)) await engine.discardBuilds().catch(() => {});

@@ -1,0 +1,151 @@
+import { join } from "node:path";
+import { beforeAll, describe, expect, it } from "vitest";
+import { InputError } from "../../src/errors.js";
+import type { Task } from "../../src/formats/task.js";
+import { writeTaskSet } from "../../src/formats/task-set.js";
+import { openRepository } from "../../src/git/repository.js";
+import { type ScoreOptions, type Scores, scoreTaskSet } from "../../src/pipeline/score.js";
+import { settingsSchema } from "../../src/pipeline/settings.js";
+import { exampleTask, machine } from "../formats/example-task.js";
+import { testEngine } from "../support/engines.js";
+import { firstRecipe } from "../support/python.js";
+import { scratchDirectory, TestRepository, writeFiles } from "../support/repository.js";
+
+const SLOW = "__import__('time').sleep(0.15) or n * 2";
+const TEST = "from doubling import double\n\ndef test_text():\n    assert double('a') == 'aa'\n";
+
+const source = (body: string): string => `def double(n): return ${body}\n`;
+const lines = (sign: string, text: string): string => text.replace(/.*\n/g, (line) => sign + line);
+
+function rewrite(path: string, before: string, after: string): string {
+  const [removed, added] = [before, after].map((text) => text.split("\n").length - 1);
+  return `--- a/${path}\n+++ b/${path}\n@@ -1,${removed} +1,${added} @@\n${lines("-", before)}${lines("+", after)}`;
+}
+
+const edit = (body: string): string => rewrite("doubling.py", source(SLOW), source(body));
+const gutTest = rewrite("tests/test_doubling.py", TEST, "def test_text(): pass\n");
+
+/** Each model's patch for the task `untested`, which has no tests and so costs less. */
+const patches = {
+  fast: `${edit("n + n")}${gutTest}`,
+  null: null,
+  "only tests": gutTest,
+  stale: rewrite("doubling.py", source("other"), source("n + n")),
+  unparsable: edit("n +"),
+  wrong: edit("n * 3"),
+};
+
+describe("scoring a task set", () => {
+  const folder = scratchDirectory();
+  let scores: Scores;
+
+  function score(changes: Partial<ScoreOptions> = {}): Promise<Scores> {
+    // The 5% margin is tested with invented timings. Here only a sleep tells the sides apart.
+    const scoring = { parity: 1e-4, min_rounds: 9, max_rounds: 30 };
+    return scoreTaskSet({
+      taskSet: join(folder, "tasks"),
+      predictions: [join(folder, "predictions.jsonl")],
+      repos: new Map(),
+      settings: settingsSchema.parse({ sandbox: { kind: "local", min_free_disk_mb: 100 }, scoring }),
+      workspace: join(folder, "workspace"),
+      signal: new AbortController().signal,
+      onEvent() {},
+      ...changes,
+    });
+  }
+
+  beforeAll(async () => {
+    const repository = new TestRepository();
+    const base_commit = repository.commit("Start", { "doubling.py": source(SLOW), "tests/test_doubling.py": TEST });
+    const opened = await openRepository(repository.path, scratchDirectory());
+    const recipe = await firstRecipe(await testEngine("local"), opened, base_commit).finally(() => opened.close());
+    const code = "from doubling import double as run\ndef setup(seed): return seed + 1\n";
+    function task(id: string, changes: Partial<Task> = {}): Task {
+      const example = exampleTask(id);
+      const workloads = example.workloads.map((workload) => ({ ...workload, code }));
+      return {
+        ...example,
+        repo_path: repository.path,
+        base_commit,
+        recipe,
+        workloads,
+        patch: edit("n * 2"),
+        ...changes,
+      };
+    }
+    const tasks = [
+      task("untested"),
+      task("tested", { tests: ["tests/test_doubling.py::test_text"] }),
+      task("damaged", { patch: patches.stale }),
+    ];
+    await writeTaskSet(join(folder, "tasks"), tasks, { settings: {}, machine });
+    const rows = [
+      ...Object.entries(patches).map(([model, patch]) => ["untested", model, patch]),
+      ["tested", "fast", `${edit("n << 1")}${gutTest}`],
+      ["damaged", "fast", patches.fast],
+    ].map(([instance_id, model_name_or_path, model_patch]) => ({ instance_id, model_name_or_path, model_patch }));
+    writeFiles(folder, { "predictions.jsonl": rows.map((row) => JSON.stringify(row)).join("\n") });
+    scores = await score();
+  }, 600_000);
+
+  const resultOf = (id: string, name: string) =>
+    scores.results.find(({ instance_id, model }) => instance_id === id && model === name);
+
+  it.each([
+    ["untested", "null", "empty", null],
+    ["untested", "only tests", "empty", /edits only tests/],
+    ["untested", "stale", "not_applied", /does not apply/],
+    ["untested", "unparsable", "build_failed", /SyntaxError/],
+    ["untested", "wrong", "incorrect", /the output is wrong/],
+    ["tested", "fast", "incorrect", /tests did not pass.*test_text; set aside: tests\/test_doubling.py/],
+    ["tested", "wrong", "missing", null],
+    ["damaged", "fast", "error", /task's own patch does not apply/],
+  ])("gives %s, %s the status %s", (id, model, status, detail) => {
+    expect(resultOf(id, model)).toMatchObject({
+      status,
+      success: false,
+      detail: detail && expect.stringMatching(detail),
+    });
+  });
+
+  it("measures the real edit of a patch that also edits tests", () => {
+    const result = resultOf("untested", "fast");
+    expect(result).toMatchObject({ status: "measured", success: true, flags: ["test_edits_set_aside"] });
+  });
+
+  it("charges a model for missing predictions, and not for our errors", () => {
+    expect(scores.metrics.fast).toMatchObject({ tasks: 3, scored: 2, successes: 1, success_rate: 0.5 });
+    expect(scores.metrics.wrong).toMatchObject({
+      scored: 3,
+      success_rate: 0,
+      mean_speedup: 1,
+      statuses: { missing: 2 },
+    });
+  });
+
+  it("reuses verdicts, but neither errors nor those of another patch", async () => {
+    const again = (await score()).results.filter(({ model }) => model === "fast");
+    expect(again.map(({ reused }) => reused)).toEqual([true, true, false]);
+    expect(again[0]?.speedup).toBe(resultOf("untested", "fast")?.speedup);
+
+    const row = { instance_id: "untested", model_name_or_path: "fast", model_patch: patches.stale + gutTest };
+    writeFiles(folder, { "other.jsonl": JSON.stringify(row) });
+    const [other] = (await score({ predictions: [join(folder, "other.jsonl")] })).results;
+    expect(other).toMatchObject({ status: "not_applied", reused: false });
+  });
+
+  it("gives `empty` no success", async () => {
+    expect((await score({ predictions: ["empty"] })).metrics.empty).toMatchObject({
+      successes: 0,
+      statuses: { empty: 3 },
+    });
+  });
+
+  it("refuses a repository that lacks the base before it runs anything", async () => {
+    const other = new TestRepository();
+    other.commit("Unrelated", { "a.py": "" });
+    const attempt = score({ predictions: ["gold"], repos: new Map([["project", other.path]]) });
+    await expect(attempt).rejects.toThrow(InputError);
+    await expect(attempt).rejects.toThrow(/lacks \w+, the base of untested.*--repo project=PATH/);
+  });
+});
