@@ -88,6 +88,24 @@ describe("a compatible server", () => {
     expect(requests[2]?.text).toMatch(/Tool shell: Runs a command.*Result of call 1 \(shell\):\na\.py/s);
   });
 
+  it("calls tools through JSON where it ignores them, but not after a call has worked", async () => {
+    const prose = { text: "Try ls." };
+    const deaf = await scriptedModel(({ body }) => (body.tools ? prose : { json: { text: "", calls: [LIST] } }));
+    for (const text of ["a", "b"]) expect((await deaf.model.act(about(text), tools)).turn.calls).toMatchObject([LIST]);
+    expect(deaf.requests.map(({ body }) => "tools" in body)).toEqual([true, true, false, false]);
+
+    const chatty = await scriptedModel([{ calls: [LIST] }, prose, prose, { calls: [LIST] }]);
+    for (const text of ["a", "b"]) await chatty.model.act(about(text), tools);
+    expect(chatty.requests.map(({ body }) => "tools" in body)).toEqual([true, true, true, true]);
+  });
+
+  it("keeps a feature that a passing fault happens to mention", async () => {
+    const fault = { status: 500, error: { message: "Could not open the stream" } };
+    const { model, requests } = await scriptedModel([fault, { json: YES }]);
+    await model.answer(about(), verdict);
+    expect(requests[1]?.body.stream).toBe(true);
+  });
+
   it.each([
     `\`\`\`json\n${JSON.stringify(YES)}\n\`\`\``,
     `<think>Is it {"faster": false}?</think>\nHere it is: ${JSON.stringify(YES)}`,

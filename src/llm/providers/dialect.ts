@@ -30,6 +30,10 @@ export class Dialect<Name extends string> {
     return { without: new Set(this.without), outputTokens: Math.min(outputTokens, this.mostOutput) };
   }
 
+  drop(name: Name): void {
+    this.without.add(name);
+  }
+
   /** `features` lists those that a request of some form uses, the first to be given up first. */
   async send<T>(
     outputTokens: number,
@@ -47,7 +51,7 @@ export class Dialect<Name extends string> {
         return result;
       } catch (error) {
         const { kind, status, message } = failureOf(error);
-        if (error instanceof BrokenStream || ![400, 404, 422, 500, 501].includes(status ?? 0)) throw error;
+        if (error instanceof BrokenStream || !mayBeComplaint(status, message)) throw error;
         if (OUTPUT_TOO_LARGE.test(message)) {
           if (form.outputTokens <= LEAST_OUTPUT) throw error;
           form = { ...form, outputTokens: Math.ceil(form.outputTokens / 2) };
@@ -64,4 +68,10 @@ export class Dialect<Name extends string> {
       }
     }
   }
+}
+
+/** Some servers answer a field that they lack with 404 or 500. */
+function mayBeComplaint(status: number | null, message: string): boolean {
+  if (status === 400 || status === 422) return true;
+  return [404, 500, 501].includes(status ?? 0) && /support|require|implement|unknown|invalid/i.test(message);
 }

@@ -23,7 +23,7 @@ export function featuresOf(request: Request, form: Form<OpenAiFeature>): Feature
     ? [
         { name: "strict", complaint: /\bstrict\b|invalid schema/i, suspect: true },
         { name: "tool_choice", complaint: /tool.choice/i, suspect: true },
-        { name: "tools", complaint: /\btools?\b|function.call/i },
+        { name: "tools", complaint: /\btools?\b|function.call|reasoning_content/i },
       ]
     : [
         { name: "json_schema", complaint: /response.format|schema|structured|grammar|\bstrict\b/i, suspect: true },

@@ -14,6 +14,8 @@ import { ChatReply } from "./openai-reply.js";
 import { chatBody, featuresOf, type OpenAiFeature } from "./openai-request.js";
 
 const CHAT = "/v1/chat/completions";
+/** Fewer than the times that a question is asked, so that the first question can still be answered. */
+const PROSE_BEFORE_FALLBACK = 2;
 
 const resultLine = z.object({
   custom_id: z.string(),
@@ -26,6 +28,8 @@ export class OpenAiProvider implements Provider {
   private readonly client: OpenAI;
   private readonly id: string;
   private readonly dialect = new Dialect<OpenAiFeature>();
+  private hasCalledTools = false;
+  private repliesInProse = 0;
 
   constructor({ id, key, baseUrl }: Access) {
     this.id = id;
@@ -39,12 +43,14 @@ export class OpenAiProvider implements Provider {
     });
   }
 
-  complete(request: Request, outputTokens: number, signal?: AbortSignal): Promise<Completion> {
-    return this.dialect.send(
+  async complete(request: Request, outputTokens: number, signal?: AbortSignal): Promise<Completion> {
+    const completion = await this.dialect.send(
       outputTokens,
       (form) => featuresOf(request, form),
       (form) => this.send(request, form, signal),
     );
+    if ("tools" in request) this.watchForIgnoredTools(completion);
+    return completion;
   }
 
   async submit(requests: Map<string, Request>, outputTokens: number): Promise<string> {
@@ -74,6 +80,13 @@ export class OpenAiProvider implements Provider {
       }
     }
     return { status: "ended", results };
+  }
+
+  /** llama.cpp accepts tools, and silently leaves them out if the model's chat template has no place for them. */
+  private watchForIgnoredTools({ calls, text, ending }: Completion): void {
+    this.hasCalledTools ||= calls.length > 0;
+    if (this.hasCalledTools || text === "" || ending === "refused") return;
+    if (++this.repliesInProse === PROSE_BEFORE_FALLBACK) this.dialect.drop("tools");
   }
 
   /** It streams so that a slow local model does not run into the time limit on a response's headers. */
