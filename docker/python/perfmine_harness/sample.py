@@ -10,6 +10,7 @@ import math
 import os
 import random
 import sys
+import time
 import types
 from typing import Any
 
@@ -18,6 +19,8 @@ from .fingerprint import fingerprint
 from .snapshot import drained, snapshot
 
 MAX_CASES = 10_000
+# A process that has just worked hard to start is the first to be set aside on a busy core. A rest restores its turn.
+REST_SECONDS = 0.005
 
 
 def main(arguments: list[str]) -> None:
@@ -35,6 +38,7 @@ def main(arguments: list[str]) -> None:
     seed_globals(request["seed"])
     inputs = workload.setup(request["seed"], **cases[request["case"]])
     gc.collect()
+    time.sleep(REST_SECONDS)
 
     def mark(letter: bytes) -> None:
         os.write(request["marks"], letter)
