@@ -13,8 +13,8 @@ const GROWTH_CEILING = 0.2;
 const CLEARLY_TOO_LONG = 2;
 /** Each wastes a whole time limit, so the cases after them are left untried. */
 const MAX_TIME_OUTS = 2;
-/** Noise alone gives gains below this, and a false one would end the search. */
-const DOUBTFUL_BELOW = 2;
+/** What noise alone can give on a busy machine, where a short call may also lose a few time slices. */
+const NOISE = { ratio: 2, short_ratio: 5, short_seconds: 0.015 };
 /** How often each side must repeat its own output before a difference is blamed on the change. */
 const REPEATS = { proposal: 1, probe: 4 };
 
@@ -182,13 +182,11 @@ async function pairWith(
   return reject("outputs_differ", differing);
 }
 
-/** Times the best case again, and the next if that one falls back, so that the best gain is not just the luckiest. */
+/** Times the best case again, and the next if that one falls back: a gain that was only luck would end the search. */
 async function retimeDoubtful({ proposal: { workload }, cases }: Checked, checker: Checker): Promise<void> {
   for (const check of cases.toSorted((a, b) => gainOf(b) - gainOf(a))) {
-    const isDoubtful = (): boolean =>
-      gainOf(check) >= checker.settings.promising_ratio && gainOf(check) < DOUBTFUL_BELOW;
     for (const seed of SEEDS) {
-      if (!check.valid || !isDoubtful()) break;
+      if (!check.valid || gainOf(check) < checker.settings.promising_ratio || !couldBeNoise(check)) break;
       // The base goes last this time, in case going first is what slowed it.
       for (const side of ["expert", "base"] as const) {
         const sample = await checker[side].sample({ workload, index: check.index }, requestFor(seed, checker));
@@ -197,6 +195,11 @@ async function retimeDoubtful({ proposal: { workload }, cases }: Checked, checke
     }
     if (gainOf(check) >= roughGain({ cases })) return;
   }
+}
+
+function couldBeNoise({ base_seconds, expert_seconds }: Accepted): boolean {
+  const isShort = base_seconds - expert_seconds < NOISE.short_seconds;
+  return base_seconds / expert_seconds < (isShort ? NOISE.short_ratio : NOISE.ratio);
 }
 
 function outsideWindow(slower: number, { min_seconds, max_seconds }: CheckSettings, slack: number): Rejected | null {

@@ -48,8 +48,8 @@ describe("checking a proposal", () => {
     expect(checker.base.asked).toHaveLength(rounds);
   });
 
-  it("does not believe a small gain that a burst of load made", async () => {
-    const burst: Answer = ({ count }) => timed(count < 4 ? 0.015 : 0.01, "same", 2);
+  it.each([0.015, 0.024])("does not believe a gain that a burst of load made (%d s)", async (slowed) => {
+    const burst: Answer = ({ count }) => timed(count < 4 ? slowed : 0.01, "same", 2);
     expect(roughGain(await checkProposal(proposal("a"), checkerOf(burst, always(timed(0.01)))))).toBe(1);
   });
 

@@ -105,7 +105,7 @@ describeEngine("local", "the workloads stage", (engine) => {
 });
 
 describeEngine("docker", "the workloads stage", (engine) => {
-  it("rejects a workload that needs a server outside its sandbox", async () => {
+  it("rejects a workload that needs a server outside its sandbox", { timeout: 300_000 }, async () => {
     let connections = 0;
     const server = createServer((socket) => {
       connections++;

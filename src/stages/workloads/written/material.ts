@@ -9,7 +9,7 @@ import type { ContextPart, WorkloadsSettings } from "../settings.js";
 import { excerpt, mentions, type Span, shortened } from "./excerpts.js";
 import { type Vocabulary, wordsIn } from "./rules.js";
 
-/** In characters. Together they make about 18,000 tokens at most. */
+/** In characters. `user` and `example` are for each one shown. */
 const ROOM = { message: 3_000, pullRequest: 5_000, diff: 18_000, changed: 24_000, user: 3_000, example: 3_000 };
 const MAX_SHOWN = { changedFiles: 6, users: 3, tests: 2, names: 20, dependencies: 80 };
 /** How much of the repository is searched for code that uses the changed code. */
@@ -85,7 +85,9 @@ export async function gatherMaterial(
     vocabulary: {
       base,
       introduced: introducedBy(patches.join(""), base),
-      subject: new Set(wordsIn([...apis, ...recipe.modules, ...editedPaths, ...names].join(" "))),
+      subject: new Set(
+        wordsIn([...apis, ...recipe.modules, ...editedPaths, ...edited.map(({ name }) => name)].join(" ")),
+      ),
     },
   };
 }

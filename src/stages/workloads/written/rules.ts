@@ -61,5 +61,5 @@ function tellingWords(text: string, { introduced, base, subject }: Vocabulary): 
 }
 
 function partsOf(word: string): string[] {
-  return word.split(/_|(?<=\p{Ll})(?=\p{Lu})/u).map((part) => part.toLowerCase());
+  return word.split(/_|(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll})/u).map((part) => part.toLowerCase());
 }

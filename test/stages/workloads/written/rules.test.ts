@@ -30,6 +30,7 @@ describe("words that reveal the change", () => {
   it.each([
     ["quadratic_join", "", ["quadratic_join"]],
     ["join", "# warms the cache\nslowPath = SEEN_TABLE", ["cache", "slowPath", "SEEN_TABLE"]],
+    ["join", "class LRUStore: pass", ["LRUStore"]],
     ["lazy_list_indexing", "LazyList(pkg.fast_gnp_graph(9), cache_size=3, breakfast=1)", []],
   ])("%s with %j", (name, code, words) => {
     expect(brokenRules({ name, code }, vocabulary, "python").flatMap((broken) => broken.words)).toEqual(words);
