@@ -82,6 +82,11 @@ describeEngine("local", "recording", (engine) => {
       expect(exactFrom("test_view").match(/\.titles/g)).toHaveLength(1);
     });
 
+    it("no private value that a public module happens to import", () => {
+      expect(exactFrom("test_private_value")).toContain('Code("6.2")');
+      expect(exactFrom("test_private_value")).not.toContain("LOWEST");
+    });
+
     it("an edited generator before its callers", () => {
       const order = recorded.exact.map(({ api }) => api);
       expect(order.indexOf("pairs")).toBeLessThan(order.indexOf("pair_count"));
@@ -116,6 +121,15 @@ describeEngine("local", "recording", (engine) => {
 
     it("the operands of a comparison so that it keeps its answer", async () => {
       expect(await evaluate(grown("Code <", "many"), "run(setup(1, 50))")).toEqual(Array(50).fill(true));
+    });
+
+    it("a comparison into a sort", async () => {
+      const draft = grown("sorted by Code", "larger", "return sorted(texts, key=Code)");
+      expect(await evaluate(draft, "len(set(run(setup(1, 200))))")).toBeGreaterThan(195);
+    });
+
+    it("a hash into a set, since its value may change", () => {
+      expect(grown("hash of Code", "many").code).toContain("return len({Code(text) for text in cases})");
     });
 
     it("links together with the labels that point into them", async () => {
@@ -157,9 +171,11 @@ describeEngine("local", "recording", (engine) => {
     expect(proposals[0]?.workload.code).not.toContain("test_function");
   });
 
-  it("does not take an order that depends on addresses for a change of behaviour", async () => {
-    const { probes, proposals } = await proposeRecorded({ ...only("test_any_order"), grow: false });
-    expect(proposals).toHaveLength(1);
+  it("takes neither a hash nor an order that depends on addresses for a change of behaviour", async () => {
+    const { probes, proposals } = await proposeRecorded({ ...only("test_any_order", "test_hash"), grow: false });
+    expect(proposals.map(({ workload }) => workload.name)).toEqual(
+      expect.arrayContaining(["in_any_order", "hash_of_code"]),
+    );
     expect(probes).toEqual([]);
   });
 

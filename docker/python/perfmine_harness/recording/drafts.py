@@ -11,6 +11,7 @@ from ..limits import TimeLimitError, time_limit
 from .growth.larger import larger_inputs
 from .growth.links import linked_inputs
 from .growth.many import many_inputs
+from .growth.ordering import sorted_inputs
 from .growth.values import spread
 from .plain import literal
 from .script import Inputs, outline, write_script
@@ -98,7 +99,8 @@ class Catalogue:
         if small and len(small[0].statements) <= SMALL_STATEMENTS:
             ways.append((("many", model, each) for model, each in many_inputs(small, self._accepts)))
         has_text = any(type(each.value) is str and not each.option for each in models[0].literals())
-        return _in_turns([ways[0], *ways[:0:-1]] if has_text else ways)
+        sorts = (("larger", program, inputs) for program, inputs in sorted_inputs(pool))
+        return _in_turns([sorts, *([ways[0], *ways[:0:-1]] if has_text else ways)])
 
     def _accepts(self, program: Program, texts: dict[Literal, str]) -> bool:
         inputs = Inputs({old: literal(text).source for old, text in texts.items()})

@@ -84,6 +84,9 @@ class PublicNames:
                 continue
             at_home = (home.lstrip("_") + ".").startswith(module + ".")
             exported = at_home or attribute in contents.get("__all__", ())
+            if not outside and not exported and "__all__" in contents and "._" in "." + home:
+                # The module only imports it for its own use.
+                continue
             renamed = callable(value) and getattr(value, "__name__", attribute) != attribute
             rank = (not exported, module.count("."), renamed, not at_home)
             if id(value) not in self._found or rank < self._found[id(value)][0]:

@@ -97,7 +97,7 @@ class Recorder:
     def access(self, owner: Any, template: str, operands: Sequence[Any], action: Callable[[], Any]) -> Any:
         term = Form(template, tuple(map(self._values.capture, (owner, *operands))))
         reading = template == _Target.READ
-        step = self._step(term, f"{type(owner).__name__} []", view=reading)
+        step = self._step(term, type(owner).__name__ + (" []" if "[" in template else " attribute"), view=reading)
         result = self._perform(step, action)
         if not reading:
             _mark_effect(step, step.needs[:1])

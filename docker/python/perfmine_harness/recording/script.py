@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Iterable
 
 from .names import HARMLESS_MODULES
-from .terms import Form, Literal, Name, Program, Term, Variable, leaves, substitute
+from .terms import HASHED, Form, Literal, Name, Program, Term, Variable, leaves, substitute
 
 # src/ecosystems/python/recording/drafts.ts replaces this line once it has chosen a size.
 SIZE_LINE = 'PARAMS = {"size": [1]}'
@@ -41,7 +41,13 @@ def write_script(program: Program, inputs: Inputs, aliases: dict[str, str]) -> s
     writer = _Writer(terms, aliases, {name for line in inputs.preamble for name in re.findall(r"^(\w+) =", line)})
     made = {writer.text(variables[literal]): source for literal, source in inputs.values.items()}
     *statements, result = map(writer.text, terms)
-    setup, run = (_many if inputs.many else _once)(made, list(inputs.preamble), statements, result)
+    if inputs.many:
+        last = terms[-1]
+        hashed = writer.text(last.parts[0]) if isinstance(last, Form) and last.template == HASHED else None
+        setup = _function("setup(seed, size)", _cases(made, list(inputs.preamble)))
+        run = _function("run(cases)", _over_cases(", ".join(made), statements, hashed or result, bool(hashed)))
+    else:
+        setup, run = _once(made, list(inputs.preamble), statements, result)
     if "rng." in setup:
         setup = setup.replace("\n", "\n    rng = random.Random(seed)\n", 1)
     constants = [SIZE_LINE] if made else []
@@ -73,13 +79,12 @@ def _once(made: dict[str, str], preamble: list[str], statements: list[str], resu
     return setup, _function("run(inputs)", [*([f"{names} = inputs"] if made else []), *statements, f"return {result}"])
 
 
-def _many(made: dict[str, str], preamble: list[str], statements: list[str], result: str) -> tuple[str, str]:
-    names = ", ".join(made)
-    setup = _function("setup(seed, size)", _cases(made, preamble))
+def _over_cases(names: str, statements: list[str], result: str, hashing: bool) -> list[str]:
     if not statements and len(result + names) < WIDTH - 30:
-        return setup, _function("run(cases)", [f"return [{result} for {names} in cases]"])
+        each = f"{result} for {names} in cases"
+        return [f"return len({{{each}}})" if hashing else f"return [{each}]"]
     loop = _block(f"for {names} in cases", [*statements, f"results.append({result})"])
-    return setup, _function("run(cases)", ["results = []", loop, "return results"])
+    return ["results = []", loop, "return len(set(results))" if hashing else "return results"]
 
 
 def _cases(made: dict[str, str], preamble: list[str]) -> list[str]:

@@ -8,7 +8,21 @@ from typing import Iterator
 from .folding import fold_lists, fold_statements
 from .names import HARMLESS_MODULES
 from .plain import literal
-from .terms import Form, Name, Program, Step, Term, Unwritable, Variable, builtin, call, leaves, substitute, tuple_of
+from .terms import (
+    HASHED,
+    Form,
+    Name,
+    Program,
+    Step,
+    Term,
+    Unwritable,
+    Variable,
+    builtin,
+    call,
+    leaves,
+    substitute,
+    tuple_of,
+)
 
 MAX_STEPS = 700
 MAX_READERS = 3
@@ -37,7 +51,12 @@ def _endings(step: Step) -> Iterator[list[Step]]:
     if not step.plain:
         # What the test reads from an object is plain data, and cheaper to compare than the object.
         readers = [user for user in step.users if user.plain and not user.effect and len(user.needs) == 1]
-        yield from ([reader] for reader in readers[:MAX_READERS] if not reader.api.endswith(("==", "!=")))
+        yield from ([reader] for reader in readers[:MAX_READERS] if _is_only_a_reader(reader))
+
+
+def _is_only_a_reader(step: Step) -> bool:
+    """One that runs edited code is the subject of a program of its own, and a comparison is the test's check."""
+    return not step.entered and not step.api.endswith(("==", "!="))
 
 
 def _without_check(step: Step) -> Step:
@@ -91,6 +110,8 @@ def _program(subject: Step, outputs: list[Step], origin: str) -> Program | Unwri
             return leaf
     returned = list(dict.fromkeys(map(_shown_by, outputs)))
     statements, result = _arranged(steps, returned)
+    if isinstance(result, Form) and result.parts[:1] == (builtin("hash"),):
+        result = Form(HASHED, result.parts[1:])
     api = _api(subject)
     is_direct = subject.entered.replace(".__init__", "").rpartition(".")[2] == api.rpartition(".")[2]
     reach = 3 if is_direct else max(step.reach for step in [subject, *steps])

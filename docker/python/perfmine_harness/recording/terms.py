@@ -5,6 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Any, Callable, Iterable, Iterator, Union
 
+# Hashes an object without showing the hash, whose value is no part of anyone's behaviour.
+HASHED = "len({{{0}}})"
+
 
 @dataclass(frozen=True)
 class Literal:

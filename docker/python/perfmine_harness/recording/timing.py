@@ -54,13 +54,19 @@ def take_trial(script: Script, request: dict[str, Any]) -> dict[str, Any]:
         total = math.fsum(abs(number) * (1 + position % 7) for position, number in enumerate(output["numbers"]))
         digests.update(exact=output["exact"], rough=f"{output['shape'] or output['exact']} {total:.4e}")
     return {
-        "seconds": seconds,
+        "seconds": min([seconds, *_further_times(script, request)]),
         "untimed": untimed,
         "reached": bool(reached),
         "empty": _is_empty(result),
         "bytes": len(frozen.data),
         "digests": digests,
     }
+
+
+def _further_times(script: Script, request: dict[str, Any]) -> Iterator[float]:
+    """Other processes disturb even processor time, in short bursts. Each run has a new seed, so no cache gains."""
+    for number in range(1, request.get("runs", 1)):
+        yield _timed(script, _set_up(script, request["seed"] + 1000 * number, request.get("size")))[0]
 
 
 def find_size(script: Script, size: int, aim: float) -> Iterator[dict[str, Any]]:

@@ -3,8 +3,10 @@ import { type GrownDraft, withImports } from "./drafts.js";
 import { agree, type Failure, failed, type Sides, type Trial, type TrialRequest } from "./trials.js";
 
 const FIRST_SIZE = 4;
-const SCREENING_SECONDS = 0.005;
-const SHORTEST_SECONDS = 0.001;
+const SCREENING_SECONDS = 0.003;
+const SHORTEST_SECONDS = 0.000_7;
+/** In each trial. */
+const RUNS = { screening: 3, verifying: 2 };
 const SEEDS = [11, 12, 13] as const;
 /** A gain below this is not worth a second look. */
 const HINT_OF_GAIN = 1.12;
@@ -90,9 +92,11 @@ async function assess(
   if (failed(sizing)) return rejection(sizing, "base");
   if (sizing.seconds < SHORTEST_SECONDS) return "did not take longer as they grew";
 
+  const runs = aim === SCREENING_SECONDS ? RUNS.screening : RUNS.verifying;
   const pairs: Pair[] = [];
   for (const seed of SEEDS) {
-    const pair = await runPair({ ...requestFor({ draft, ...sizing }, aim), seed }, sides);
+    const request = requestFor({ draft, ...sizing }, aim);
+    const pair = await runPair({ ...request, seed, runs, limit: runs * request.limit }, sides);
     if (typeof pair === "string") return pair;
     pairs.push(pair);
     if (!goesOn(pairs)) break;

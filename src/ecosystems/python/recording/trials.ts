@@ -33,6 +33,8 @@ export interface TrialRequest {
   size?: number;
   /** Processor seconds, for set-up and reading the result too. */
   limit: number;
+  /** The time is the best of this many runs, all but the first with other seeds. */
+  runs?: number;
   watch?: ChangedCode[];
   /** Also gives digests that ignore the order of sets and the last digits of floats. */
   thorough?: boolean;

@@ -25,6 +25,8 @@ const EDITS: Record<string, [string | RegExp, string][]> = {
   "shelf/catalogue.py": [
     ['self._parts = [int(part) for part in text.split(".")]', 'self._parts = tuple(map(int, text.split(".")))'],
     ["self._parts < other._parts", "other._parts > self._parts"],
+    ["hash(tuple(self._parts))", "hash((0, self._parts))"],
+    ["bound < self", "self > bound"],
     ["return [title for", "held = set(self._titles)\n        return [title for"],
     ["not in self._titles]", "not in held]"],
   ],
@@ -38,7 +40,7 @@ function read(path: string): string {
 export async function buildShelf(engine: Engine) {
   const repository = new TestRepository();
   const paths = Object.keys(EDITS);
-  const all = [...paths, "shelf/__init__.py", "tests/test_shelf.py"];
+  const all = [...paths, "shelf/__init__.py", "shelf/_bounds.py", "tests/test_shelf.py"];
   const base = repository.commit("Start", Object.fromEntries(all.map((path) => [path, read(path)])));
   const edited = Object.entries(EDITS).map(([path, edits]) => [
     path,
