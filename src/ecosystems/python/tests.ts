@@ -6,7 +6,11 @@ import { callHarness } from "./harness-call.js";
 /** The harness keeps to its time by itself. This much later it is taken to be stuck. */
 const GRACE_SECONDS = 20;
 
+/** The budget suits most projects. One that is slow to import, or a busy machine, gets a second search this much longer. */
+const SECOND_SEARCH_FACTOR = 4;
+
 const foundSchema = z.object({
+  out_of_time: z.boolean(),
   ran: z.number(),
   unloadable: z.array(z.string()),
   covering: z.array(z.string()),
@@ -28,11 +32,17 @@ export async function findTests(
     native: paths.some((path) => !path.endsWith(".py")),
     expert: await expertModules(trees),
     test_args: base.recipe.test_args,
-    seconds: budgetSeconds,
   };
-  const { reply, log } = await callHarness(base, "suite.find", request, foundSchema, budgetSeconds + GRACE_SECONDS);
+  function search(seconds: number) {
+    return callHarness(base, "suite.find", { ...request, seconds }, foundSchema, seconds + GRACE_SECONDS);
+  }
+  const first = await search(budgetSeconds);
+  const outOfTime = first.timedOut || first.reply?.out_of_time;
+  const { reply, log } = outOfTime ? await search(budgetSeconds * SECOND_SEARCH_FACTOR) : first;
   // The process that replies loads nothing but pytest. Its silence must not pass for a repository with no tests.
-  return { ...(reply ?? { ran: 0, unloadable: ["pytest"], covering: [], reaching: [] }), log };
+  if (!reply) return { ran: 0, unloadable: ["pytest"], covering: [], reaching: [], log };
+  const { ran, unloadable, covering, reaching } = reply;
+  return { ran, unloadable, covering, reaching, log };
 }
 
 export async function runTests(built: Built, tests: string[], timeoutSeconds: number): Promise<TestRun> {

@@ -153,6 +153,19 @@ describeEngine("local", "a project's tests", (engine) => {
     expect(result.passed).toEqual([ids[1]]);
   });
 
+  it("run in spite of an installed plugin that does not import", async () => {
+    const folder = `${base.sandbox.paths.scratch}/plugins`;
+    await base.sandbox.writeFiles(folder, {
+      "outdated-1.dist-info/METADATA": "Name: outdated\nVersion: 1\n",
+      "outdated-1.dist-info/entry_points.txt": "[pytest11]\noutdated = absent_plugin\n",
+    });
+    const withPlugin = { ...base, recipe: { ...base.recipe, env: { PYTHONPATH: folder } } };
+    expect(await runTests(withPlugin, ["tests/test_area.py::test_name"], 60)).toMatchObject({
+      passed: ["tests/test_area.py::test_name"],
+      log: expect.stringContaining("outdated is left out"),
+    });
+  });
+
   it("do not fail for missing a deadline of Hypothesis", async () => {
     expect((await runTests(base, ["unruly/check_property.py::test_slow"], 60)).passed).toHaveLength(1);
   });

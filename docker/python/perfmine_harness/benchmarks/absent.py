@@ -17,7 +17,7 @@ def without_absent_imports(content: bytes, own_names: set[str]) -> tuple[bytes, 
     lines = content.splitlines(keepends=True)
     absent: set[str] = set()
     for node in reversed(tree.body if tree else []):
-        if not isinstance(node, (ast.Import, ast.ImportFrom)) or getattr(node, "level", 0):
+        if not isinstance(node, (ast.Import, ast.ImportFrom)) or (isinstance(node, ast.ImportFrom) and node.level):
             continue
         bound = dict(imported_names(node, ""))
         packages = {origin.partition(".")[0] for origin in bound.values()}

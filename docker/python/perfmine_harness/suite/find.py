@@ -38,11 +38,15 @@ def main(arguments: list[str]) -> None:
         tests = [*(result for result in doctests if _survives(result["id"], expert)), *tests]
     covering = _within_limits(tests)
     offered = {result["id"] for result in (*covering, *doctests)}
-    broken = _broken_files(search)
+    unreached = [] if covering else _unreached_in_time(search)
+    if unreached:
+        print(f"The time ran out before a test of {unreached[0]} had ended. See environment.test_seconds.")
+    broken = unreached + _broken_files(search)
     likely = [path for path in broken if search.scores[path] >= max(search.scores.values()) * LIKELY_SHARE]
     # Once the change is reached, another recipe is worth its time only for a file that promises more.
     finds = [search.scores.get(file_of(result["id"]), 0.0) for result in tests if search.is_find(result)]
     reply = {
+        "out_of_time": bool(unreached),
         # That unrelated tests run is no proof of a recipe.
         "ran": 0 if likely and not covering else sum(result["outcome"] != "skipped" for result in results),
         "unloadable": [path for path in broken if search.scores[path] > max(finds, default=-1.0)],
@@ -52,14 +56,21 @@ def main(arguments: list[str]) -> None:
     write_json(arguments[1], reply)
 
 
+def _unreached_in_time(search: Search) -> list[str]:
+    """The likeliest test file, if the time ran out before anything was learnt of it."""
+    progress = search.progress
+    if not search.scores or not (progress.timed_out or monotonic() >= search.deadline):
+        return []
+    known = {file_of(test) for test, result in progress.results.items() if result["outcome"] != "timed_out"}
+    likeliest = max(search.scores, key=search.scores.__getitem__)
+    return [] if likeliest in known | (progress.unloadable - progress.slow) else [likeliest]
+
+
 def _broken_files(search: Search) -> list[str]:
     """Test files that did not load, or whose tests only fail, as they do for a missing plugin. The likeliest first."""
     outcomes = {(file_of(test), result["outcome"]) for test, result in search.progress.results.items()}
     failing = {path for path, outcome in outcomes if outcome == "failed" and (path, "passed") not in outcomes}
     broken = (search.progress.unloadable - search.progress.slow | failing) & search.texts.keys()
-    if not outcomes and search.texts and (search.progress.timed_out or monotonic() >= search.deadline):
-        print("The time ran out before any test had run. See environment.test_seconds.")
-        broken.add(max(search.scores, key=search.scores.__getitem__))
     return sorted(broken, key=lambda path: (-search.scores[path], path))
 
 

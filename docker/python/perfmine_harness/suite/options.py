@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import importlib
+import importlib.metadata
 import os
 import random
 import sys
@@ -102,6 +102,18 @@ def _override(options: Any) -> None:
             setattr(options, name, value)
 
 
+def _broken_plugins() -> Iterator[str]:
+    """A single installed plugin that does not import would stop pytest, though the tests may never use it."""
+    for distribution in importlib.metadata.distributions():
+        for entry in distribution.entry_points:
+            if entry.group == "pytest11":
+                try:
+                    entry.load()
+                except Exception as error:
+                    print(f"The pytest plugin {entry.name} is left out: {error!a}")
+                    yield entry.name
+
+
 def start_pytest(files: Sequence[str], plugins: Sequence[object], test_args: Sequence[str], doctests: bool) -> None:
     """Runs a session on files of the tree, in this process."""
     root = tree_root()
@@ -118,4 +130,5 @@ def start_pytest(files: Sequence[str], plugins: Sequence[object], test_args: Seq
     random.seed(0)
     arguments = [*_ARGUMENTS, f"--rootdir={root}", "-o", f"cache_dir={storage}/cache"]
     arguments += [f"--benchmark-storage={storage}/benchmarks", *(["--doctest-modules"] if doctests else [])]
+    arguments += [f"-pno:{name}" for name in _broken_plugins()]
     pytest.main([*paths, *arguments, *test_args], plugins=[_Neutral(paths, test_args), *plugins])
