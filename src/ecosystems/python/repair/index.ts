@@ -32,14 +32,17 @@ function describingFiles(files: string[], paths: string[]): string[] {
 }
 
 async function adapt(hint: Recipe, request: RecipeRequest): Promise<Recipe> {
-  const { reader, paths, modules } = await projectOf(request, hint.env.PERFMINE_PROJECT);
+  const { PERFMINE_PROJECT: directory, ...env } = hint.env;
+  const hinted = await projectOf(request, directory);
+  // In a repository of several projects, the hint may be for another one.
+  const { reader, paths, modules } = hinted.paths.length > 0 ? hinted : await projectOf(request);
   // The hint's modules may be a correction of the derived ones, so they stay wherever they fit.
   const fit = holdsAny(reader, hint.modules, paths) || !holdsAny(reader, modules, paths);
   return {
     ...hint,
     modules: fit ? hint.modules : modules,
     env: {
-      ...hint.env,
+      ...env,
       ...(reader.directory && { PERFMINE_PROJECT: reader.directory }),
       ...(await versionVariables(reader, request.source, request.commit)),
     },

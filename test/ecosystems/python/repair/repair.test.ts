@@ -78,9 +78,9 @@ describeEngine("local", "a recipe from elsewhere", (engine) => {
     return repair.audit(await startPython(engine(), { ...recipe, build, test_args }, source, commit), source, commit);
   }
 
-  it("takes this commit's version, and the modules that hold this change", async () => {
+  it("takes this commit's version, and the project and modules that hold this change", async () => {
     const source = await open(repo.path);
-    const hint = { ...recipe, env: { PERFMINE_VERSION: "1.0", CFLAGS: "-O2" } };
+    const hint = { ...recipe, env: { PERFMINE_PROJECT: "other", PERFMINE_VERSION: "1.0", CFLAGS: "-O2" } };
     expect(await repair.adapt(hint, { ...request, source, paths: ["second/__init__.py"] })).toEqual({
       ...hint,
       env: { PERFMINE_VERSION: "2.1", CFLAGS: "-O2" },
