@@ -185,7 +185,7 @@ def _read_collection(value: Any) -> Any:
 def _text(value: Any) -> str:
     kind = type(value)
     if _overrides(kind, object, "__repr__"):
-        return ADDRESS.sub("", repr(value))
+        return ADDRESS.sub("", repr(value)).replace(str(id(value)), "")
     return ADDRESS.sub("", str(value)) if _overrides(kind, object, "__str__") else ""
 
 
