@@ -155,6 +155,35 @@ describeEngine("local", "recording", (engine) => {
     expect(raised).toMatchObject({ raised: true, error: expect.stringContaining("ZeroDivisionError") });
   });
 
+  it("times trials by a clock that moves between the kernel's ticks", async () => {
+    const server = await TrialServer.open(shelf.request.base);
+    const code = [
+      "from perfmine_harness.recording.timing import _processor_time as now",
+      "def setup(seed): pass",
+      "def run(inputs): return len({(sum(range(3000)), now()) for _ in range(20)}) > 15",
+    ].join("\n");
+    const trial = await server.run({ code, seed: 1, limit: 10 });
+    await server.close();
+    expect(trial).toMatchObject({ empty: false });
+  });
+
+  it("leaves an object's id out of its result", async () => {
+    const code = [
+      "class Tag:",
+      "    def __repr__(self): return f'<tag @ {id(self)}>'",
+      "def setup(seed): return [Tag() for _ in range(3)]",
+      "def run(tags): return tags[PLACE]",
+    ].join("\n");
+    const server = await TrialServer.open(shelf.request.base);
+    const [first, second] = await server.digests(
+      [0, 1].map((at) => code.replace("PLACE", `${at}`)),
+      10,
+    );
+    await server.close();
+    expect(first).toMatch(/^[0-9a-f]{64}/);
+    expect(second).toBe(first);
+  });
+
   it("proposes a sized workload that takes a seed", async () => {
     const { proposals, probes } = await proposeRecorded(only("test_function"));
     expect(probes).toEqual([]);

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import math
-import time
+import resource
 import warnings
 from typing import Any, Dict, Iterator
 
@@ -41,12 +41,12 @@ def load_script(code: str) -> Script:
 
 def take_trial(script: Script, request: dict[str, Any]) -> dict[str, Any]:
     """Equal `raw` digests show that results agree. Others need `thorough`, which may cost more than the run."""
-    started = time.process_time()
+    started = _processor_time()
     inputs = _set_up(script, request["seed"], request.get("size"))
     with contextlib.ExitStack() as stack:
         reached = stack.enter_context(Watch(request["watch"]).first_reached()) if request.get("watch") else []
         seconds, result, frozen = _timed(script, inputs)
-    untimed = time.process_time() - started - seconds
+    untimed = max(1e-6, _processor_time() - started - seconds)
     digests = {"raw": hashlib.sha256(frozen.data).hexdigest()}
     if request.get("thorough"):
         output = fingerprint(frozen)
@@ -77,14 +77,14 @@ def find_size(script: Script, size: int, aim: float) -> Iterator[dict[str, Any]]
             if previous is None:
                 # A first call pays for what the library prepares once.
                 _timed(script, _set_up(script, 100 + seed, min(size, SMALL_SIZE)))
-            started = time.process_time()
+            started = _processor_time()
             seconds = _timed(script, _set_up(script, seed, size))[0]
         except Exception:
             if size >= SMALL_SIZE:
                 raise
             size = _rounded(size * 1.5)
             continue
-        affordable = _affordable_growth(seconds, time.process_time() - started - seconds, aim)
+        affordable = _affordable_growth(seconds, _processor_time() - started - seconds, aim)
         yield {"size": size, "seconds": seconds}
         if seconds > 0.6 * aim or size >= MAX_SIZE or affordable < 1.3:
             return
@@ -110,6 +110,12 @@ def _rounded(size: float) -> int:
     return math.ceil(size / unit) * unit
 
 
+def _processor_time() -> float:
+    """On Linux, `time.process_time` moves only in ticks of several milliseconds while a trial's limit is set."""
+    usage = resource.getrusage(resource.RUSAGE_SELF)
+    return usage.ru_utime + usage.ru_stime
+
+
 def _set_up(script: Script, seed: int, size: int | None) -> Any:
     if "__failure__" in script:
         raise script["__failure__"]
@@ -119,13 +125,13 @@ def _set_up(script: Script, seed: int, size: int | None) -> Any:
 
 def _timed(script: Script, inputs: Any) -> tuple[float, Any, Snapshot]:
     """As in sample.py, reading the result counts only where it may run the repository's code."""
-    started = time.process_time()
+    started = _processor_time()
     result = script["run"](inputs)
     if hasattr(type(result), "__next__"):
         result = drained(result)
-    returned = time.process_time()
+    returned = _processor_time()
     frozen = snapshot(result)
-    return max(1e-6, (time.process_time() if frozen.lazy else returned) - started), result, frozen
+    return max(1e-6, (_processor_time() if frozen.lazy else returned) - started), result, frozen
 
 
 def _is_empty(result: Any) -> bool:

@@ -70,10 +70,10 @@ class _Server:
 
     def _work(self, request: dict[str, Any], emit: Emit) -> None:
         self._imports.report_to(emit)
-        if request.get("thorough"):
-            self._ballast = _ballast()
         try:
             scripts = [load_script(code) for code in request["scripts"]]
+            if request.get("thorough"):
+                self._ballast = _ballast()
             self._imports.running = True
             emit({"event": "started", "limit": WAITING_SECONDS + 4 * request["limit"]})
             _limit(request["limit"])

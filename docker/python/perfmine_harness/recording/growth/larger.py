@@ -11,6 +11,7 @@ from ..terms import Literal, Program
 from .values import Maker, is_sequence, length_of
 
 SEED_LABELS = ("seed", "random_state")
+NAMING = re.compile("name|key|label|version")
 MAX_ALONE = 4
 MAX_COUNT = 1_000_000
 # A count has no contents to draw, so the seed moves it a little.
@@ -94,7 +95,9 @@ def _together(chosen: Sequence[Literal], seeds: dict[Literal, str], maker: Maker
 def _is_code(literal: Literal) -> bool:
     """A name, a path or a number in a string. Real ones are many but never long."""
     text = literal.value
-    return isinstance(text, str) and not text.isalpha() and not re.search(r"[\s,;]", text)
+    if not isinstance(text, str):
+        return False
+    return bool(NAMING.search(literal.label)) or not (text.isalpha() or re.search(r"[\s,;]", text))
 
 
 def _wider(literal: Literal) -> Iterator[Inputs]:
