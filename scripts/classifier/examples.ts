@@ -35,6 +35,7 @@ export function readKnownCommits(csvPath: string, repo: string): Set<string> {
 export async function collectExamples(repo: string, repository: Repository, known: Set<string>): Promise<Example[]> {
   const found = new Map<string, Signal[]>();
   const runStage: RunStage = async (stage, input, settings, trail) => {
+    if ("use" in stage) throw new Error("The free classifier is fitted without a model.");
     const outcome = await stage.run(input, settings, { source: repository } as StageContext<Repository>);
     const reason = outcome.status === "dropped" ? outcome.reason : undefined;
     trail.steps.push({ stage: stage.name, status: outcome.status, reason });
