@@ -70,11 +70,8 @@ function tellRecipe({ ecosystem, toolchain, resolved_as_of, env, ...lists }: Rec
 
 function tellWorkloads({ notes, proposals, changed_behaviour }: WorkloadsStory): string[] {
   const told = proposals.map(({ name, source, origin, code, kept, cases, untried }) => {
-    const fate = kept ? "kept" : cases.some(({ valid }) => valid) ? "valid, but others gained more" : "rejected";
-    const lines = [
-      ...cases.map(tellCheck),
-      ...(untried > 0 ? [`${untried} more cases are past workloads.max_cases`] : []),
-    ];
+    const fate = kept ? "kept" : cases.some(({ valid }) => valid) ? "valid, but not chosen" : "rejected";
+    const lines = [...cases.map(tellCheck), ...(untried > 0 ? [`${count(untried, "case")} not tried`] : [])];
     return `\n${name} (${source}, from ${origin}): ${fate}\n${indent(lines.join("\n"))}\n${quoted(code)}`;
   });
   return [

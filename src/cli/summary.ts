@@ -79,7 +79,7 @@ function whyNoTasks({ funnel, reasons }: RunSummary): string {
 function unfinishedWork({ finished, failures, awaited, stopped }: RunSummary): string {
   if (finished) return "";
   const lines = [
-    ...(stopped === null ? awaited : [`It stopped: ${stopped}`]),
+    ...(stopped === null ? awaited.map((what) => `It waits for ${what}`) : [`It stopped: ${stopped}`]),
     ...failures.map(({ id, error }) => `${id} failed: ${brief(error, 400)}`),
   ];
   return ["The run is unfinished. Repeat its command to resume.", ...lines.map((line) => indent(line))].join("\n");

@@ -113,6 +113,8 @@ export interface Ecosystem {
   build(engine: Engine, recipe: Recipe, source: Source, tree: string): Promise<Image>;
   readonly repair: RecipeRepair;
 
+  /** The names that a script uses although the language's custom makes them private. */
+  privateNamesIn(script: string): string[];
   /** False when only comments, documentation, annotations or layout differ. No changed code does not imply that. */
   editsExecutableCode(base: Built, trees: ChangeTrees): Promise<boolean>;
   findChangedCode(base: Built, trees: ChangeTrees): Promise<ChangedCode[]>;

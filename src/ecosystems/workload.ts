@@ -1,5 +1,4 @@
 import { z } from "zod";
-import { privateNamesIn } from "./python/private-names.js";
 
 export const workloadSourceSchema = z.enum(["user", "benchmark", "recorded", "written"]);
 export type WorkloadSource = z.infer<typeof workloadSourceSchema>;
@@ -33,6 +32,3 @@ export interface Proposals {
   /** For `show`: what was found, and what could not be made into a proposal and why. */
   notes: string[];
 }
-
-/** By ecosystem: the names that a script uses although the language's custom makes them private. */
-export const privateNameFinders: Record<string, (script: string) => string[]> = { python: privateNamesIn };

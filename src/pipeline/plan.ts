@@ -1,10 +1,11 @@
 import { join } from "node:path";
+import { InfrastructureError } from "../errors.js";
 import { SAMPLE_LOCATION } from "../git/bundled.js";
 import { ModelStop } from "../llm/contract.js";
 import { type Models, openModels } from "../llm/index.js";
 import type { Machine } from "../sandbox/contract.js";
 import type { StageName } from "../stages/contract.js";
-import { readUserWorkloads } from "../stages/workloads/user-workloads.js";
+import { readUserWorkloads, type UserWorkload } from "../stages/workloads/user-workloads.js";
 import { hashOf } from "../store/hash.js";
 import type { Course } from "./advance.js";
 import { findCandidates } from "./candidates.js";
@@ -101,9 +102,18 @@ export async function withPlan<T>(
     const all = changes.flat();
     const found = { changes: all.length, candidates: all.filter(({ trail }) => isKept(trail)).length };
     const queue = stopAfter === "mine" ? [] : queueCandidates(changes, settings.limit);
+    for (const text of unusedFolders(user?.workloads ?? [], queue)) onEvent({ type: "warning", text });
     const course = { settings, stopAfter, userWorkloads: user?.workloads ?? [], models };
     return use({ locations, machine, models, course, work, changes, queue, found });
   });
+}
+
+function unusedFolders(workloads: UserWorkload[], queue: Queued[]): string[] {
+  return [...new Set(workloads.map(({ commit_prefix }) => commit_prefix))]
+    .filter((prefix) => prefix !== "" && !queue.some(({ trail }) => trail.commit.startsWith(prefix)))
+    .map(
+      (prefix) => `The workloads in ${prefix}/ are for no candidate of this run. To try them, add --commit ${prefix}.`,
+    );
 }
 
 /** A resumption may have another budget or pace, and is still the same run. */
@@ -121,7 +131,7 @@ function classifierOf(models: Models, settings: Settings, { signal, halt, onEven
       try {
         return !signal.aborted && (await models.flush());
       } catch (error) {
-        if (!(error instanceof ModelStop)) throw error;
+        if (!(error instanceof ModelStop || error instanceof InfrastructureError)) throw error;
         halt(error.message);
         return false;
       }

@@ -49,6 +49,13 @@ describe("bad input", () => {
     expect(readFileSync(join(folder, "tasks/tasks.jsonl"), "utf8")).toBe("mine");
   });
 
+  it("warns of workloads that no candidate will use", async () => {
+    const folder = scratchDirectory();
+    writeFiles(folder, { "mine/f00f00f/sum.py": "def run(inputs): ...\n" });
+    const { stderr } = await perfmine(folder, ["run", repo.path, "--workloads", "mine", "--stop-after", "classify"]);
+    expect(stderr).toMatch(/warning: The workloads in f00f00f\/ are for no candidate/);
+  });
+
   it("keeps a commit's words as text", async () => {
     const folder = scratchDirectory();
     await perfmineJson(folder, ["run", repo.path, "--stop-after", "classify"]);

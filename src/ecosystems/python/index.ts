@@ -3,6 +3,7 @@ import { proposeBenchmarks } from "./benchmarks.js";
 import { editsExecutableCode, findChangedCode } from "./changed-code.js";
 import { build, recipes } from "./environment/index.js";
 import { harnessCommand, pythonPath } from "./layout.js";
+import { privateNamesIn } from "./private-names.js";
 import { proposeRecorded } from "./recording.js";
 import { repair } from "./repair/index.js";
 import { roleOf } from "./roles.js";
@@ -16,6 +17,7 @@ export const python: Ecosystem = {
   recipes,
   build,
   repair,
+  privateNamesIn,
   findChangedCode,
   editsExecutableCode,
   findTests,

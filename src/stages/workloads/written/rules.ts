@@ -1,4 +1,5 @@
-import { privateNameFinders, type Workload } from "../../../ecosystems/workload.js";
+import { ecosystemNamed } from "../../../ecosystems/registry.js";
+import type { Workload } from "../../../ecosystems/workload.js";
 import type { Checked } from "../check.js";
 
 const MAX_SCRIPT_CHARACTERS = 20_000;
@@ -33,7 +34,7 @@ export function brokenRules(
 ): BrokenRule[] {
   if (code.length > MAX_SCRIPT_CHARACTERS) return [{ rule: "too_large", words: [] }];
   const found: BrokenRule[] = [
-    { rule: "private_api", words: privateNameFinders[ecosystem]?.(code) ?? [] },
+    { rule: "private_api", words: ecosystemNamed(ecosystem).privateNamesIn(code) },
     { rule: "reveals_change", words: tellingWords(`${name}\n${code}`, vocabulary) },
   ];
   return found.filter(({ words }) => words.length > 0);
