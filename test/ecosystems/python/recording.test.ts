@@ -53,6 +53,7 @@ describeEngine("local", "recording", (engine) => {
       ["an operator on objects that were parameters", "test_operator", 'return Code("1.4") < Code("1.9")'],
       ["a generator, drained", "test_generator", "return list(pairs([5, 1, 8]))"],
       ["the caller of a private function", "test_caller", 'return report(["ash", "elm", "oak"])'],
+      ["the answer of a method that a doctest only shows", "is_above@", 'return Code("5.1").is_above(Code("4.7"))'],
       ["a doctest", "counting.neighbours@", "return neighbours([4, 9, 5, 1])"],
     ])("%s", (_, test, line) => {
       expect(exactFrom(test)).toContain(line);

@@ -203,6 +203,7 @@ class Recorder:
     def _perform(self, step: Step, action: Callable[[], Any]) -> Any:
         """A step that raises is not kept."""
         result = self._watched(step, action)
+        step.void = result is None
         step.plain = is_plain(result)
         step.lazy = _is_iterator(result)
         self._keep(step)

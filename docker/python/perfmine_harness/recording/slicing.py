@@ -143,8 +143,9 @@ def _taken_one_by_one(outputs: list[Step]) -> Step | None:
 
 
 def _shown_by(output: Step) -> Step:
-    """A call made for its effect returns nothing, so the object that it changed is the result."""
-    return list(output.needs[0].owners())[-1] if output.effect and output.needs else output
+    """Where a call is made for its effect and gives no data, the object that it changed is the result."""
+    gives_data = output.plain and not output.void
+    return list(output.needs[0].owners())[-1] if output.effect and output.needs and not gives_data else output
 
 
 def _name_for(step: Step) -> str:

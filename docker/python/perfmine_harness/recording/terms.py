@@ -66,6 +66,8 @@ class Step:
     view: bool = False
     # It is made for its effect.
     effect: bool = False
+    # Its result is None.
+    void: bool = False
     # Its result is an iterator, or holds one.
     lazy: bool = False
     # Its result is plain data.
