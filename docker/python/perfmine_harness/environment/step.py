@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 import sys
 from typing import Any, Callable, Mapping, Sequence
@@ -53,6 +54,11 @@ def harness_command(python: str, module: str, *arguments: str) -> list[str]:
 
 
 def last_line(output: str) -> str:
+    """Where the output ends in a traceback, the line that names the exception, whose message may go on for several."""
+    _, traceback, rest = output.rpartition("Traceback (most recent call last):\n")
+    exception = re.search(r"^[\w.]+(Error|Exception): .*", rest, re.MULTILINE) if traceback else None
+    if exception:
+        return exception.group()[:300]
     lines = [line.strip() for line in output.splitlines() if line.strip()]
     return lines[-1][:300] if lines else "no output"
 

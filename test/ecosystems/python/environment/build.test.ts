@@ -124,6 +124,14 @@ describeEngine("local", "a flat layout with no packaging", (engine) => {
     );
   });
 
+  it("names the exception that keeps the code from loading", async () => {
+    const raising = {
+      ...recipe,
+      build: [`echo 'raise OSError("no library\\\\nSee the manual")' > iniconfig/__init__.py`],
+    };
+    await expect(build(engine(), raising, trees.source, trees.base)).rejects.toThrow("(OSError: no library)");
+  });
+
   it("builds each side afresh, so that a failed rebuild is a failure though the code would import", async () => {
     const generating = {
       ...recipe,
