@@ -2,6 +2,7 @@ import { BuildError } from "../../../errors.js";
 import type { Engine } from "../../../sandbox/contract.js";
 import { hashOf } from "../../../store/hash.js";
 import type { RecipeAttempts, RecipeRequest, Rejection } from "../../contract.js";
+import type { Recipe } from "../../recipe.js";
 import { Derivation, type Plan } from "./derivation.js";
 import { missingModules } from "./imports.js";
 import { BackendError } from "./step.js";
@@ -15,7 +16,7 @@ export async function* recipes(engine: Engine, request: RecipeRequest): RecipeAt
   let plan: Plan | null = { dated: true, wide: false, install: "backend", missing: [] };
   for (let count = 0; plan && count < mostPlans; count++) {
     const label = labelOf(plan, request);
-    const recipe = await derivation.recipeFor(plan).catch((error: unknown) => {
+    const recipe: Recipe | BuildError = await derivation.recipeFor(plan).catch((error: unknown) => {
       if (error instanceof BuildError) return error;
       throw error;
     });
