@@ -137,6 +137,17 @@ describeEngine("local", "recording", (engine) => {
       expect(await evaluate(grown("route_length", "linked"), "run(setup(1, 90))")).toBeGreaterThanOrEqual(30);
     });
 
+    it("links with a cycle into more of them", async () => {
+      const draft = grown("route_length", "linked", "rng.sample(range(size), 2)");
+      expect(await evaluate(draft, "any(a > b for a, b in setup(1, 90)[0])")).toBe(true);
+    });
+
+    it("only into valid Python", async () => {
+      const scripts = JSON.stringify(recorded.grown.map(({ code }) => code));
+      const compiled = await evaluate(grown("Code", "many"), `len([compile(code, "", "exec") for code in ${scripts}])`);
+      expect(compiled).toBe(recorded.grown.length);
+    });
+
     it("an endless code, or one of two lists alone, only as a last resort", () => {
       expect(grown("Code", "larger").odd).toBe(true);
       expect(grown("Code", "many").odd).toBe(false);

@@ -121,7 +121,7 @@ def _program(subject: Step, outputs: list[Step], origin: str) -> Program | Unwri
 
 def _api(subject: Step) -> str:
     """`list(f(x))` is named after `f`."""
-    while not subject.view and not subject.api.isidentifier():
+    while not subject.view and (not subject.api or " " in subject.api):
         sources = [need for need in subject.needs if need.lazy and (need.library or not need.api)]
         if not sources:
             break

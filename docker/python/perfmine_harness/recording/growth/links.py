@@ -17,10 +17,10 @@ SHAPES = {
     "shallow": "[(rng.randrange(v), v{rest}) for v in range(1, size){twice}]",
     "dense": "[(u, v{rest}) for v in range(size) for u in range(v) if u == v - 1 or rng.random() < 0.5]",
 }
-CYCLES = " + [(*rng.sample(range(size), 2){rest}) for _ in range(size)]"
+CYCLES = " + [(*rng.sample(range(size), 2){tail}) for _ in range(size)]"
 # Each pair is linked one way or the other.
-TOURNAMENT = "[(*rng.sample((u, v), 2){rest}) for v in range(size) for u in range(v)]"
-QUANTITY = re.compile("weight|cost|capacity|cutoff|depth|limit|seed|^k$|^n$")
+TOURNAMENT = "[(*rng.sample((u, v), 2){tail}) for v in range(size) for u in range(v)]"
+QUANTITY = re.compile("weight|cost|capacity|cutoff|depth|limit|size|seed|^k$|^n$")
 
 
 def linked_inputs(program: Program) -> Iterator[Inputs]:
@@ -84,7 +84,8 @@ def _rest(rows: list[Sequence[Any]], maker: Maker) -> str:
 
 def _table(value: Any, shape: str, rest: str, twice: str) -> str:
     if not isinstance(value, dict):
-        return shape.format(rest=rest, twice=twice)
+        # Without the comma, a pair with nothing after it would be no tuple.
+        return shape.format(rest=rest, tail=rest or ",", twice=twice)
     later = "range(u + 1, min(u + 4, size))" if shape == SHAPES["deep"] else "range(size)"
     near = f"[v for v in {later} if v == u + 1 or rng.random() < 0.5]"
     if shape.startswith(SHAPES["shallow"]):

@@ -129,6 +129,10 @@ def _accepted_patterns(
 def _from_patterns(
     texts: list[Literal], rows: list[tuple[str, ...]], others: dict[Literal, str], tables: dict[str, list[str]]
 ) -> Inputs:
+    if len(rows) == 1:
+        # A text with nothing to vary stays where it is.
+        texts = [text for text, pattern in zip(texts, rows[0]) if hole_count([pattern])]
+        rows = [tuple(pattern for pattern in rows[0] if hole_count([pattern]))]
     counts = [hole_count(row) for row in rows]
     arguments = numbers_source(counts)
     preamble = []
@@ -137,7 +141,7 @@ def _from_patterns(
         preamble = [f"numbers = {arguments[1:]}" if max(counts) > 1 else f"number = {arguments}"]
         arguments = "*numbers" if max(counts) > 1 else "number"
     if len(rows) == 1:
-        values = {text: formatted(each, arguments) for text, each in zip(texts, rows[0]) if hole_count([each])}
+        values = {text: formatted(each, arguments) for text, each in zip(texts, rows[0])}
         return Inputs({**values, **others}, tuple(preamble), tables, many=True)
     if len(texts) == 1:
         values = {texts[0]: f"FORMATS[i % len(FORMATS)].format({arguments})"}
