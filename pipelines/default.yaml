@@ -1,1 +1,106 @@
-{}
+# Every setting, at its default. Your own file needs only the keys that it changes.
+
+# docs/commands.md
+repos: []
+since: null
+until: null
+limit: null
+tasks: null
+
+# docs/sandboxes.md
+sandbox:
+  base_image: null
+  build_network: null
+  ca_bundle: null
+  download_variables: []
+  memory_mb: 4096
+  max_processes: 1024
+  scratch_mb: 2048
+  min_free_disk_mb: 1024
+  kind: null
+
+# docs/models.md
+model:
+  default: null
+  classify: null
+  environment: null
+  workloads: null
+  statement: null
+  max_cost: null
+  max_tokens: null
+  prices: []
+  batch: false
+  prompts: null
+  output_tokens: 16000
+  concurrency: 4
+  replicate: 0
+  wait_seconds: 0
+
+# docs/mining.md
+mine:
+  max_source_files: 40
+  max_files: 300
+
+# docs/mining.md
+classify:
+  # threshold is fitted with the weights, in data/classifier.json.
+  max_changed_lines: 5000
+  ask_model: plausible
+  min_confidence: 0.5
+  max_diff_chars: 24000
+
+# docs/environments.md
+environment:
+  test_seconds: 12
+  recipes: []
+  nearby: 2
+  agent:
+    max_steps: 15
+    max_seconds: 1800
+    max_tokens: 400000
+
+# docs/workloads.md
+workloads:
+  sources: [user, benchmark, recorded]
+  wanted: 3
+  least: 1
+  guards: 1
+  promising_ratio: 1.15
+  max_proposals: 6
+  max_cases: 12
+  grow: true
+  search_seconds: 20
+  min_seconds: 0.0002
+  aim_seconds: 0.01
+  max_seconds: 2
+  written:
+    context: [message, pull_request, diff, source, example]
+    max_apis: 2
+    samples: 2
+    repairs: 2
+    rounds: 2
+    promising_ratio: 1.3
+
+# docs/measuring.md
+measure:
+  gate:
+    alpha: 0.002
+    min_ratio: 1.2
+    min_snr: 2
+  screen_rounds: 4
+  screen_ratio: 1.12
+  min_rounds: 12
+  max_rounds: 48
+  max_seconds: 60
+  sandboxes: 3
+  test_seconds: 120
+  broken_tests: drop
+
+# docs/scoring.md
+scoring:
+  parity: 0.95
+  alpha: 0.002
+  min_gain: 1.1
+  max_slowdown: 1.2
+  min_rounds: 12
+  max_rounds: 200
