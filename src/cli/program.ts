@@ -27,6 +27,11 @@ export function createProgram(): Command {
     .option("--tasks <n>", "take repositories in turn, best first, until there are n tasks", positiveInteger)
     .addOption(new Option("--stop-after <stage>", "stop early and write no task set").choices(stageNames))
     .option("--workloads <dir>", "also try dir/* on every candidate, and dir/<commit prefix>/* on that commit")
+    .option(
+      "--retry <reason>",
+      "redo what was dropped for this reason, as after mending the machine (repeatable)",
+      collect,
+    )
     .option("--out <dir>", "where the task set goes", "tasks")
     .option("--model <provider/id>", "openai/ID, anthropic/ID or files/NAME; without it no model is called")
     .option("--max-cost <usd>", "stop, resumably, before the run costs more; needs model.prices", positiveNumber)

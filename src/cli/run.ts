@@ -3,6 +3,7 @@ import { modelSettingsSchema } from "../llm/settings.js";
 import { estimateRun } from "../pipeline/estimate.js";
 import type { RunEvent } from "../pipeline/events.js";
 import type { RunOptions } from "../pipeline/plan.js";
+import { allReasons } from "../pipeline/reasons.js";
 import { runPipeline } from "../pipeline/run.js";
 import type { Settings } from "../pipeline/settings.js";
 import type { StageName } from "../stages/contract.js";
@@ -23,6 +24,7 @@ interface RunFlags extends SettingsFlags {
   since?: string;
   until?: string;
   commit?: string[];
+  retry?: string[];
   limit?: number;
   tasks?: number;
   stopAfter?: StageName;
@@ -38,12 +40,17 @@ export async function run(repos: string[], flags: RunFlags): Promise<number> {
   if (flags.commit && (flags.since !== undefined || flags.until !== undefined)) {
     throw new InputError("--commit names the changes to try, so it cannot go with --since or --until.");
   }
+  const unknown = flags.retry?.find((reason) => !Object.hasOwn(allReasons, reason));
+  if (unknown !== undefined) {
+    throw new InputError(`--retry ${unknown}: no such reason. They are: ${Object.keys(allReasons).sort().join(", ")}.`);
+  }
   const settings = withFlags(await readSettings(flags), repos, flags);
   const start = <T>(work: (options: RunOptions) => Promise<T>): Promise<T> =>
     interruptibly((signal, progress) =>
       work({
         settings,
         commits: flags.commit ?? [],
+        retry: flags.retry ?? [],
         stopAfter: flags.stopAfter ?? "curate",
         workloadsDirectory: flags.workloads,
         out: flags.out,

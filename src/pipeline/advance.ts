@@ -57,7 +57,16 @@ export async function advance(trail: Trail, source: OpenSource, course: Course):
   const { memory_mb } = settings.sandbox;
   const limits = { cores: 1, memory_mb, sample_seconds, test_seconds: settings.measure.test_seconds };
   const measurement = measured.output;
-  const curateInput = { repo, change, environment: { recipe, base_image }, measurement, limits, labels };
+  const model_written_recipe = source.hints.isModelWritten(change);
+  const curateInput = {
+    repo,
+    change,
+    environment: { recipe, base_image },
+    measurement,
+    limits,
+    labels,
+    model_written_recipe,
+  };
   const curated = await runStage(curateStage, curateInput, null, trail);
   if (curated.status !== "kept") return null;
   if (!models.has("statement")) return curated.output;

@@ -5,7 +5,7 @@ import type { Store } from "../store/store.js";
 
 /** How a commit got an environment: derived, from another commit's recipe, or from the agent. */
 export type Way = { by: "derivation" | "agent" } | { by: "hint"; hint: Recipe };
-type Worked = Way & { commit: string; date: string; recipe: Recipe };
+type Worked = Way & { commit: string; date: string; recipe: Recipe; model_written: boolean };
 
 /** The recipes that have worked in one repository. They enter no key but that of their own trial. */
 export class Hints {
@@ -40,8 +40,16 @@ export class Hints {
     return [...distinct.values()].slice(0, most);
   }
 
+  /** Whether the change's recipe goes back to the agent, through however many hints. */
+  isModelWritten(change: Change): boolean {
+    return this.worked.get(change.commit)?.model_written ?? false;
+  }
+
   add({ commit, date }: Change, recipe: Recipe, way: Way): void {
-    const entry = { ...way, commit, date, recipe };
+    const inherits = (from: Worked): boolean => way.by === "hint" && hashOf(from.recipe) === hashOf(way.hint);
+    const model_written =
+      way.by === "agent" || [...this.worked.values()].some((from) => from.model_written && inherits(from));
+    const entry = { ...way, commit, date, recipe, model_written };
     if (hashOf(entry) === hashOf(this.worked.get(commit) ?? null)) return;
     this.worked.set(commit, entry);
     this.store.put(this.key, "hints", [...this.worked.values()]);

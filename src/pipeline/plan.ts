@@ -3,6 +3,7 @@ import { InfrastructureError } from "../errors.js";
 import { SAMPLE_LOCATION } from "../git/bundled.js";
 import { ModelStop } from "../llm/contract.js";
 import { type Models, openModels } from "../llm/index.js";
+import { modelFor } from "../llm/settings.js";
 import type { Machine } from "../sandbox/contract.js";
 import type { StageName } from "../stages/contract.js";
 import { readUserWorkloads, type UserWorkload } from "../stages/workloads/user-workloads.js";
@@ -23,6 +24,8 @@ import type { Queued, Work } from "./work.js";
 export interface RunOptions {
   settings: Settings;
   commits: string[];
+  /** Reason codes. */
+  retry: string[];
   stopAfter: StageName;
   workloadsDirectory?: string;
   out: string;
@@ -58,7 +61,8 @@ export async function withPlan<T>(
   const user = options.workloadsDirectory === undefined ? null : await readUserWorkloads(options.workloadsDirectory);
   for (const text of user?.warnings ?? []) onEvent({ type: "warning", text });
 
-  const onlySample = locations.every((location) => location === SAMPLE_LOCATION);
+  // What a model writes is not the sample's code.
+  const onlySample = locations.every((at) => at === SAMPLE_LOCATION) && modelFor(settings.model, "workloads") === null;
   return withSession({ ...options, sandbox: settings.sandbox, onlySample }, async (session) => {
     const { workspace, engine, runtime } = session;
     const { store } = workspace;
@@ -77,7 +81,17 @@ export async function withPlan<T>(
     for (const location of locations) {
       const onActivity: RunnerOptions["onActivity"] = ({ commit }, stage, activity) =>
         onEvent({ type: "activity", id: changeId(source.repository.name, commit), stage, activity });
-      const runner = { store, engine, models, runtime, signal, dryRun, onActivity, onModelStop: halt };
+      const runner = {
+        store,
+        engine,
+        models,
+        runtime,
+        signal,
+        dryRun,
+        retry: options.retry,
+        onActivity,
+        onModelStop: halt,
+      };
       const source: OpenSource = await openSource(location, session, runner);
       for (const text of source.repository.warnings) onEvent({ type: "warning", text });
       sources.push(source);
@@ -116,10 +130,9 @@ function unusedFolders(workloads: UserWorkload[], queue: Queued[]): string[] {
     );
 }
 
-/** A resumption may have another budget or pace, and is still the same run. */
-function runKeyOf({ settings, commits, stopAfter }: RunOptions): string {
-  const pace = { max_cost: null, max_tokens: null, prices: null, concurrency: null, wait_seconds: null };
-  return hashOf([{ ...settings, model: { ...settings.model, ...pace } }, commits, stopAfter]);
+/** Until it finishes, a run on the same history is a resumption, so that no change of settings renews a budget. */
+function runKeyOf({ settings, commits }: RunOptions): string {
+  return hashOf([settings.repos.toSorted(), commits.toSorted()]);
 }
 
 function classifierOf(models: Models, settings: Settings, { signal, halt, onEvent }: Work): Classifier | undefined {

@@ -4,6 +4,7 @@ import { redact } from "../git/location.js";
 import { stageNames } from "../stages/contract.js";
 import { type RunOptions, withPlan } from "./plan.js";
 import type { RunSummary } from "./records.js";
+import { keepReplacedSet } from "./replaced-set.js";
 import { workThrough } from "./work.js";
 
 /** Runs the pipeline. Repeating it resumes: kept and dropped outcomes are reused, and the others are tried again. */
@@ -26,6 +27,8 @@ export async function runPipeline(options: RunOptions): Promise<RunSummary> {
 
       const out = stopAfter === "curate" ? resolve(options.out) : null;
       if (out !== null) {
+        const text = await keepReplacedSet(options.out, ledger.tasks(), options.workspace);
+        if (text !== null) onEvent({ type: "warning", text });
         await writeTaskSet(options.out, ledger.tasks(), {
           settings: { ...settings, repos: locations.map(redact) },
           machine,

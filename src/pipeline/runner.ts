@@ -18,6 +18,8 @@ export interface RunnerOptions {
   signal: AbortSignal;
   /** Leaves pending whatever would run code. */
   dryRun?: boolean;
+  /** Stored drops with these reasons are worked out again, from new samples. */
+  retry?: string[];
   onActivity(trail: Trail, stage: Step["stage"], activity: string): void;
   /** No further call to a model can succeed. */
   onModelStop(cause: string): void;
@@ -30,6 +32,7 @@ const notRun = { status: "pending", handle: "the run stopped before this step en
 /** The one place where stages run and their outcomes are stored and reused. */
 export function createRunner(options: RunnerOptions, source: Repository): RunStage {
   const { store, signal, models } = options;
+  const retried = new Set<string>();
 
   return async function runStage<Input, Settings, Output, Reason extends string, Story>(
     stage: AnyStage<Input, Settings, Output, Reason, Story>,
@@ -41,13 +44,16 @@ export function createRunner(options: RunnerOptions, source: Repository): RunSta
     const identity = "use" in stage ? models.identity(stage.use, stage.prompts) : null;
     const key = hashOf([scope, identity, input, settings]);
     const stored = store.get<Stored<Outcome<Output, Reason, Story>>>(key);
-    if (stored?.status === "kept" || stored?.status === "dropped")
+    const afresh = stored?.status === "dropped" && options.retry?.includes(stored.reason) && !retried.has(key);
+    if (afresh) retried.add(key);
+    else if (stored?.status === "kept" || stored?.status === "dropped")
       return note(trail, stage, stored, { key, reused: true });
 
     const costly = stage.runsCode || identity !== null;
     if ((costly && signal.aborted) || (stage.runsCode && options.dryRun)) return note(trail, stage, notRun, {});
 
     const context = contextFor(options, source, scope, (activity) => options.onActivity(trail, stage.name, activity));
+    if (afresh) forgetRawResults(context);
     if (costly) context.progress("starting");
     const outcome = await attempt(stage, input, settings, context, options);
     // A process that the stop ended looks like one that failed by itself.
@@ -56,7 +62,11 @@ export function createRunner(options: RunnerOptions, source: Repository): RunSta
 
     if (costly) store.put(key, stage.name, outcome);
     else store.putLater(key, stage.name, outcome);
-    return note(trail, stage, outcome, { key, reused: false });
+    return note(trail, stage, outcome, {
+      key,
+      reused: false,
+      ...(stored?.status === "failed" && { failed_before: true }),
+    });
   };
 }
 
@@ -105,11 +115,16 @@ function contextFor(
   };
 }
 
+function forgetRawResults(context: StageContext<Repository>): void {
+  const { remember } = context;
+  context.remember = (name, compute) => remember(name, compute, () => false);
+}
+
 function note<O extends Stored<Outcome<unknown>>>(
   trail: Trail,
   stage: { name: Step["stage"] },
   outcome: O,
-  where: Pick<Step, "key" | "reused">,
+  where: Pick<Step, "key" | "reused" | "failed_before">,
 ): O {
   const { status, model } = outcome;
   trail.steps.push({ stage: stage.name, status, ...explanationOf(outcome), ...where, ...(model && { model }) });

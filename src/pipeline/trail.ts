@@ -12,6 +12,8 @@ export interface Step {
   /** Where the stage's outcome is stored. A step that has not run yet has none. */
   key?: string;
   reused?: boolean;
+  /** It failed in an earlier run too. */
+  failed_before?: boolean;
   model?: ModelWork;
   /** The other ways that were tried at this stage. */
   others?: Step[];

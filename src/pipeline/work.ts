@@ -6,7 +6,7 @@ import { advance, type Course } from "./advance.js";
 import type { RunEvent } from "./events.js";
 import type { Entry, Ledger } from "./ledger.js";
 import type { OpenSource } from "./sources.js";
-import { lastStep, overrule, type Trail, wasReused } from "./trail.js";
+import { lastStep, overrule, type Step, type Trail, triesOf, wasReused } from "./trail.js";
 
 /** So many failures in a row mean that the engine or the index is down, and the rest would fail too. */
 const MAX_FAILURES_IN_A_ROW = 3;
@@ -40,22 +40,21 @@ export async function workThrough(candidates: Queued[], course: Course, work: Wo
     const started = performance.now();
     const earlierSteps = trail.steps.length;
     entry.task = (await advance(trail, source, course)) ?? undefined;
-    if (entry.task) tasks++;
+    const step = lastStep(trail);
+    if (step.status === "kept") tasks++;
     if (signal.aborted) return;
 
-    const step = lastStep(trail);
-    if (isRepairable(step.reason ?? "")) hintsSeen.set(candidate, hintsNow(candidate));
+    if (isUnbuilt(step)) hintsSeen.set(candidate, hintsNow(candidate));
     const reused = trail.steps.slice(earlierSteps).map(wasReused);
     if (!reused.includes(true)) entry.seconds = Math.round(performance.now() - started) / 1_000;
     const { id, task, seconds } = entry;
     onEvent({ type: "settled", id, subject: trail.subject, step, speedup: task?.speedup, seconds });
-    if (reused.every(Boolean)) return;
 
     ledger.save([entry]);
     // If the engine has gone, the next candidate says so, and the next run clears these away.
-    await engine.discardBuilds().catch(() => {});
-    // A model's bad answer says nothing about the next candidate.
-    failuresInARow = step.status === "failed" && !step.model ? failuresInARow + 1 : 0;
+    if (!reused.every(Boolean)) await engine.discardBuilds().catch(() => {});
+    // Neither a model's bad answer nor a candidate that always fails says anything about the next one.
+    failuresInARow = step.status === "failed" && !step.model && !step.failed_before ? failuresInARow + 1 : 0;
     if (failuresInARow === MAX_FAILURES_IN_A_ROW) work.halt(`${failuresInARow} candidates failed in a row.`);
   }
 
@@ -71,6 +70,10 @@ export async function workThrough(candidates: Queued[], course: Course, work: Wo
       await settle(candidate);
     }),
   );
+}
+
+function isUnbuilt(step: Step): boolean {
+  return step.status === "dropped" && triesOf(step).some(({ reason }) => isRepairable(reason ?? ""));
 }
 
 /** One at a time: timing must have the cores to itself. */

@@ -71,7 +71,10 @@ export class Store {
         id,
         JSON.stringify(summary),
       ) as number;
-      const insert = this.statement("INSERT OR REPLACE INTO changes VALUES (?, ?, ?, ?, ?, ?)");
+      // A task's id still finds its change after a run that did not get as far.
+      const insert = this.statement(`INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET
+        run = excluded.run, position = excluded.position, value = excluded.value,
+        instance_id = coalesce(excluded.instance_id, instance_id)`);
       for (const change of changes) {
         insert.run(change.id, run, change.position, change.commit, change.instanceId, JSON.stringify(change.value));
       }

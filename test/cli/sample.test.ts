@@ -77,6 +77,13 @@ describe("the bundled sample, from mining to scores", () => {
     expect(stdout).toMatch(/No tasks\. Where the candidates were lost:\n\s+\d at measure/);
   });
 
+  it("keeps a set that a run with fewer tasks replaces", async () => {
+    await perfmineJson(folder, ["run", "--out", "replaced"]);
+    const { stderr } = await perfmine(folder, ["run", "--since", "2999", "--out", "replaced"]);
+    const [, copy] = /lacks 3 of the tasks .* kept in (.*)\./.exec(stderr);
+    expect((await readTaskSet(join(folder, copy))).tasks).toHaveLength(3);
+  });
+
   it("stops at --tasks and --limit", async () => {
     const [{ tasks, funnel }] = await perfmineJson(folder, ["run", "--tasks", "1", "--limit", "4", "--out", "one"]);
     expect(tasks).toBe(1);

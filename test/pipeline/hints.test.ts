@@ -42,6 +42,8 @@ describe("recipes from nearby commits", () => {
     for (const day of [10, 11, 10, 11]) await advance(trailOn(day), source(), course);
     const once = ["c10 derived", "c10 agent", "c11 derived", "c11 hint fix"];
     expect(tried).toEqual([...once, ...once]);
+    await advance(trailOn(20), source(), course);
+    expect([10, 11, 20].map((day) => source().hints.isModelWritten(changeOn(day)))).toEqual([true, true, false]);
   });
 
   it("are tried nearest first and once each, and their failure does not replace the first", async () => {

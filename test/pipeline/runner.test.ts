@@ -17,8 +17,11 @@ function newTrail(commit = "c", rest = {}) {
   return { commit, subject: "", date: "2024-01-01T00:00:00Z", steps: [], ...rest };
 }
 
-function runnerOn(store, { runtime = "local", signal = new AbortController().signal } = {}) {
-  const runStage = createRunner({ store, engine: null, runtime, signal, onActivity() {} } as never, null as never);
+function runnerOn(store, { runtime = "local", signal = new AbortController().signal, retry = [] } = {}) {
+  const runStage = createRunner(
+    { store, engine: null, runtime, signal, retry, onActivity() {} } as never,
+    null as never,
+  );
   return async (stage, input = 1, settings = {}) => {
     const trail = newTrail();
     await runStage(stage, input, settings, trail);
@@ -50,7 +53,7 @@ describe("the runner", () => {
       { status: "kept", reused: true },
       { status: "dropped", reason: "no_gain", reused: true },
       { status: "pending", detail: "later", reused: false },
-      { status: "failed", detail: "the engine went away", reused: false },
+      { status: "failed", detail: "the engine went away", reused: false, failed_before: true },
     ]);
   });
 
@@ -80,6 +83,19 @@ describe("the runner", () => {
     });
     for (const rounds of [10, 5, 20]) await run(stage, 1, { rounds });
     expect(computed).toEqual([10, 20]);
+  });
+
+  it("redoes a drop from new samples when its reason is retried, once in a run", async () => {
+    const store = newStore();
+    let samples = 0;
+    const stage = stageOf(async (_input, _settings, context) => {
+      const detail = String(await context.remember("samples", async () => ++samples));
+      return { status: "dropped", reason: "not_confirmed", detail };
+    });
+    await runnerOn(store)(stage);
+    expect(await runnerOn(store, { retry: ["no_gain"] })(stage)).toMatchObject({ detail: "1", reused: true });
+    const retrying = runnerOn(store, { retry: ["not_confirmed"] });
+    expect([await retrying(stage), await retrying(stage)]).toMatchObject([{ detail: "2" }, { detail: "2" }]);
   });
 
   it("stores no verdict that a stop may have caused, and still serves stored ones", async () => {

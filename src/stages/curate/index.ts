@@ -15,6 +15,7 @@ export interface CurateInput {
   measurement: Measurement;
   limits: Task["limits"];
   labels?: Task["labels"];
+  model_written_recipe?: boolean;
 }
 
 const reasons = {
@@ -29,7 +30,7 @@ export const curateStage: Stage<CurateInput, null, Task, keyof typeof reasons> =
   version: `1-${sha256(statementTemplate)}`,
   runsCode: false,
   reasons,
-  async run({ repo, change, environment, measurement, limits, labels }, _settings, { source }) {
+  async run({ repo, change, environment, measurement, limits, labels, model_written_recipe }, _settings, { source }) {
     const { tests, evidence } = measurement;
     const targets = evidence.cases.filter(({ confirmed }) => confirmed);
     const workloads: Task["workloads"] = measurement.workloads.map(({ workload, cases }) => ({
@@ -41,7 +42,11 @@ export const curateStage: Stage<CurateInput, null, Task, keyof typeof reasons> =
       }),
     }));
     if (tests.length === 0 && workloads.every(({ fixed_input }) => fixed_input)) {
-      return { status: "dropped", reason: "unchecked", detail: "it has only benchmarks, and no covering test" };
+      return {
+        status: "dropped",
+        reason: "unchecked",
+        detail: "no workload has an output, and no test covers the change",
+      };
     }
 
     const withTargets = workloads.filter(({ cases }) => cases.some(({ role }) => role === "target"));
@@ -54,6 +59,7 @@ export const curateStage: Stage<CurateInput, null, Task, keyof typeof reasons> =
       no_tests: tests.length === 0,
       some_outputs_differed: evidence.disagreements.length > 0,
       undated_dependencies: environment.recipe.resolved_as_of === null,
+      model_written_recipe,
     };
     const improves: Task["improves"] = ["time"];
 

@@ -1,6 +1,7 @@
 import type { ReasonHelp } from "../contract.js";
 
-const supplyRecipe = "Read the log with `perfmine show`, then supply what is missing in environment.recipes.";
+const supplyRecipe =
+  "Read the log with `perfmine show`, then supply what is missing in environment.recipes. If the machine lacked it, mend that and use --retry.";
 
 export const reasons = {
   no_code_change: { meaning: "The change edits only comments, docstrings or annotations." },

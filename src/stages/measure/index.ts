@@ -32,7 +32,8 @@ const reasons = {
   },
   not_confirmed: {
     meaning: "The gain did not stand out from the noise.",
-    remedy: "Use a quieter machine, or sample longer with --set measure.max_rounds=96 --set measure.max_seconds=300.",
+    remedy:
+      "Repeat on a quiet machine with --retry not_confirmed, or sample longer with --set measure.max_rounds=96 --set measure.max_seconds=300.",
   },
   unstable_workloads: { meaning: "Every workload failed or disagreed on some seed." },
   tests_broken: {

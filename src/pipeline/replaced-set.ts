@@ -1,0 +1,22 @@
+import { cp, mkdir, mkdtemp } from "node:fs/promises";
+import { join } from "node:path";
+import { InputError } from "../errors.js";
+import { MANIFEST_FILE, TASKS_FILE } from "../formats/manifest.js";
+import type { Task } from "../formats/task.js";
+import { readTaskSet } from "../formats/task-set.js";
+
+/** Copies the set in `out` into the workspace if the new one lacks any of its tasks, and returns what to tell the user. */
+export async function keepReplacedSet(out: string, next: Task[], workspace: string): Promise<string | null> {
+  const previous = await readTaskSet(out).catch((error: unknown) => {
+    if (error instanceof InputError) return null;
+    throw error;
+  });
+  const staying = new Set(next.map(({ instance_id }) => instance_id));
+  const lost = previous?.tasks.filter(({ instance_id }) => !staying.has(instance_id)).length ?? 0;
+  if (lost === 0) return null;
+
+  await mkdir(join(workspace, "replaced"), { recursive: true });
+  const copy = await mkdtemp(join(workspace, "replaced", `${new Date().toISOString().slice(0, 10)}-`));
+  for (const file of [MANIFEST_FILE, TASKS_FILE]) await cp(join(out, file), join(copy, file), { dereference: true });
+  return `This run lacks ${lost} of the tasks that were in ${out}. That set is kept in ${copy}.`;
+}
