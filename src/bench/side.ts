@@ -34,6 +34,8 @@ export interface SampleRequest {
   round?: number;
   /** Finds out whether the call reaches this code, and refuses it the network. That disturbs the timing. */
   watch?: ChangedCode[];
+  /** Leaves out the call, to show the inputs as `setup` made them. */
+  skipRun?: boolean;
 }
 
 export interface Timed {
@@ -43,6 +45,7 @@ export interface Timed {
   untimedSeconds: number;
   outputs: Outputs;
   reached: boolean;
+  returnedNothing?: boolean;
   /** Every combination of the workload's parameters. */
   cases: Params[];
 }
@@ -72,6 +75,7 @@ const replySchema = z.object({
     .object({
       cases: z.array(z.record(z.string(), z.unknown())),
       reached: z.boolean().optional(),
+      returned_nothing: z.boolean().optional(),
       outputs: outputsSchema.optional(),
     })
     .nullable()
@@ -112,7 +116,13 @@ export class Side implements Sampler {
         also_empty: this.engine.kind === "docker" ? CONTAINER_TEMPORARY_FOLDERS : [],
         script,
         files: { ...workload.files, [script]: workload.code },
-        sample: { case: index, seed: request.seed, fixed_input: workload.fixed_input, watch: request.watch },
+        sample: {
+          case: index,
+          seed: request.seed,
+          fixed_input: !isCompared(workload),
+          watch: request.watch,
+          skip_run: request.skipRun,
+        },
       }),
       request.timeoutSeconds + SUPERVISOR_GRACE_SECONDS,
     );
@@ -155,6 +165,11 @@ export async function withSides<Name extends string, T>(
   }
 }
 
+/** A script that was marked only for showing no output must still leave its inputs alone. */
+function isCompared({ fixed_input, source }: Workload): boolean {
+  return !fixed_input || source === "user" || source === "written";
+}
+
 function toSample(reply: z.infer<typeof replySchema>, timeoutSeconds: number): Sample {
   const { exit_code, seconds, result, log } = reply;
   const cases = result?.cases ?? [];
@@ -172,5 +187,6 @@ function toSample(reply: z.infer<typeof replySchema>, timeoutSeconds: number): S
     };
   }
   const untimedSeconds = reply.total_seconds - seconds;
-  return { ok: true, seconds, untimedSeconds, outputs: result.outputs, reached: result.reached ?? false, cases };
+  const { outputs, reached = false, returned_nothing: returnedNothing } = result;
+  return { ok: true, seconds, untimedSeconds, outputs, reached, returnedNothing, cases };
 }

@@ -109,6 +109,13 @@ describeEachEngine("a sample", (engine) => {
     expect(difference(sorts.outputs, idles.outputs)).toMatch(/^inputs: /);
   });
 
+  it("can leave out the call, and tells when a call returns nothing", async () => {
+    const code = "def setup(seed): return [2, 1]\ndef run(inputs): inputs.sort()";
+    expect((await take(code, { skipRun: true })).outputs.inputs?.preview).toBe("[2, 1]");
+    expect(await take(code)).toMatchObject({ returnedNothing: true, outputs: { inputs: { preview: "[1, 2]" } } });
+    expect((await returning("0")).returnedNothing).toBe(false);
+  });
+
   it.each([
     ["an error", "def run(_): raise KeyError('lost')", /KeyError: 'lost'/],
     ["a quiet exit", "def run(_): os._exit(0)", /status 0 and no result/],

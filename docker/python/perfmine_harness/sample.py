@@ -46,7 +46,7 @@ def main(arguments: list[str]) -> None:
 
     with watching(request.get("watch")) as reached:
         mark(b"S")
-        result = workload.run(inputs)
+        result = None if request.get("skip_run") else workload.run(inputs)
         if isinstance(result, types.CoroutineType):
             result = importlib.import_module("asyncio").run(result)
         if hasattr(type(result), "__next__"):
@@ -60,6 +60,7 @@ def main(arguments: list[str]) -> None:
 
     gc.disable()
     report["reached"] = bool(reached)
+    report["returned_nothing"] = result is None
     report["outputs"] = {}
     if frozen is not None:
         report["outputs"] = {"result": fingerprint(frozen), "inputs": fingerprint(snapshot(inputs, drain=False))}

@@ -29,7 +29,13 @@ export type Rejection =
 
 type Rejected = { valid: false; reason: Rejection; detail: string; log?: string; timed_out?: true };
 /** The times are rough: enough to choose among workloads, and never evidence. */
-type Accepted = { valid: true; base_seconds: number; expert_seconds: number; result_follows_seed: boolean };
+type Accepted = {
+  valid: true;
+  base_seconds: number;
+  expert_seconds: number;
+  result_follows_seed: boolean;
+  no_output?: true;
+};
 export type CaseCheck = { index: number; params: Params } & (Accepted | Rejected);
 
 export interface Checked {
@@ -71,7 +77,15 @@ export async function checkProposal(proposal: Proposal, checker: Checker): Promi
     checked = next;
   }
   await retimeDoubtful(checked, checker);
-  return checked;
+  return markedIfWithoutOutput(checked);
+}
+
+/** Like a benchmark, a workload with no output in any valid case leaves it to the tests to vouch for a patch. */
+function markedIfWithoutOutput(checked: Checked): Checked {
+  const valid = checked.cases.filter((check) => check.valid);
+  if (valid.length === 0 || !valid.every((check) => check.no_output)) return checked;
+  const { proposal } = checked;
+  return { ...checked, proposal: { ...proposal, workload: { ...proposal.workload, fixed_input: true } } };
 }
 
 /** Whether a deterministic workload gives another result on the expert, and how. */
@@ -143,14 +157,23 @@ async function compareSides(testCase: Case, watched: Timed, checker: Checker): P
   const base_seconds = Math.min(watched.seconds, base.seconds);
   const expert_seconds = Math.min(first.seconds, second.seconds);
   const result_follows_seed = watched.outputs.result?.exact !== base.outputs.result?.exact;
-  return (
-    outsideWindow(Math.max(base_seconds, expert_seconds), settings, 1) ?? {
-      valid: true,
-      base_seconds,
-      expert_seconds,
-      result_follows_seed,
-    }
-  );
+  const outside = outsideWindow(Math.max(base_seconds, expert_seconds), settings, 1);
+  if (outside) return outside;
+  const accepted: Accepted = { valid: true, base_seconds, expert_seconds, result_follows_seed };
+  return (await hasNoOutput(testCase, [watched, base], checker)) ? { ...accepted, no_output: true } : accepted;
+}
+
+/**
+ * Whether the base's samples, one for each seed, returned nothing and left their inputs as they were. The untouched
+ * inputs come from another process, since reading them before the call could do some of its work.
+ */
+async function hasNoOutput(testCase: Case, samples: [Timed, Timed], checker: Checker): Promise<boolean> {
+  if (testCase.workload.fixed_input || !samples.every((sample) => sample.returnedNothing)) return false;
+  for (const at of [0, 1] as const) {
+    const idle = await checker.base.sample(testCase, { ...requestFor(SEEDS[at], checker), skipRun: true });
+    if (idle.ok && difference(idle.outputs, samples[at].outputs)) return false;
+  }
+  return true;
 }
 
 /**

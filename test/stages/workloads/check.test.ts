@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import type { Sample } from "../../../src/bench/side.js";
+import type { Sample, Sampler } from "../../../src/bench/side.js";
 import type { Proposal } from "../../../src/ecosystems/workload.js";
 import { checkProposal, confirmDifference, roughGain } from "../../../src/stages/workloads/check.js";
 import { workloadsSettingsSchema } from "../../../src/stages/workloads/settings.js";
@@ -26,6 +26,22 @@ describe("checking a proposal", () => {
       "1,2",
       "1,2",
     ]);
+  });
+
+  it.each([
+    ["no case changes its inputs", [], true],
+    ["one case changes its inputs", [1], false],
+  ])("marks a workload that returns nothing when %s: %j, %s", async (_, changing: number[], fixed_input) => {
+    const answer: Sampler["sample"] = async ({ index }, { skipRun }) => ({
+      ...timed(0.1, !skipRun && changing.includes(index) ? "changed" : "same", 2),
+      returnedNothing: true,
+    });
+    const checker = {
+      ...checkerOf(always(crash), always(crash)),
+      base: { sample: answer },
+      expert: { sample: answer },
+    };
+    expect((await checkProposal(proposal("a"), checker)).proposal.workload).toMatchObject({ fixed_input });
   });
 
   it("finds a difference that only the second seed shows", async () => {
