@@ -1,5 +1,7 @@
+import { z } from "zod";
 import { InputError } from "../errors.js";
 import { type ScoreEvent, type Scores, scoreTaskSet } from "../pipeline/score.js";
+import { loadSettings } from "../pipeline/settings-file.js";
 import type { Result } from "../scoring/result.js";
 import { FINISHED, UNFINISHED } from "./exit-status.js";
 import { count, interval, ratio } from "./figures.js";
@@ -19,12 +21,14 @@ export async function score(taskSet: string, flags: ScoreFlags): Promise<number>
   const { predictions, workspace } = flags;
   const repos = new Map((flags.repo ?? []).map(nameAndPath));
   const settings = await readSettings(flags);
+  const memoryIsChosen = await choosesMemory(flags);
   const scores = await interruptibly((signal, progress) =>
     scoreTaskSet({
       taskSet,
       predictions,
       repos,
       settings,
+      memoryIsChosen,
       workspace,
       signal,
       onEvent: (event) => report(event, progress),
@@ -37,6 +41,15 @@ export async function score(taskSet: string, flags: ScoreFlags): Promise<number>
   if (errors === 0) return FINISHED;
   say(`${count(errors, "result")} could not be scored, and no model is charged for that. Repeat the command to retry.`);
   return UNFINISHED;
+}
+
+/** Whether `--set` or the user's own pipeline file names the memory limit. A bundled pipeline only lists the default. */
+export async function choosesMemory({ pipeline, set = [] }: Pick<SettingsFlags, "pipeline" | "set">): Promise<boolean> {
+  const schema = z.object({ sandbox: z.object({ memory_mb: z.number().optional() }).optional() });
+  const all = await loadSettings(schema, { pipeline, overrides: set });
+  const { settings } =
+    all.file === pipeline ? all : await loadSettings(schema, { pipeline, overrides: ["sandbox={}", ...set] });
+  return settings.sandbox?.memory_mb !== undefined;
 }
 
 function nameAndPath(text: string): [string, string] {

@@ -5,16 +5,18 @@ import type { Task } from "../formats/task.js";
 import { readTaskSet } from "../formats/task-set.js";
 import { SAMPLE_LOCATION } from "../git/bundled.js";
 import type { Repository } from "../git/repository.js";
+import type { Machine } from "../sandbox/contract.js";
 import { evaluate } from "../scoring/evaluate.js";
 import { type Metrics, metricsByModel } from "../scoring/metrics.js";
 import { type Result, unmeasured, type Verdict } from "../scoring/result.js";
 import { readSubmissions } from "../scoring/submissions.js";
+import { groupBySandbox } from "../scoring/task-sandbox.js";
 import { hashOf } from "../store/hash.js";
 import { type Session, withSession } from "./session.js";
 import type { Settings } from "./settings.js";
 
 /** Changes whenever the same patch could get another verdict. */
-const SCORING_VERSION = "1";
+const SCORING_VERSION = "2";
 
 export interface ScoreOptions {
   taskSet: string;
@@ -23,6 +25,8 @@ export interface ScoreOptions {
   /** Where to find repositories, by name, instead of where the task set says. */
   repos: Map<string, string>;
   settings: Settings;
+  /** The user named `sandbox.memory_mb`, which then replaces each task's own limit. */
+  memoryIsChosen?: boolean;
   workspace: string;
   signal: AbortSignal;
   onEvent(event: ScoreEvent): void;
@@ -49,59 +53,77 @@ export async function scoreTaskSet(options: ScoreOptions): Promise<Scores> {
   for (const text of [...warnings, ...more]) onEvent({ type: "warning", text });
 
   const onlySample = tasks.every((task) => locationOf(task, options.repos) === SAMPLE_LOCATION);
-  return withSession({ ...options, sandbox: settings.sandbox, onlySample }, async (session) => {
-    const { engine, workspace, runtime } = session;
-    const toRun = tasks.filter(({ instance_id }) =>
-      [...submissions.values()].some((patches) => patches.get(instance_id)),
-    );
+  const toRun = tasks.filter(({ instance_id }) =>
+    [...submissions.values()].some((patches) => patches.get(instance_id)),
+  );
+  const warned = new Set<string>();
+  function warn(text: string): void {
+    if (!warned.has(text)) onEvent({ type: "warning", text });
+    warned.add(text);
+  }
+
+  let machine: Machine | null = null;
+  /** Finds what would stop the command before any task has run. */
+  async function prepare(session: Session): Promise<void> {
     for (const task of toRun) await repositoryOf(task, options.repos, session);
-    const machine = toRun.length > 0 ? await engine.inspect() : null;
-    if (machine) await engine.clean(false);
-    for (const platform of new Set(toRun.map((task) => task.platform))) {
-      if (platform === machine?.platform) continue;
-      onEvent({ type: "warning", text: `Tasks mined on ${platform} will be built for ${machine?.platform}.` });
+    machine = toRun.length > 0 ? await session.engine.inspect() : null;
+    if (machine) await session.engine.clean(false);
+    for (const { platform } of toRun) {
+      if (platform !== machine?.platform) warn(`Tasks mined on ${platform} will be built for ${machine?.platform}.`);
     }
-
-    async function score(task: Task, model: string, patch: string | undefined): Promise<Verdict & { reused: boolean }> {
-      if (!patch) return { ...unmeasured(patch === undefined ? "missing" : "empty"), reused: false };
-      const key = hashOf(["score", SCORING_VERSION, runtime, machine, settings.scoring, task, patch]);
-      const stored = workspace.store.get<Verdict>(key);
-      if (stored) return { ...stored, reused: true };
-      try {
-        signal.throwIfAborted();
-        const source = await repositoryOf(task, options.repos, session);
-        const progress = (activity: string): void =>
-          onEvent({ type: "activity", instance_id: task.instance_id, model, activity });
-        const verdict = await evaluate({ task, patch, source, engine, settings: settings.scoring, progress });
-        signal.throwIfAborted();
-        workspace.store.put(key, "score", verdict);
-        return { ...verdict, reused: false };
-      } catch (error) {
-        return {
-          ...unmeasured("error", signal.aborted ? "stopped before it was scored" : faultOf(error)),
-          reused: false,
-        };
-      }
-    }
-
     // Results with no patch take no time, and would only spoil the estimate of what is left.
     const total = [...submissions.values()].flatMap((patches) => [...patches.values()]).filter(Boolean).length;
     onEvent({ type: "planned", total });
-    const results: Result[] = [];
-    for (const task of tasks) {
-      for (const [model, patches] of submissions) {
-        const started = performance.now();
-        const patch = patches.get(task.instance_id);
-        const result = { instance_id: task.instance_id, model, ...(await score(task, model, patch)) };
-        results.push(result);
-        const seconds = result.reused ? undefined : (performance.now() - started) / 1_000;
-        if (patch && !signal.aborted) onEvent({ type: "settled", result, seconds });
-      }
-      // If the engine has gone, the next task says so, and the next command clears these away.
-      if (toRun.includes(task)) await engine.discardBuilds().catch(() => {});
+  }
+
+  async function score(
+    session: Session,
+    task: Task,
+    model: string,
+    patch: string | undefined,
+  ): Promise<Verdict & { reused: boolean }> {
+    if (!patch) return { ...unmeasured(patch === undefined ? "missing" : "empty"), reused: false };
+    const { engine, workspace, runtime } = session;
+    const key = hashOf(["score", SCORING_VERSION, runtime, machine, settings.scoring, task, patch]);
+    const stored = workspace.store.get<Verdict>(key);
+    if (stored) return { ...stored, reused: true };
+    try {
+      signal.throwIfAborted();
+      const source = await repositoryOf(task, options.repos, session);
+      const progress = (activity: string): void =>
+        onEvent({ type: "activity", instance_id: task.instance_id, model, activity });
+      const verdict = await evaluate({ task, patch, source, engine, settings: settings.scoring, progress, warn });
+      signal.throwIfAborted();
+      workspace.store.put(key, "score", verdict);
+      return { ...verdict, reused: false };
+    } catch (error) {
+      return {
+        ...unmeasured("error", signal.aborted ? "stopped before it was scored" : faultOf(error)),
+        reused: false,
+      };
     }
-    return { results, metrics: metricsByModel(results) };
-  });
+  }
+
+  const resultsByTask = new Map(tasks.map((task): [Task, Result[]] => [task, []]));
+  for (const [at, group] of groupBySandbox(tasks, settings.sandbox, options.memoryIsChosen ?? false).entries()) {
+    await withSession({ ...options, sandbox: group.sandbox, onlySample }, async (session) => {
+      if (at === 0) await prepare(session);
+      for (const task of group.tasks) {
+        for (const [model, patches] of submissions) {
+          const started = performance.now();
+          const patch = patches.get(task.instance_id);
+          const result = { instance_id: task.instance_id, model, ...(await score(session, task, model, patch)) };
+          resultsByTask.get(task)?.push(result);
+          const seconds = result.reused ? undefined : (performance.now() - started) / 1_000;
+          if (patch && !signal.aborted) onEvent({ type: "settled", result, seconds });
+        }
+        // If the engine has gone, the next task says so, and the next command clears these away.
+        if (toRun.includes(task)) await session.engine.discardBuilds().catch(() => {});
+      }
+    });
+  }
+  const results = [...resultsByTask.values()].flat();
+  return { results, metrics: metricsByModel(results) };
 }
 
 function checkNames(tasks: Task[], repos: Map<string, string>): void {

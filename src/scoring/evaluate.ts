@@ -9,6 +9,7 @@ import type { Engine } from "../sandbox/contract.js";
 import { holdContest, SANDBOXES_PER_SIDE } from "./contest.js";
 import { unmeasured, type Verdict } from "./result.js";
 import type { ScoringSettings } from "./settings.js";
+import { imageWarning } from "./task-sandbox.js";
 
 const LOG_TAIL_CHARACTERS = 2_000;
 
@@ -19,6 +20,7 @@ export interface Evaluation {
   engine: Engine;
   settings: ScoringSettings;
   progress(activity: string): void;
+  warn(text: string): void;
 }
 
 /** Scores one patch. A fault that is not the patch's own is thrown, so that it is never counted against it. */
@@ -55,6 +57,8 @@ async function buildAndRun(evaluation: Evaluation, ecosystem: Ecosystem, tree: s
 
   progress("building");
   const base = await ecosystem.build(engine, recipe, source, task.base_commit);
+  const warning = imageWarning(task.base_image, base.base);
+  if (warning) evaluation.warn(warning);
   const expert = await ecosystem.build(engine, recipe, source, expertTree.tree);
   const prediction = await ecosystem.build(engine, recipe, source, tree).catch((error) => {
     if (error instanceof BuildError) return error;

@@ -1,0 +1,27 @@
+import type { Task } from "../formats/task.js";
+import { type SandboxSettings, withFallbacks } from "../sandbox/settings.js";
+
+/** Tasks that need the same sandbox. Each is scored with the memory and image it was mined with, unless the user chose. */
+export function groupBySandbox<S extends SandboxSettings>(
+  tasks: Task[],
+  settings: S,
+  memoryIsChosen: boolean,
+): { sandbox: S; tasks: Task[] }[] {
+  const chosenImage = withFallbacks(settings).base_image;
+  const groups = new Map<string, { sandbox: S; tasks: Task[] }>();
+  for (const task of tasks) {
+    const memory_mb = memoryIsChosen ? settings.memory_mb : Math.ceil(task.limits.memory_mb);
+    const base_image = chosenImage ?? task.base_image?.name ?? null;
+    const key = JSON.stringify([memory_mb, base_image]);
+    const group = groups.get(key) ?? { sandbox: { ...settings, memory_mb, base_image }, tasks: [] };
+    group.tasks.push(task);
+    groups.set(key, group);
+  }
+  return [...groups.values()];
+}
+
+/** The local sandbox has no image, and so nothing to compare. */
+export function imageWarning(mined: Task["base_image"], here: Task["base_image"]): string | null {
+  if (!mined || !here || mined.digest === here.digest) return null;
+  return `Tasks mined on ${mined.name} (${mined.digest}) are built on another image: ${here.name} (${here.digest}).`;
+}
