@@ -130,6 +130,17 @@ describeEngine("local", "a project's tests", (engine) => {
     expect((await runTests(base, found.reaching, 60)).passed).toEqual(found.reaching);
   });
 
+  it.each([
+    ["adds examples", ">>> square = None\n    >>> square(3)\n    9\n    >>> 1\n    2", "side * side", 1],
+    ["adds an example and breaks the code", ">>> square(3)\n    9\n    >>> square(2)\n    4", "side * 2", 0],
+    ["rewrites the example to suit broken code", ">>> square(3)\n    6", "side * 2", 0],
+  ])("keep to the base's examples when a patch %s", async (_, examples, body, passes) => {
+    const patched = area.replace(">>> square(3)\n    9", examples).replace("side ** 2", body);
+    const { source, base: tree } = await changeOf({ ...files, "shapes/area.py": patched }, { "shapes/area.py": area });
+    const doctests = found.reaching.filter((id) => id.startsWith("shapes/area.py::"));
+    expect((await runTests(await buildPython(engine(), source, tree), doctests, 60)).passed).toHaveLength(passes);
+  });
+
   it("do not pass by a skip, an expected failure, a failed subtest or being absent", async () => {
     const names = [
       "test_fails",
