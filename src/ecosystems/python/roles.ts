@@ -5,6 +5,8 @@ const sourceFile =
 const buildFile =
   /^((setup|setupscons|versioneer|hatch_build|pdm_build)\.py|build\.rs|setup\.cfg|pyproject\.toml|manifest\.in|meson\.(build|options)|meson_options\.txt|cmakelists\.txt|cargo\.(toml|lock)|.*\.cmake|.*requirements.*\.(txt|in))$/;
 const testFile = /^(test_.*|.*_tests?|conftest)\.(py|pyx)$/;
+// Python runs these as it starts, so like a conftest.py they could change how a patch is tested and timed.
+const startUpHook = /(^|\/)(site|user)customize(\.(py[cd]?|(.*\.)?so)$|\/)|\.pth$/i;
 const proseFile =
   /\.(md|rst|adoc|ipynb)$|^(readme|changes|changelog|news|history|authors|contributors|license|licence|copying|notice|thanks)([._-].*)?(?<!\.py)$/;
 const taskRunner = /^(noxfile|toxfile|fabfile|pavement|dodo|tasks|runtests|manage|dev|release)\.py$/;
@@ -33,6 +35,7 @@ export function roleOf(path: string): FileRole {
   const name = folders.pop() ?? "";
   const [top] = folders;
 
+  if (startUpHook.test(path)) return "test";
   if (name.startsWith(".") || folders.some((folder) => folder.startsWith("."))) return "other";
   if (folders.some((folder) => benchmarkFolder.test(folder))) return "benchmark";
   if (folders.some((folder) => testFolder.test(folder))) return "test";

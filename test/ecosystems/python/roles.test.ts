@@ -14,3 +14,9 @@ const examples = {
 it.each(Object.entries(examples))("knows %s files by their paths", (role, paths) => {
   expect(paths.split(" ").filter((path) => roleOf(path) !== role)).toEqual([]);
 });
+
+it("counts Python's start-up hooks with the tests, so that edits to them are set aside", () => {
+  const hooks = ["sitecustomize.py", "src/usercustomize.py", "src/sitecustomize/__init__.py", "a.pth", "tools/a.pth"];
+  expect(hooks.filter((path) => roleOf(path) !== "test")).toEqual([]);
+  expect(roleOf("pkg/my_sitecustomize.py")).toBe("source");
+});
