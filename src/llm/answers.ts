@@ -1,7 +1,8 @@
+import { hashOf } from "../store/hash.js";
 import type { Account, Charge } from "./account.js";
 import type { Batches } from "./batches.js";
 import type { Caller } from "./caller.js";
-import { AnswerPending, BadAnswer, type Turn } from "./contract.js";
+import { AnswerPending, BadAnswer, ModelStop, type Turn } from "./contract.js";
 import type { ModelStore } from "./models.js";
 import { writtenReply } from "./plain-text.js";
 import { type Prompts, wellFormed } from "./prompts.js";
@@ -12,6 +13,8 @@ import type { ModelSettings } from "./settings.js";
 
 /** A reply that is not accepted is asked for twice more. */
 export const ASKS = 3;
+/** So that a model that cannot answer is not paid for every change. */
+export const BAD_ANSWERS_BEFORE_STOP = 5;
 const LONGEST_ECHO = 8_000;
 
 export interface Attempt {
@@ -40,6 +43,8 @@ export class Answers {
   /** What a dry run would have asked, by key. */
   readonly unasked = new Map<string, Charge>();
   private readonly underWay = new Map<string, Promise<Attempts>>();
+  private badInARow = 0;
+  private stopped: ModelStop | undefined;
 
   constructor(
     private readonly model: string,
@@ -91,8 +96,10 @@ export class Answers {
     const accepted = (completion: Completion, correction: string | null): boolean => {
       const reading = question.read(completion);
       attempts.push({ correction, completion, rejected: "problem" in reading ? reading.problem : null });
-      if (!("problem" in reading)) store.put(question.key, "answer", attempts);
-      return !("problem" in reading);
+      if ("problem" in reading) return false;
+      store.put(question.key, "answer", attempts);
+      this.badInARow = 0;
+      return true;
     };
 
     const delivery = batches.delivery(question);
@@ -107,6 +114,7 @@ export class Answers {
     if (batch) batches.enqueue(question);
 
     while (attempts.length < ASKS) {
+      if (this.stopped) throw this.stopped;
       const last = attempts.at(-1);
       const correction = last
         ? prompts.render("ask-again", { problem: last.rejected, tools: "tools" in question.request })
@@ -114,10 +122,26 @@ export class Answers {
       const request = last && correction ? corrected(question.request, last.completion, correction) : question.request;
       if (accepted(await caller.complete(question.use, request), correction)) return;
     }
-    throw new BadAnswer(
-      `${this.model} gave no usable reply in ${ASKS} tries. The last: ${attempts.at(-1)?.rejected}`,
-      0,
+    throw this.errorAfter(question, attempts.at(-1));
+  }
+
+  private errorAfter({ key }: Question, last: Attempt | undefined): BadAnswer | ModelStop {
+    const { settings, store } = this.options;
+    const cutOff = last?.completion.ending === "cut_off";
+    const advice = cutOff ? ` Raise model.output_tokens, which is ${settings.output_tokens}.` : "";
+    const cause = `The last: ${last?.rejected}${advice}`;
+    // A request counts once. A resumed run retries its failures first, and would otherwise never get past them.
+    const mark = hashOf({ kind: "unanswered", key });
+    if (store.get(mark) === undefined) this.badInARow++;
+    store.put(mark, "answer", true);
+    if (this.badInARow < BAD_ANSWERS_BEFORE_STOP) {
+      return new BadAnswer(`${this.model} gave no usable reply in ${ASKS} tries. ${cause}`, 0);
+    }
+    this.stopped ??= new ModelStop(
+      `${this.model} gave no usable reply to ${this.badInARow} requests in a row. ${cause}\n` +
+        "Repeat the command to go on, or name another model.",
     );
+    return this.stopped;
   }
 
   private tally(question: Question, batch: boolean): never {

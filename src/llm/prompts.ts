@@ -7,6 +7,8 @@ import { sha256 } from "../store/hash.js";
 import type { Conversation } from "./contract.js";
 
 const PARTS = /^(?<before>[\s\S]*?)^--- system ---\r?$(?<system>[\s\S]*?)^--- user ---\r?$(?<user>[\s\S]*)/m;
+/** It lies among the prompts, but is the text of every task, with or without a model. */
+const TASK_TEMPLATE = "problem-statement.liquid";
 
 /**
  * The templates prompts/NAME.liquid, or those of the same name in the user's folder. An undefined variable or filter is
@@ -52,7 +54,12 @@ export class Prompts {
   /** A misspelt override would otherwise be ignored without a word. */
   checkNames(): void {
     const files = this.folder === null ? [] : readdirSync(this.folder).filter((file) => file.endsWith(".liquid"));
-    const known = readdirSync(assetPath("prompts"));
+    if (files.includes(TASK_TEMPLATE)) {
+      throw new InputError(
+        `model.prompts: ${TASK_TEMPLATE} is sent to no model and cannot be replaced. Remove it from ${this.folder}.`,
+      );
+    }
+    const known = readdirSync(assetPath("prompts")).filter((file) => file !== TASK_TEMPLATE);
     const unknown = files.find((file) => !known.includes(file));
     if (unknown) throw new InputError(`model.prompts: ${unknown} replaces no prompt. They are: ${known.join(", ")}.`);
   }

@@ -55,4 +55,8 @@ describe("prompts", () => {
     expect(() => modelsOn({}, { prompts: join(scratchDirectory(), "none") })).toThrow("is not a folder");
     expect(() => modelsOn({}, { prompts: folderWith("", "ask-agian") })).toThrow("ask-agian.liquid replaces no prompt");
   });
+
+  it("refuse the template of a task's statement, which no model is sent", () => {
+    expect(() => modelsOn({}, { prompts: folderWith("", "problem-statement") })).toThrow("cannot be replaced");
+  });
 });

@@ -2,7 +2,7 @@ import { inspect } from "node:util";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
 import { InfrastructureError } from "../../src/errors.js";
-import { ASKS } from "../../src/llm/answers.js";
+import { ASKS, BAD_ANSWERS_BEFORE_STOP } from "../../src/llm/answers.js";
 import { TRIES } from "../../src/llm/caller.js";
 import { BadAnswer, ModelStop } from "../../src/llm/contract.js";
 import { invalid, type Refused, type Scripted } from "../support/model-server.js";
@@ -119,6 +119,36 @@ describe.each(vendors)("%s", (vendor) => {
     const models = open();
     expect(await judge(models)).toMatchObject({ value: YES, tokens: 120 });
     expect(models.spent()).toMatchObject([{ calls: 3, estimated: true }]);
+  });
+
+  it("counts what a broken stream had written", async () => {
+    const { open } = await workspace(vendor, [{ text: "word ".repeat(600), ending: "overloaded" }, { json: YES }]);
+    const models = open();
+    await judge(models);
+    expect(models.spent()[0]?.output_tokens).toBeGreaterThan(1000);
+  });
+
+  it("stops the run after bad answers in a row, not counting overflows, and can resume past them", async () => {
+    const { server, open } = await workspace(vendor, ({ text }) =>
+      text.includes("good") ? { json: YES } : text.includes("huge") ? overflow : { text: "Hm", ending: "cut_off" },
+    );
+    let models = open();
+    async function fail(name: string, count: number) {
+      for (let at = 0; at < count; at++) await expect(judge(models, `${name} ${at}`)).rejects.toThrow(BadAnswer);
+    }
+    await fail("early", BAD_ANSWERS_BEFORE_STOP - 1);
+    await judge(models, "good");
+    await fail("late", BAD_ANSWERS_BEFORE_STOP - 1);
+    await fail("huge", 2);
+    await expect(judge(models, "last")).rejects.toThrow(/in a row.*cut off.*model\.output_tokens/);
+    const sent = server.routes.length;
+    await expect(judge(models, "good too")).rejects.toThrow(ModelStop);
+    expect(server.routes).toHaveLength(sent);
+
+    models = open();
+    await fail("late", BAD_ANSWERS_BEFORE_STOP - 1);
+    await expect(judge(models, "last")).rejects.toThrow(BadAnswer);
+    expect((await judge(models, "good too")).value).toEqual(YES);
   });
 
   it("takes the server's word for how long to wait", async () => {

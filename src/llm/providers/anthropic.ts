@@ -4,6 +4,7 @@ import {
   type BatchState,
   BrokenStream,
   type Completion,
+  estimateTokens,
   type Provider,
   type Request,
   type Tokens,
@@ -55,14 +56,18 @@ export class AnthropicProvider implements Provider {
   /** It streams because the SDK refuses a large output budget otherwise. */
   private async send(request: Request, form: Form<AnthropicFeature>, signal?: AbortSignal): Promise<Completion> {
     const stream = this.client.messages.stream(messageBody(this.id, request, form), { signal });
-    let usage: Anthropic.Usage | undefined;
+    let partial: Anthropic.Message | undefined;
     stream.on("streamEvent", (_event, snapshot) => {
-      usage = snapshot.usage;
+      partial = snapshot;
     });
     try {
       return completionOf(await stream.finalMessage());
     } catch (error) {
-      throw usage ? new BrokenStream({ ...tokensOf(usage), estimated: true }, error) : error;
+      if (!partial) throw error;
+      // The count of output comes only with the end of a stream.
+      const tokens = tokensOf(partial.usage);
+      const output = Math.max(tokens.output, estimateTokens(request, JSON.stringify(partial.content)).output);
+      throw new BrokenStream({ ...tokens, output, estimated: true }, error);
     }
   }
 }
