@@ -18,6 +18,11 @@ TEST_FILE = re.compile(r"(test_.*|.*_test|conftest)\.(pyc?|.*so)|\.?pytest\.(ini
 #: pytest takes its configuration from the nearest of these above a test.
 SHARED_CONFIGURATION = {"tox.ini", "setup.cfg", "pyproject.toml"}
 MODULE_FILE = re.compile(r"(\w+)\.(pyc?|(.*\.)?so)")
+BUILD_FILES = ("setup.py", "setup.cfg", "pyproject.toml", "build.py", "hatch_build.py", "meson.build")
+BUILDS_EXTENSIONS = re.compile(
+    rb"(ext|cffi)[_-]modules|rust_extensions|extension_module|cythonize|mypyc|hatch-cython|maturin|scikit.build|skbuild"
+)
+NATIVE_SOURCES = (".pyx", ".pxd", ".c", ".cc", ".cpp", ".cxx")
 START_UP_HOOKS = {"sitecustomize", "usercustomize"}
 ADDED_SITE = re.compile(r"import site; site\.addsitedir\('([^']*)'\)")
 
@@ -93,11 +98,19 @@ class Audit:
             module = self._module_of(path)
             if module is None:
                 continue
-            # An extension that is compiled from the module beside it is the project's own way to build.
-            if f"{module}.py" in self.tracked and (path.suffix != ".so" or path.name.startswith("__init__.")):
+            if f"{module}.py" in self.tracked and not self._is_own_extension(module, path):
                 yield f"The build adds {name}, which hides {module}.py."
             elif str(module.parent) in self.roots and not self._may_be_generated(module, path):
                 yield f"The build adds {name}, a top-level module that could stand in for a real one."
+
+    def _is_own_extension(self, module: Path, file: Path) -> bool:
+        """An extension is loaded in place of the module beside it, which is right only if the project compiles code."""
+        if file.suffix != ".so" or file.name.startswith("__init__."):
+            return False
+        if any(f"{module}{ending}" in self.tracked for ending in NATIVE_SOURCES):
+            return True
+        scripts = (self.original / folder / name for folder in module.parents for name in BUILD_FILES)
+        return any(script.is_file() and BUILDS_EXTENSIONS.search(script.read_bytes()) for script in scripts)
 
     def _module_of(self, path: Path) -> Path | None:
         """The path, without an ending, of the module or package that an added file makes importable."""

@@ -61,9 +61,12 @@ describeEngine("local", "a recipe from elsewhere", (engine) => {
     "pkg/_version.py": 'names = "$Format:%d$"\nfull = "$Format:%H$"\ntag_prefix = "v"\n',
     "pkg/core.py": "",
     "pkg/old.py": "",
+    "pkg/old.pxd": "",
     "second/__init__.py": "",
     "setup.cfg": "[versioneer]\nVCS = git\n",
     "tests/test_core.py": "",
+    "tools/fast.py": "",
+    "tools/setup.py": "setup(ext_modules=mypycify(['fast.py']))\n",
   });
   repo.git(["tag", "v2.1"]);
   const request = { commit, date: fixtureDate, paths: ["pkg/core.py"] };
@@ -90,10 +93,14 @@ describeEngine("local", "a recipe from elsewhere", (engine) => {
 
   it("may generate files, compile in place and leave a build folder", async () => {
     const build = [
-      "touch pkg/table.py pkg/old.abi3.so _speedups.so",
+      "touch pkg/table.py pkg/old.abi3.so tools/fast.abi3.so _speedups.so",
       "mkdir -p build/lib && cp -r pkg tests build/lib",
     ];
     expect(await audit(build)).toEqual([]);
+  });
+
+  it("may not compile a module of a project that is pure Python", async () => {
+    expect(await audit(["touch pkg/core.abi3.so"])).toEqual([expect.stringContaining("hides pkg/core.py")]);
   });
 
   it("may not alter the tree, or stand in for its code, its tests or a dependency", async () => {
