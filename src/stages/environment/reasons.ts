@@ -46,10 +46,6 @@ export const agentReasons = {
     remedy: "Raise environment.agent.max_seconds.",
   },
   agent_token_limit: { meaning: "The agent used all its tokens.", remedy: "Raise environment.agent.max_tokens." },
-  agent_malformed_replies: {
-    meaning: "Three replies in a row were cut off, refused or no valid use of a tool.",
-    remedy: "Name a model that can call tools.",
-  },
 } satisfies Record<string, ReasonHelp>;
 
 export type AgentReason = keyof typeof agentReasons;

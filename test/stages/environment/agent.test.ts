@@ -160,14 +160,17 @@ describeEngine("docker", "the environment agent", (engine) => {
     expect(await run(model, limit)).toMatchObject({ status: "dropped", reason, story: { agent: { steps } } });
   });
 
-  it("survives malformed replies until three come in a row", async () => {
-    const bad = new BadAnswer("It called no tool.", 10);
-    const model = new ScriptedModel([bad, bad, [shell("true")], bad, bad, bad]);
-    expect(await run(model)).toMatchObject({
-      reason: "agent_malformed_replies",
-      story: { agent: { steps: 6, tokens: 50 + TOKENS_PER_REPLY } },
-    });
-    expect(model.latest.turns.at(-1)?.text).toContain("It called no tool.");
+  it("uses the stored answers when the limit on steps is raised, but for the last two", async () => {
+    const { model, requests } = await scriptedModel(() => ({ calls: [shell("true")] }), { use: "environment" });
+    await run(model, { max_steps: 5 });
+    expect(requests.map(({ text }) => text.includes("Replies left"))).toEqual([false, false, false, true, true]);
+    expect(await run(model, { max_steps: 6 })).toMatchObject({ story: { agent: { steps: 6 } } });
+    expect(requests).toHaveLength(5 + 3);
+  });
+
+  it("gives no verdict on a bad answer", async () => {
+    const model = new ScriptedModel([[shell("true")], new BadAnswer("It was cut off.", 10)]);
+    await expect(run(model)).rejects.toThrow(BadAnswer);
   });
 
   it("gives no verdict when the run's budget ends", async () => {

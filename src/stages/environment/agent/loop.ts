@@ -1,4 +1,4 @@
-import { BadAnswer, type Conversation, type Model } from "../../../llm/contract.js";
+import type { Conversation, Model } from "../../../llm/contract.js";
 import type { AgentReason } from "../reasons.js";
 import type { AgentLimits } from "../settings.js";
 import { excerpt } from "./excerpt.js";
@@ -6,7 +6,6 @@ import type { Verdict } from "./judge.js";
 import { actionOf, tools } from "./tools.js";
 import type { Workbench } from "./workbench.js";
 
-const MALFORMED_IN_A_ROW = 3;
 const CALLS_IN_A_REPLY = 12;
 const REASON_CHARACTERS = 600;
 
@@ -29,26 +28,18 @@ export async function converse(
   const work: Work = { ending: null, verdicts: [], steps: 0, tokens: 0 };
   const end = (reason: AgentReason, detail: string): Work => ({ ...work, ending: { reason, detail } });
   const hasTime = (): boolean => workbench.seconds < limits.max_seconds;
-  let malformed = 0;
 
   for (;;) {
     if (!hasTime()) return end("agent_time_limit", `Commands and builds took ${Math.ceil(workbench.seconds)} s.`);
     if (work.tokens >= limits.max_tokens) return end("agent_token_limit", `It used ${work.tokens} tokens.`);
     if (work.steps >= limits.max_steps) return end("agent_step_limit", `No recipe worked by reply ${work.steps}.`);
 
-    const reply = await model.act({ system, turns: [...turns] }, tools).catch(badAnswerOrThrow);
+    const reply = await model.act({ system, turns: [...turns] }, tools);
     work.steps++;
     work.tokens += reply.tokens;
     const tell = (kind: string, result: unknown): string =>
       model.render("environment-result", { kind, result, replies_left: limits.max_steps - work.steps });
 
-    if (reply instanceof BadAnswer) {
-      const problem = excerpt(reply.message, REASON_CHARACTERS);
-      if (++malformed >= MALFORMED_IN_A_ROW) return end("agent_malformed_replies", problem);
-      turns.push({ role: "user", text: tell("malformed", problem) });
-      continue;
-    }
-    malformed = 0;
     turns.push(reply.turn);
 
     for (const [index, call] of reply.turn.calls.entries()) {
@@ -67,9 +58,4 @@ export async function converse(
       turns.push({ role: "tool", call_id: call.id, text });
     }
   }
-}
-
-function badAnswerOrThrow(error: unknown): BadAnswer {
-  if (error instanceof BadAnswer) return error;
-  throw error;
 }
