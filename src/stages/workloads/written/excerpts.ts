@@ -1,14 +1,6 @@
 /** First and last line, counted from 1. */
 export type Span = [first: number, last: number];
 
-/** The start of a text, cut at a line's end, saying how much is missing. */
-export function shortened(text: string, limit: number): string {
-  if (text.length <= limit) return text;
-  const lineEnd = text.lastIndexOf("\n", limit);
-  const end = lineEnd > limit / 2 ? lineEnd : limit;
-  return `${text.slice(0, end)}\n[shortened: ${text.length - end} more characters]`;
-}
-
 /** The whole text if it fits. Otherwise the spans, of which the earlier ones have the first claim on the room. */
 export function excerpt(text: string, spans: Span[], limit: number): string {
   if (text.length <= limit) return text;

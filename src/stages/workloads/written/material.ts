@@ -2,11 +2,12 @@ import { extname } from "node:path";
 import type { ChangedCode } from "../../../ecosystems/contract.js";
 import { ecosystemNamed } from "../../../ecosystems/registry.js";
 import type { Source } from "../../../git/source.js";
+import { cut } from "../../cut.js";
 import type { Change, Environment } from "../../items.js";
 import { roughGain } from "../check.js";
 import type { WorkloadsStory } from "../outcome.js";
 import type { ContextPart, WorkloadsSettings } from "../settings.js";
-import { excerpt, mentions, type Span, shortened } from "./excerpts.js";
+import { excerpt, mentions, type Span } from "./excerpts.js";
 import { type Vocabulary, wordsIn } from "./rules.js";
 
 /** In characters. `user` and `example` are for each one shown. */
@@ -76,8 +77,8 @@ export async function gatherMaterial(
       modules: recipe.modules,
       dependencies: recipe.dependencies.slice(0, MAX_SHOWN.dependencies),
       changed: changed.slice(0, MAX_SHOWN.names).map(labelOf),
-      message: has("message") ? shortened(input.message.trim(), ROOM.message) : "",
-      pull_request: has("pull_request") ? shortened(input.pull_request.trim(), ROOM.pullRequest) : "",
+      message: has("message") ? cut(input.message.trim(), ROOM.message) : "",
+      pull_request: has("pull_request") ? cut(input.pull_request.trim(), ROOM.pullRequest) : "",
       diff: has("diff") ? diffOf(patches) : "",
       sources: has("source") ? sourcesOf(files, editedPaths, changed, names) : [],
       examples: has("example") ? [...recordedExample(input.found), ...(await testsOf(source, input, names))] : [],
@@ -150,7 +151,7 @@ function diffOf(patches: string[]): string {
   const parts = patches
     .toSorted((a, b) => a.length - b.length)
     .map((patch, at) => {
-      const part = shortened(patch.trimEnd(), Math.floor(room / (patches.length - at)));
+      const part = cut(patch.trimEnd(), Math.floor(room / (patches.length - at)));
       room = Math.max(0, room - part.length);
       return part;
     });
@@ -181,7 +182,7 @@ function recordedExample({ proposals }: WorkloadsStory): Shown[] {
   const [best] = recorded.filter((one) => roughGain(one) > 0).sort((a, b) => roughGain(b) - roughGain(a));
   if (!best) return [];
   const name = `recorded from the tests; the change makes it ${roughGain(best).toFixed(2)} times as fast`;
-  return [{ name, text: shortened(best.code, ROOM.example) }];
+  return [{ name, text: cut(best.code, ROOM.example) }];
 }
 
 /** Tests show how the API is imported and what its inputs look like. Their ids begin with their file's path. */

@@ -2,11 +2,11 @@ import { z } from "zod";
 import type { Proposal, Workload } from "../../../ecosystems/workload.js";
 import { AnswerPending, BadAnswer, type Conversation, type Model } from "../../../llm/contract.js";
 import { wellFormed } from "../../../llm/prompts.js";
+import { cut } from "../../cut.js";
 import { type Checked, roughGain } from "../check.js";
 import { hasEnough, type Quota } from "../search.js";
 import type { WorkloadsSettings } from "../settings.js";
 import { evidenceOf, summaryOf } from "./evidence.js";
-import { shortened } from "./excerpts.js";
 import type { Material } from "./material.js";
 import { type BrokenRule, brokenRulesOnRun } from "./rules.js";
 import { isNearDuplicate } from "./similarity.js";
@@ -78,6 +78,8 @@ export class Writer {
       for (let repair = 0; repair <= repairs && threads.length > 0 && !this.isDone(); repair++) {
         threads = await this.step(threads, repair);
       }
+      // A bad answer is not stored. The next round quotes the survivors, so a resumed run would ask it differently.
+      if (this.writing.badAnswers.length > 0) break;
       // Where every repair failed, asking afresh would only pay for the same failures.
       subjects = subjects.filter((subject) => this.fruitful.has(subject));
       this.fruitful.clear();
@@ -96,7 +98,7 @@ export class Writer {
       promising_ratio: written.promising_ratio,
       survivors: this.survivors()
         .slice(-MAX_SHOWN.survivors)
-        .map(({ proposal: { workload } }) => shortened(workload.code, MAX_SHOWN.characters)),
+        .map(({ proposal: { workload } }) => cut(workload.code, MAX_SHOWN.characters)),
     };
     const language_rules = model.render(languagePrompt(material.values.language), values);
     return Array.from({ length: written.samples }, (_, at) => {
@@ -146,7 +148,7 @@ export class Writer {
       this.writing.notes.push(`${origin}: ${text}`);
       return null;
     };
-    if (!answer.code?.trim()) return note(`the model sees no gain to show: ${shortened(answer.analysis, 300)}`);
+    if (!answer.code?.trim()) return note(`the model sees no gain to show: ${cut(answer.analysis, 300)}`);
     const workload = workloadOf(answer.name, answer.code);
     const twin = this.survivors().find(({ proposal }) => isNearDuplicate(proposal.workload.code, workload.code));
     if (twin) return note(`nearly the same as ${twin.proposal.workload.name}`);

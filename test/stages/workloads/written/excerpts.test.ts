@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { excerpt, mentions, shortened } from "../../../../src/stages/workloads/written/excerpts.js";
+import { excerpt, mentions } from "../../../../src/stages/workloads/written/excerpts.js";
 
 const text = Array.from({ length: 9 }, (_, at) => `line_${at + 1}`).join("\n");
 
@@ -7,8 +7,4 @@ it("shows a text whole if it fits, and otherwise gives the room to the first spa
   expect(excerpt(text, [], 100)).toBe(text);
   const spans = [...mentions(text, new Set(["line_6", "line"]), 1, 0), [1, 4] as [number, number]];
   expect(excerpt(text, spans, 21)).toBe("line_1\n[lines 2 to 4 left out]\nline_5\nline_6\n[lines 7 to 9 left out]");
-});
-
-it("cuts at the end of a line and says how much is missing", () => {
-  expect(shortened(text, 16)).toBe("line_1\nline_2\n[shortened: 49 more characters]");
 });

@@ -92,6 +92,20 @@ describe("writing workloads", () => {
     expect([codesOf(writing), writing.badAnswers.length]).toEqual([["a(3)"], 1]);
   });
 
+  it("asks nothing that depends on a bad answer, so a second run pays only for that one", async () => {
+    let mended = false;
+    const { model, requests } = await scriptedModel(({ text }) => {
+      if (!text.includes("\nbad\n")) return says("a(3)");
+      return mended ? says("b(4)") : { text: "Sure!" };
+    });
+    const options = { wanted: 2, subjects: ["bad", "good"], written: { rounds: 3 } };
+    await write(model, options);
+    expect(requests).toHaveLength(4);
+    mended = true;
+    expect(codesOf(await write(model, options))).toEqual(["b(4)", "a(3)"]);
+    expect(requests).toHaveLength(5);
+  });
+
   it("lets a stop through", async () => {
     const { model } = await scriptedModel(() => ({ status: 401, error: { message: "Bad key" } }));
     await expect(write(model)).rejects.toBeInstanceOf(ModelStop);
