@@ -46,7 +46,7 @@ def main(arguments: list[str]) -> None:
 
     with watching(request.get("watch")) as reached:
         mark(b"S")
-        result = None if request.get("skip_run") else workload.run(inputs)
+        result: Any = None if request.get("skip_run") else workload.run(inputs)
         if isinstance(result, types.CoroutineType):
             result = importlib.import_module("asyncio").run(result)
         if hasattr(type(result), "__next__"):
