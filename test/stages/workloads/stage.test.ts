@@ -84,6 +84,17 @@ describeEngine("local", "the workloads stage", (engine) => {
     expect(casesOf(outcome, "other_language")).toBeUndefined();
   });
 
+  it("marks a script that returns nothing as fixed_input, unless it changes its inputs", async () => {
+    const scripts = {
+      "silent.py": script("tally.distinct(inputs) and None"),
+      "extends.py": script("inputs.extend(tally.distinct(inputs))"),
+    };
+    const result = await run(engine(), fixture, scripts);
+    if (result.status !== "kept") throw new Error(JSON.stringify(result));
+    const marks = result.output.valid.map(({ workload }) => [workload.name, workload.fixed_input]);
+    expect(Object.fromEntries(marks)).toEqual({ silent: true, extends: false });
+  });
+
   it("drops a change whose only workload takes too long", async () => {
     const scripts = { "long.py": script("tally.distinct(inputs)") };
     expect(await run(engine(), fixture, scripts, { max_seconds: 0.01 })).toMatchObject({
