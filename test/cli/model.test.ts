@@ -18,10 +18,12 @@ const WORKLOAD = `import random
 
 from calc import distinct
 
+PARAMS = {"size": [3000, 4000]}
 
-def setup(seed):
+
+def setup(seed, size):
     generator = random.Random(seed)
-    return [generator.randrange(10**6) for _ in range(4000)]
+    return [generator.randrange(10**6) for _ in range(size)]
 
 
 def run(values):
