@@ -48,6 +48,11 @@ export function pairedRatio(before: readonly number[], after: readonly number[],
   return { ratio: median(ratios), ...medianInterval(ratios, tail), meanLog, width, snr, rounds: ratios.length };
 }
 
+/** The width that the interval would have if the rounds were not paired. Unlike `width`, it grows with drift. */
+export function unpairedWidth(before: readonly number[], after: readonly number[]): number {
+  return Math.hypot(...[before, after].map((costs) => intervalWidth(costs.map(Math.log))));
+}
+
 /** The order statistics that the sign test does not reject (Thompson, 1936). It assumes no distribution. */
 function medianInterval(sorted: number[], leftOut: number): { low: number; high: number } {
   const count = sorted.length;

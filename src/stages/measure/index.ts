@@ -23,7 +23,7 @@ export interface MeasureStory {
 
 const reasons = {
   no_gain: {
-    meaning: "No workload was faster on screening.",
+    meaning: "No workload was faster.",
     remedy: "If the gain needs other inputs, write a workload and pass its folder with --workloads.",
   },
   gain_too_small: {
@@ -45,7 +45,7 @@ type Reason = keyof typeof reasons;
 
 export const measureStage: Stage<MeasureInput, MeasureSettings, Measurement, Reason, MeasureStory> = {
   name: "measure",
-  version: "2",
+  version: "3",
   runsCode: true,
   reasons,
   async run(input, settings, context) {
@@ -66,7 +66,7 @@ export const measureStage: Stage<MeasureInput, MeasureSettings, Measurement, Rea
       const gain = gainOf(entry.screen);
       return !entry.screen.fault && gain >= screenRatio(settings) ? [{ entry, at, gain }] : [];
     });
-    if (survivors.length === 0) return drop(...whyNoTarget(story.cases));
+    if (survivors.length === 0) return drop(...whyNoTarget(story.cases, settings));
 
     const tests = await trial.checkTests();
     story.tests = tests;
@@ -86,7 +86,7 @@ export const measureStage: Stage<MeasureInput, MeasureSettings, Measurement, Rea
     for (const [at, entry] of story.cases.entries()) {
       if (entry.confirmation && !entry.confirmation.fault) entry.verdict = verdicts[at];
     }
-    if (!story.cases.some(({ verdict }) => verdict?.passed)) return drop(...whyNoTarget(story.cases));
+    if (!story.cases.some(({ verdict }) => verdict?.passed)) return drop(...whyNoTarget(story.cases, settings));
     return { status: "kept", output: measurementOf(input, story.cases, tests.passing, machine, settings), story };
   },
 };
@@ -95,7 +95,7 @@ function faultOf(entry: CaseStory): Series["fault"] {
   return entry.screen.fault ?? entry.confirmation?.fault;
 }
 
-function whyNoTarget(cases: CaseStory[]): [Reason, string] {
+function whyNoTarget(cases: CaseStory[], { gate }: MeasureSettings): [Reason, string] {
   const gain = (entry: CaseStory): number => entry.verdict?.ratio ?? gainOf(entry.screen);
   const [best] = cases
     .filter((entry) => !faultOf(entry))
@@ -104,8 +104,10 @@ function whyNoTarget(cases: CaseStory[]): [Reason, string] {
     return ["unstable_workloads", cases.map((entry) => `${entry.workload}: ${faultOf(entry)?.detail}`)[0] ?? ""];
   const found = `the best was ${best.workload}, at ${gain(best).toFixed(2)}×`;
   if (!best.verdict) return ["no_gain", found];
-  const { failed_on, p, snr, rounds } = best.verdict;
+  const { failed_on, low, high, p, snr, rounds } = best.verdict;
   const detail = `${found} (p ${p.toPrecision(2)}, SNR ${snr.toFixed(1)}, ${rounds} rounds)`;
+  // More rounds or a quieter machine would not lift these over the gate.
+  if (high < gate.min_ratio) return [low > 1 ? "gain_too_small" : "no_gain", detail];
   return [failed_on === "ratio" ? "gain_too_small" : "not_confirmed", detail];
 }
 

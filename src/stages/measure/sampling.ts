@@ -1,7 +1,7 @@
 import { difference } from "../../bench/outputs.js";
 import { playRound } from "../../bench/round.js";
 import type { Case, Sampler } from "../../bench/side.js";
-import { pairedRatio } from "../../stats/index.js";
+import { pairedRatio, unpairedWidth } from "../../stats/index.js";
 
 const LEAST_SCREEN_ROUNDS = 2;
 /** A case that stays under this in every round is not screened further. */
@@ -10,6 +10,8 @@ const HOPELESS_RATIO = 1.03;
 const OBVIOUS_RATIO = 2.5;
 /** The interval must be this many times narrower than the screened gain: half again what the default gate asks. */
 const PRECISION_MARGIN = 3;
+/** An unpaired interval this much narrower than the gain puts it about five standard errors from none. */
+const UNPAIRED_MARGIN = 1.25;
 /** A clear gain still needs a figure worth publishing: an interval this wide, or this share of a large gain. */
 const PUBLISHED_WIDTH = 0.25;
 const PUBLISHED_SHARE = 0.2;
@@ -50,6 +52,8 @@ export interface Budget {
   sandboxes: number;
   /** A case whose whole interval lies below this is given up. */
   leastRatio: number;
+  /** One whose whole interval lies below this is not worth waiting out the machine's drift for. */
+  gateRatio: number;
 }
 
 /**
@@ -66,7 +70,9 @@ export async function confirm(arena: Arena, cases: (Case & { screened: number })
     const gain = Math.log(screened);
     const needed = Math.min(gain / PRECISION_MARGIN, Math.max(PUBLISHED_WIDTH, PUBLISHED_SHARE * gain));
     const { width, high } = pairedRatio(base, expert);
-    return performance.now() < deadline && width > needed && high >= budget.leastRatio;
+    // The rank test ignores the pairing, so a machine that changes speed between rounds takes more of them.
+    const drifts = high >= budget.gateRatio && unpairedWidth(base, expert) > gain / UNPAIRED_MARGIN;
+    return performance.now() < deadline && (width > needed || drifts) && high >= budget.leastRatio;
   });
 }
 

@@ -55,11 +55,12 @@ export class Trial {
       sandboxes,
       leastRatio: screenRatio(this.settings),
     };
+    const budget = { ...limits, minRounds, gateRatio: gate.min_ratio };
     return this.context.remember(
       ["confirm", this.input, survivors, min_rounds, limits],
       async () => ({
         machine: await this.context.engine.inspect(),
-        series: await this.inArena(sandboxes, (arena) => confirm(arena, survivors, { ...limits, minRounds })),
+        series: await this.inArena(sandboxes, (arena) => confirm(arena, survivors, budget)),
       }),
       // Too few rounds for a stricter gate are redone whole: topping up the undecided would raise the false accepts.
       ({ series }) => series.every(({ base, fault }) => fault || base.length >= minRounds),

@@ -8,7 +8,7 @@ import type { WorkloadsSlice } from "./settings.js";
 const SEEDS = [1, 2] as const;
 const MAX_RESIZES = 2;
 /** Growth stops at this share of the longest time allowed, since the slower side is sampled dozens of times. */
-const GROWTH_CEILING = 0.2;
+const GROWTH_CEILING = 0.1;
 /** A single sample this far past the limit is no accident of noise. */
 const CLEARLY_TOO_LONG = 2;
 /** Each wastes a whole time limit, so the cases after them are left untried. */

@@ -22,7 +22,7 @@ export interface WorkloadsInput {
 
 export const workloadsStage: Stage<WorkloadsInput, WorkloadsSlice, Workloads, WorkloadsReason, WorkloadsStory> = {
   name: "workloads",
-  version: "3",
+  version: "4",
   runsCode: true,
   reasons,
   async run({ change, environment, user }, settings, { engine, source, progress }) {

@@ -123,8 +123,21 @@ describe("screening and confirming", () => {
 
   it("lets only confirmation decide, and gives up on a lucky screen early", async () => {
     const { measure, rounds } = inventedMachine(gainOf(({ phase }) => (phase === "screening" ? 1.25 : 1), 0.06));
-    expect(await measure({ screen_ratio: 1.15 })).toMatchObject({ status: "dropped", reason: "not_confirmed" });
+    expect(await measure({ screen_ratio: 1.15 })).toMatchObject({ status: "dropped", reason: "no_gain" });
     expect(rounds("confirming")).toBe(12);
+  });
+
+  it("takes more rounds on a machine that changes speed, unless the gain is clearly too small", async () => {
+    function shifting(gain: number) {
+      const steady = gainOf(gain);
+      let samples = 0;
+      return inventedMachine((taken) => ({ seconds: steady(taken).seconds * (samples++ % 12 < 6 ? 1 : 1.6) }));
+    }
+    const [ample, small] = [shifting(1.3), shifting(1.15)];
+    expect(await ample.measure()).toMatchObject({ status: "kept" });
+    expect(ample.rounds("confirming")).toBeGreaterThan(24);
+    expect(await small.measure()).toMatchObject({ reason: "gain_too_small" });
+    expect(small.rounds("confirming")).toBe(12);
   });
 
   it("publishes only confirmation samples, in equal shares from three fresh sandboxes a side", async () => {
