@@ -3,18 +3,31 @@
 // sets. Until the manifest follows, even after a kill, a reader finds the staged one by its checksum.
 
 import { randomBytes } from "node:crypto";
-import { mkdir, open, readdir, rename, rm } from "node:fs/promises";
+import { mkdir, open, readdir, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { InputError } from "../errors.js";
 import { describes, MANIFEST_FILE, type Manifest, readManifest, TASKS_FILE } from "./manifest.js";
 import { MIB, readTextFile } from "./text.js";
 
 export const MAX_TASKS_BYTES = 256 * MIB;
-const STAGED = /^\.perfmine-(\d+)-[0-9a-f]{12}\.(?:manifest|tasks)$/;
+const STAGED = /^\.perfmine-(\d+)-[0-9a-f]{12}\.(?:manifest|tasks|writing)$/;
+/** How long a reader waits for competing writers to leave a pair that belongs together. */
+const PATIENCE = { looks: 250, milliseconds: 20 };
 
 export async function publish(directory: string, manifest: Manifest, rows: string): Promise<void> {
   await mkdir(directory, { recursive: true });
   const stem = join(directory, `.perfmine-${process.pid}-${randomBytes(6).toString("hex")}`);
+  await writeFile(`${stem}.writing`, "");
+  try {
+    await replacePair(directory, stem, manifest, rows);
+  } finally {
+    await rm(`${stem}.writing`, { force: true });
+  }
+  await removeAbandoned(directory);
+}
+
+async function replacePair(directory: string, stem: string, manifest: Manifest, rows: string): Promise<void> {
   // If another writer came between our two renames, going again leaves a pair that belongs together.
   do {
     try {
@@ -27,12 +40,12 @@ export async function publish(directory: string, manifest: Manifest, rows: strin
     }
     await rename(`${stem}.manifest`, join(directory, MANIFEST_FILE));
   } while ((await readRows(directory)) !== rows);
-  await removeAbandoned(directory);
 }
 
 /** The rows and their manifest. They are not `intact` if the rows have been edited since they were written. */
 export async function readPair(directory: string): Promise<{ manifest: Manifest; rows: string; intact: boolean }> {
-  for (;;) {
+  let undisturbed = 0;
+  for (let look = 0; ; look++) {
     // In this order, a manifest that is being moved into place is seen under one name or the other.
     const rows = await readRows(directory).catch(asInputError);
     const staged = await stagedManifests(directory);
@@ -42,7 +55,11 @@ export async function readPair(directory: string): Promise<{ manifest: Manifest;
     const candidates = current instanceof InputError ? staged : [current, ...staged];
     const manifest = candidates.find((candidate) => describes(candidate, rows));
     if (manifest) return { manifest, rows, intact: true };
-    if ((await readRows(directory)) !== rows) continue;
+    const writing = look < PATIENCE.looks && (await isBeingWritten(directory));
+    if (writing) await sleep(PATIENCE.milliseconds);
+    // A writer may have come and gone during one look, so an edit is believed only at the second.
+    undisturbed = writing || (await readRows(directory)) !== rows ? 0 : undisturbed + 1;
+    if (undisturbed < 2) continue;
     if (current instanceof InputError) throw current;
     return { manifest: current, rows, intact: false };
   }
@@ -71,6 +88,11 @@ async function writeDurably(path: string, content: string): Promise<void> {
   } finally {
     await file.close();
   }
+}
+
+async function isBeingWritten(directory: string): Promise<boolean> {
+  const writers = (await readdir(directory)).flatMap((name) => STAGED.exec(name)?.[1] ?? []);
+  return writers.some((pid) => isRunning(Number(pid)));
 }
 
 async function removeAbandoned(directory: string): Promise<void> {
