@@ -5,11 +5,11 @@ import { advance } from "./advance.js";
 import { type Plan, type RunOptions, withPlan } from "./plan.js";
 import { isKept, lastStep, type Trail } from "./trail.js";
 
-/** What one change takes, roughly. docs/results.md has the measurements. */
+/** What one change takes, roughly. docs/results.md says where the figures come from. */
 const typicalUse = {
-  classify: { stage: "classify", calls: 1, input_tokens: 3_000, output_tokens: 200 },
-  environment: { stage: "environment", calls: 3, input_tokens: 25_000, output_tokens: 1_000 },
-  workloads: { stage: "workloads", calls: 6, input_tokens: 45_000, output_tokens: 4_000 },
+  classify: { stage: "classify", calls: 1, input_tokens: 4_000, output_tokens: 150 },
+  environment: { stage: "environment", calls: 1, input_tokens: 6_300, output_tokens: 110 },
+  workloads: { stage: "workloads", calls: 6, input_tokens: 73_000, output_tokens: 2_500 },
   statement: { stage: "curate", calls: 1, input_tokens: 1_500, output_tokens: 200 },
 } satisfies Record<ModelUse, { stage: StageName } & Calls>;
 
