@@ -1,0 +1,87 @@
+import { describe, expect, it } from "vitest";
+import { changedCode, editsCode, functionsByLine, outline } from "../../../src/ecosystems/common/syntax/index.js";
+
+const C = `#define STEP(x) ((x) + 1)
+static const int TABLE[] = {1, 2};
+static PyObject *
+next(int a) {
+  return STEP(a);
+}
+namespace n {
+template <class T> class Box { int size; int get() { return size; } };
+int Box::other() const { return TABLE[0]; }
+}
+extern "C" { int plain(void) { return puts("a b"); } }
+`;
+
+const RUST = `pub struct Pairs { at: usize }
+impl<T> Iterator for crate::Pairs<T> where T: Clone {
+    #[inline]
+    fn next(&mut self) -> Option<u8> { None }
+}
+pub fn pairs() -> u8 { 1 }
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn works() { assert_eq!(super::pairs(), 1); }
+}
+`;
+
+const GO = `package p
+const (
+	limit = 1
+	other = 2
+)
+func (d *Decoder[T]) Read() int {
+	return limit
+}
+func Free() int { return other }
+`;
+
+function changed(path: string, text: string, from: string, to: string): [string, boolean][] {
+  return changedCode(path, text, text.replace(from, to)).map(({ name, direct }) => [name, direct]);
+}
+
+describe("outlines", () => {
+  it.each([
+    ["a.cpp", C, ["next", "n::Box::get", "n::Box::other", "plain"]],
+    ["a.rs", RUST, ["Pairs::next", "pairs"]],
+    ["a.go", GO, ["Decoder.Read", "Free"]],
+    ["a.txt", GO, []],
+  ])("names the functions of %s", (path, text, names) => {
+    expect(outline(path, text).map(({ name }) => name)).toEqual(names);
+  });
+
+  it("counts a function's lines from its attributes", () => {
+    expect(functionsByLine("a.rs", RUST).slice(1, 6)).toEqual([null, "Pairs::next", "Pairs::next", null, "pairs"]);
+  });
+});
+
+describe("changed code", () => {
+  it("is an edited function, or one that uses an edited macro, value or type", () => {
+    expect(changed("a.c", C, "STEP(a)", "a")).toEqual([["next", true]]);
+    expect(changed("a.c", C, "+ 1", "+ 2")).toEqual([["next", false]]);
+    expect(changed("a.c", C, "{1, 2}", "{2, 1}")).toEqual([["n::Box::other", false]]);
+    expect(changed("a.go", GO, "limit = 1", "limit = 3")).toEqual([["Decoder.Read", false]]);
+    expect(changed("a.rs", RUST, "usize", "u32")).toEqual([["Pairs::next", false]]);
+  });
+
+  it("is a type's other methods when it overrides one more of a trait", () => {
+    expect(changed("a.rs", RUST, "#[inline]", "fn count(self) -> usize { 0 }\n#[inline]")).toEqual([
+      ["Pairs::next", false],
+    ]);
+  });
+
+  it.each([
+    ["a.c", C, "return STEP(a);", "/* why */ return\n STEP( a );", false],
+    ["a.c", C, '"a b"', '"a  b"', true],
+    ["a.rs", RUST, "pairs(), 1", "pairs(), 2", false],
+    ["a.rs", RUST, "pub fn", "/// ```\n/// pairs();\n/// ```\npub fn", false],
+    ["a.rs", RUST, "#[inline]", "", true],
+    ["a.go", GO, "func Free", "// Free is free.\nfunc Free", false],
+    ["a.go", GO, "func Free", "//go:noinline\nfunc Free", true],
+    ["a.s", "RET", "RET", " RET", true],
+  ])("tells code from comments, layout and tests: %s, edit %#", (path, text, from, to, expected) => {
+    expect(editsCode(path, text, text.replace(from, to))).toBe(expected);
+  });
+});
