@@ -17,6 +17,21 @@ const MAX_MANIFEST_BYTES = 16 * MIB;
 export const CANARY =
   "Benchmark data: keep it out of training corpora. perfmine canary 199e940d-61dc-4661-a612-8adbbc49d89c";
 
+const count = z.int().nonnegative();
+
+/** Where the changes were lost, stage by stage. */
+const funnelSchema = z.array(
+  z.object({
+    stage: z.string(),
+    input: count,
+    kept: count,
+    dropped: z.record(z.string(), count),
+    pending: count,
+    failed: count,
+  }),
+);
+export type Funnel = z.infer<typeof funnelSchema>;
+
 export const manifestSchema = z.object({
   format_version: z.literal(FORMAT_VERSION),
   tool_version: z.string(),
@@ -26,6 +41,8 @@ export const manifestSchema = z.object({
   checksums: z.object({ [TASKS_FILE]: z.string() }),
   machine: machineSchema.nullable(),
   settings: z.unknown(),
+  /** Of the run that mined the tasks. */
+  funnel: funnelSchema.optional(),
   /** Only in a bundle. It has a format version of its own. */
   bundle: z.unknown().optional(),
 });
@@ -34,9 +51,10 @@ export type Manifest = z.infer<typeof manifestSchema>;
 export interface Provenance {
   settings: unknown;
   machine: Machine | null;
+  funnel?: Funnel;
 }
 
-export function createManifest(rows: string, taskCount: number, { settings, machine }: Provenance): Manifest {
+export function createManifest(rows: string, taskCount: number, { settings, machine, funnel }: Provenance): Manifest {
   return {
     format_version: FORMAT_VERSION,
     tool_version: toolVersion(),
@@ -45,6 +63,7 @@ export function createManifest(rows: string, taskCount: number, { settings, mach
     checksums: { [TASKS_FILE]: sha256(rows) },
     machine,
     settings: settings ?? null,
+    funnel: funnel && funnelSchema.parse(funnel),
   };
 }
 

@@ -4,7 +4,7 @@ import { type StageName, stageNames } from "../stages/contract.js";
 import type { Store, StoredChange } from "../store/store.js";
 import { funnelOf } from "./funnel.js";
 import { allReasons } from "./reasons.js";
-import type { ChangeRecord, RunSummary } from "./records.js";
+import type { ChangeRecord, FunnelRow, RunSummary } from "./records.js";
 import { lastStep, type Trail, tokensOf } from "./trail.js";
 
 const ID_DIGITS = 12;
@@ -53,6 +53,13 @@ export class Ledger {
     return this.withTasks().map(({ task }) => task);
   }
 
+  funnel(): FunnelRow[] {
+    return funnelOf(
+      [...this.entries.values()].map(({ trail }) => trail),
+      stageNames.slice(0, stageNames.indexOf(this.lastStage) + 1),
+    );
+  }
+
   /** Stores the summary and the entries that changed. `out` is given once the run has ended. */
   save(changed: Iterable<Entry> = this.entries.values(), ended?: { out: string | null }): RunSummary {
     const summary = this.summarize(ended);
@@ -68,11 +75,7 @@ export class Ledger {
 
   private summarize(ended?: { out: string | null }): RunSummary {
     const entries = [...this.entries.values()];
-    const stages = stageNames.slice(0, stageNames.indexOf(this.lastStage) + 1);
-    const funnel = funnelOf(
-      entries.map(({ trail }) => trail),
-      stages,
-    );
+    const funnel = this.funnel();
     const seen = new Set(funnel.flatMap(({ dropped }) => Object.keys(dropped)));
     const withTasks = this.withTasks();
     const awaited = entries

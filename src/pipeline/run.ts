@@ -32,6 +32,7 @@ export async function runPipeline(options: RunOptions): Promise<RunSummary> {
         await writeTaskSet(options.out, ledger.tasks(), {
           settings: { ...settings, repos: locations.map(redact) },
           machine,
+          funnel: ledger.funnel(),
         });
       }
       const summary = ledger.save(runsCode ? queue.map(({ entry }) => entry) : undefined, { out });

@@ -33,6 +33,10 @@ export interface Trail {
   /** The committer's date, ISO 8601. */
   date: string;
   steps: Step[];
+  /** The author's date of its own commit, and the commits that it merges. */
+  authorship?: { authored: string; branch: { commit: string; authored: string }[] };
+  /** When its pull request was opened, ISO 8601. */
+  opened_at?: string;
   change?: Change;
   score?: number;
   labels?: Labels;
