@@ -9,7 +9,8 @@ set -eu
 
 directory=${PERFMINE_ENGINE_DIR:-/var/tmp/perfmine-engine}
 base_tar=${XDG_CACHE_HOME:-$HOME/.cache}/perfmine/base-bookworm.tar
-base_image=perfmine-base:bookworm
+base_image=perfmine-python:bookworm
+compiler_image=perfmine-buildpack-deps:bookworm
 ca_bundle=/etc/ssl/certs/ca-certificates.crt
 host=unix://$directory/docker.sock
 PATH=$PATH:/usr/sbin:/sbin
@@ -54,9 +55,9 @@ start_daemon() {
   fail "the engine did not start; its log is $directory/log"
 }
 
-# A stand-in for the official toolchain images.
+# Stand-ins for the official toolchain images. Each has one version, whatever tag is asked for.
 import_base_image() {
-  client image inspect "$base_image" >/dev/null 2>&1 && return
+  lacks "$base_image" || return 0
   if [ ! -f "$base_tar" ]; then
     root=$(mktemp -d "$directory/rootfs.XXXXXX")
     chmod 755 "$root"
@@ -70,12 +71,47 @@ import_base_image() {
   client import "$base_tar" "$base_image"
 }
 
+# extend PARENT IMAGE SCRIPT [CHANGE]: saves what the script, which gets our input, makes of the parent.
+extend() {
+  container=perfmine-stand-in-$$
+  client run -i --name "$container" --network host "$1" sh -ec "$3" &&
+    client commit --change 'CMD ["/bin/sh"]' ${4:+--change "$4"} "$container" "$2" && made=true || made=false
+  client rm "$container" >/dev/null
+  $made || fail "could not make $2"
+}
+
+lacks() {
+  ! client image inspect "$1" >/dev/null 2>&1
+}
+
+# This machine's toolchains go where the official images have theirs.
+add_toolchain_images() {
+  if lacks "$compiler_image"; then
+    extend "$base_image" "$compiler_image" \
+      'apt-get update -qq; apt-get install -qq -y --no-install-recommends g++ make pkg-config patch xz-utils >/dev/null; apt-get clean' </dev/null
+  fi
+  usual_path=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+  if lacks perfmine-node:bookworm && prefix=$(node -p 'path.resolve(process.execPath, "../..")'); then
+    tar -C "$prefix" -c bin/node lib/node_modules/npm | extend "$compiler_image" perfmine-node:bookworm \
+      'cd /usr/local; tar -x; for name in npm npx; do ln -s ../lib/node_modules/npm/bin/$name-cli.js bin/$name; done'
+  fi
+  if lacks perfmine-golang:bookworm && prefix=$(go env GOROOT); then
+    tar -C "$prefix" -ch --exclude=./test --exclude=testdata . | extend "$compiler_image" perfmine-golang:bookworm \
+      'mkdir /usr/local/go; tar -C /usr/local/go -x' "ENV PATH=/usr/local/go/bin:$usual_path"
+  fi
+  if lacks perfmine-rust:bookworm && prefix=$(rustc --print sysroot); then
+    tar -C "$prefix" -c bin/cargo bin/rustc bin/rustdoc lib | extend "$compiler_image" perfmine-rust:bookworm \
+      'mkdir /usr/local/cargo; tar -C /usr/local/cargo -x' "ENV PATH=/usr/local/cargo/bin:$usual_path"
+  fi
+}
+
 start() {
   [ "$(id -u)" = 0 ] || fail "only root can start an engine"
   install_packages
   start_daemon
   import_base_image
   client run --rm --network none "$base_image" true || fail "the engine started but cannot run a container"
+  add_toolchain_images
 }
 
 stop() {
@@ -96,7 +132,7 @@ case ${1:-} in
 start)
   start >&2
   echo "export DOCKER_HOST=$(quoted "$host")"
-  echo "export PERFMINE_BASE_IMAGE=$base_image"
+  echo "export PERFMINE_BASE_IMAGE='perfmine-{name}:bookworm'"
   echo "export PERFMINE_BUILD_NETWORK=host"
   echo "export PERFMINE_CA_BUNDLE=$(quoted "${SSL_CERT_FILE:-$ca_bundle}")"
   ;;

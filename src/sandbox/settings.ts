@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { EngineKind } from "./contract.js";
 
 export const sandboxSettingsSchema = z.strictObject({
-  /** Replaces the image that the ecosystem asks for. */
+  /** Replaces the image that the ecosystem asks for, whose `{name}` and `{tag}` it may use. */
   base_image: z.string().min(1).nullable().default(null),
   /** The Docker network on which dependencies are downloaded. */
   build_network: z.string().min(1).nullable().default(null),
@@ -25,6 +25,12 @@ export function withFallbacks(settings: SandboxSettings): SandboxSettings {
     build_network: settings.build_network ?? (process.env.PERFMINE_BUILD_NETWORK || null),
     ca_bundle: settings.ca_bundle ?? (process.env.PERFMINE_CA_BUNDLE || null),
   };
+}
+
+/** The image that takes the place of `asked`, such as `python:3.12-slim`. */
+export function chosenImage(base_image: string | null, asked: string): string {
+  const [, name = asked, tag = "latest"] = /^(.+):([^:/]+)$/.exec(asked) ?? [];
+  return base_image?.replaceAll("{name}", name).replaceAll("{tag}", tag) ?? asked;
 }
 
 /** What an outcome depends on. How downloads travel is no part of it, and the local sandbox enforces no limits. */

@@ -3,6 +3,7 @@ import { afterEach, expect, it, vi } from "vitest";
 import { assetPath } from "../../src/assets.js";
 import { InputError } from "../../src/errors.js";
 import { sandboxIdentity, sandboxSettingsSchema } from "../../src/sandbox/index.js";
+import { chosenImage } from "../../src/sandbox/settings.js";
 import { newEngine } from "../support/engines.js";
 
 afterEach(() => vi.unstubAllEnvs());
@@ -21,6 +22,15 @@ it("falls back on the environment only for what the settings leave open", () => 
   vi.stubEnv("PERFMINE_BASE_IMAGE", "from-environment");
   expect(identity({}).base_image).toBe("from-environment");
   expect(identity({ base_image: "from-settings" }).base_image).toBe("from-settings");
+});
+
+it("fills the asked image's name and tag into the chosen one", () => {
+  expect(chosenImage("mirror:5000/library/{name}:{tag}", "node:22-bookworm")).toBe(
+    "mirror:5000/library/node:22-bookworm",
+  );
+  expect(chosenImage("ours/{name}:{tag}", "golang")).toBe("ours/golang:latest");
+  expect(chosenImage("ours", "node:22")).toBe("ours");
+  expect(chosenImage(null, "node:22")).toBe("node:22");
 });
 
 it("refuses a CA bundle that cannot be read before any work starts", async () => {

@@ -1,5 +1,6 @@
 import { quoted } from "../../formats/problems.js";
 import type { Task } from "../../formats/task.js";
+import { chosenImage } from "../../sandbox/settings.js";
 import { CannotHold } from "../contract.js";
 
 export interface BaseChoice {
@@ -19,7 +20,7 @@ export async function baseImageOf(
   usual: string,
   { chosen, isPublished }: BaseChoice,
 ): Promise<{ reference: string; caveats: string[] }> {
-  const name = chosen ?? mined?.name ?? usual;
+  const name = chosenImage(chosen ?? mined?.name ?? null, usual);
   if (!REFERENCE.test(name)) throw new CannotHold(`Its base image, ${quoted(name)}, is not the name of an image.`);
   const unpinned = (reason: string) => ({ reference: name, caveats: [`${reason} ${REMEDY}`] });
 

@@ -7,7 +7,7 @@ import type { Engine, Image, ImageSpec, Machine, Sandbox, StartOptions } from ".
 import { requireFreeSpace } from "../disk.js";
 import { caVariables, downloadVariables, readCaBundle } from "../downloads.js";
 import { proxyFor } from "../network/index.js";
-import type { SandboxSettings } from "../settings.js";
+import { chosenImage, type SandboxSettings } from "../settings.js";
 import { tarOf } from "./archive.js";
 import { type BaseImage, findBaseImage } from "./base-image.js";
 import { ask, CONFLICT, connect, NOT_FOUND, unless } from "./client.js";
@@ -122,7 +122,7 @@ export class DockerEngine implements Engine {
 
   private async parentOf(spec: ImageSpec): Promise<{ parent: string; base: Image["base"] }> {
     if (spec.level !== "layer") return { parent: this.nameOf(spec.layer), base: spec.layer.base };
-    const name = this.settings.base_image ?? spec.baseImage;
+    const name = chosenImage(this.settings.base_image, spec.baseImage);
     const loaded = this.layers.findBase(spec.baseImage) ?? this.layers.findBase(name);
     if (loaded) return { parent: this.nameOf(loaded), base: loaded.base };
     const { platform } = (await this.describe()).machine;
