@@ -22,7 +22,7 @@ export interface Claim {
 export async function* claimsOf({ flags, settings }: Bench, source: Repository): AsyncGenerator<Claim> {
   for await (const logged of source.history({ commits: flags.commit })) {
     const [subject = ""] = logged.message.split("\n");
-    const mined = mine(logged, settings.mine);
+    const mined = await mine(logged, settings.mine, source);
     if (mined.status !== "kept" || !(flags.commit || CLAIMS_SPEED.test(subject))) continue;
     const configuration = (await source.listFiles(logged.commit)).find((path) => ASV_CONFIGURATION.test(path));
     if (configuration) yield { change: mined.output, subject, configuration };

@@ -119,7 +119,11 @@ export interface Ecosystem {
   readonly workloadExtension: string;
   /** What the local sandbox needs on the PATH. */
   readonly hostProgram: string;
+  /** If not, a recipe has to come from the user or the agent, and it gets only the changes that no other claims. */
+  readonly derivesRecipes: boolean;
   roleOf(path: string): FileRole;
+  /** Whether a change to these source files is its to build. `read` gives a file of the base, or null. */
+  claims(read: (path: string) => Promise<string | null>, paths: string[]): Promise<boolean>;
 
   /** Ways to build a commit, best first. Each is worked out only when the one before it has been turned down. */
   recipes(engine: Engine, request: RecipeRequest): RecipeAttempts;

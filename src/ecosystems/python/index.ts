@@ -1,6 +1,7 @@
 import type { Ecosystem } from "../contract.js";
 import { proposeBenchmarks, proposeNeighbours } from "./benchmarks.js";
 import { editsExecutableCode, findChangedCode } from "./changed-code.js";
+import { claims } from "./claims.js";
 import { build, recipes } from "./environment/index.js";
 import { functionsByLine } from "./functions.js";
 import { planImage } from "./image.js";
@@ -22,7 +23,9 @@ export const python: Ecosystem = {
   name: "python",
   workloadExtension: ".py",
   hostProgram: "python3",
+  derivesRecipes: true,
   roleOf,
+  claims,
   recipes,
   build,
   repair,

@@ -1,8 +1,10 @@
 import { z } from "zod";
 import { ecosystems } from "../../ecosystems/registry.js";
 import type { LoggedChange } from "../../git/history.js";
+import type { Source } from "../../git/source.js";
 import type { Outcome, ReasonHelp, Stage } from "../contract.js";
 import type { Change } from "../items.js";
+import { findEcosystem } from "./ecosystem.js";
 import { isRevert } from "./reverts.js";
 
 export const mineSettingsSchema = z.strictObject({
@@ -30,18 +32,17 @@ const reasons = {
 } satisfies Record<string, ReasonHelp>;
 export type MineReason = keyof typeof reasons;
 
-/** The filters that need neither a file's content nor another change. */
-export function mine(
+/** The filters that need neither a diff nor another change. */
+export async function mine(
   { commit, base, date, message, files }: MineInput,
   settings: MineSettings,
-): Outcome<Change, MineReason> {
+  source: Source,
+): Promise<Outcome<Change, MineReason>> {
   if (base === null) return { status: "dropped", reason: "root_commit" };
   if (isRevert(message)) return { status: "dropped", reason: "revert" };
 
-  const [best] = ecosystems
-    .map((ecosystem) => ({ ecosystem, sources: files.filter(({ path }) => ecosystem.roleOf(path) === "source") }))
-    .sort((a, b) => b.sources.length - a.sources.length);
-  if (!best?.sources.length) return { status: "dropped", reason: "no_source_edit" };
+  const best = await findEcosystem(source, base, files);
+  if (!best) return { status: "dropped", reason: "no_source_edit" };
   const { ecosystem, sources } = best;
   if (sources.every(({ status }) => status === "added")) {
     return { status: "dropped", reason: "no_source_edit", detail: "It only adds source files." };
@@ -57,8 +58,8 @@ export function mine(
 
 export const mineStage: Stage<MineInput, MineSettings, Change, MineReason> = {
   name: "mine",
-  version: "1",
+  version: "2",
   runsCode: false,
   reasons,
-  run: async (input, settings) => mine(input, settings),
+  run: (input, settings, { source }) => mine(input, settings, source),
 };

@@ -54,7 +54,7 @@ const inputs = new Map<string, ClassifyInput>();
 beforeAll(async () => {
   source = await openRepository(repo.path, scratchDirectory());
   for (const logged of await historyOf(source)) {
-    const mined = mine(logged, mineSettingsSchema.parse({}));
+    const mined = await mine(logged, mineSettingsSchema.parse({}), source);
     if (mined.status !== "kept") continue;
     const paths = logged.files.map(({ path }) => path);
     inputs.set(logged.commit, { message: logged.message, branch: [], paths, change: mined.output, forced: false });
