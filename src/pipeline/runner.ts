@@ -6,6 +6,7 @@ import type { Engine } from "../sandbox/contract.js";
 import type { Outcome, StageContext } from "../stages/contract.js";
 import { hashOf } from "../store/hash.js";
 import type { Store } from "../store/store.js";
+import { Stopwatch } from "./stopwatch.js";
 import type { AnyStage, ModelWork, RunStage, Step, Trail } from "./trail.js";
 
 export interface RunnerOptions {
@@ -20,12 +21,17 @@ export interface RunnerOptions {
   dryRun?: boolean;
   /** Stored drops with these reasons are worked out again, from new samples. */
   retry?: string[];
+  /** Above 0, the stages that time code get keys of their own, and so new samples. */
+  replicate?: number;
   onActivity(trail: Trail, stage: Step["stage"], activity: string): void;
   /** No further call to a model can succeed. */
   onModelStop(cause: string): void;
 }
 
-type Stored<O> = O & { model?: ModelWork };
+type Stored<O> = O & { model?: ModelWork; seconds?: number };
+
+/** Their outcomes depend on seeds and timings. */
+const RANDOM_STAGES: Step["stage"][] = ["workloads", "measure", "harden"];
 
 const notRun = { status: "pending", handle: "the run stopped before this step ended" } as const;
 
@@ -40,7 +46,8 @@ export function createRunner(options: RunnerOptions, source: Repository): RunSta
     settings: Settings,
     trail: Trail,
   ) {
-    const scope = [stage.name, stage.version, stage.runsCode ? options.runtime : null];
+    const replicate = options.replicate && RANDOM_STAGES.includes(stage.name) ? [options.replicate] : [];
+    const scope = [stage.name, stage.version, stage.runsCode ? options.runtime : null, ...replicate];
     const identity = "use" in stage ? models.identity(stage.use, stage.prompts) : null;
     const key = hashOf([scope, identity, input, settings]);
     const stored = store.get<Stored<Outcome<Output, Reason, Story>>>(key);
@@ -52,7 +59,9 @@ export function createRunner(options: RunnerOptions, source: Repository): RunSta
     const costly = stage.runsCode || identity !== null;
     if ((costly && signal.aborted) || (stage.runsCode && options.dryRun)) return note(trail, stage, notRun, {});
 
-    const context = contextFor(options, source, scope, (activity) => options.onActivity(trail, stage.name, activity));
+    const watch = new Stopwatch();
+    const progress = (activity: string): void => options.onActivity(trail, stage.name, activity);
+    const context = contextFor(options, source, { scope, watch, progress });
     if (afresh) forgetRawResults(context);
     if (costly) context.progress("starting");
     const outcome = await attempt(stage, input, settings, context, options);
@@ -60,6 +69,7 @@ export function createRunner(options: RunnerOptions, source: Repository): RunSta
     const settled = outcome.status === "kept" || outcome.status === "dropped";
     if (signal.aborted && (stage.runsCode || !settled)) return note(trail, stage, notRun, {});
 
+    if (costly) outcome.seconds = watch.seconds();
     if (costly) store.put(key, stage.name, outcome);
     else store.putLater(key, stage.name, outcome);
     return note(trail, stage, outcome, {
@@ -94,8 +104,7 @@ async function attempt<Input, Settings, Output, Reason extends string, Story>(
 function contextFor(
   { store, engine, signal }: RunnerOptions,
   source: Repository,
-  scope: unknown,
-  progress: (activity: string) => void,
+  { scope, watch, progress }: { scope: unknown; watch: Stopwatch; progress(activity: string): void },
 ): StageContext<Repository> {
   return {
     source,
@@ -106,9 +115,16 @@ function contextFor(
     async remember<T>(name: unknown, compute: () => Promise<T>, usable = (_stored: T) => true): Promise<T> {
       const key = hashOf([scope, name]);
       const stored = store.get<T>(key);
-      if (stored !== undefined && usable(stored)) return stored;
+      const costKey = hashOf([key, "seconds"]);
+      if (stored !== undefined && usable(stored)) {
+        watch.credit(key, store.get<number>(costKey) ?? 0);
+        return stored;
+      }
+      const before = watch.seconds();
       const value = await compute();
       signal.throwIfAborted();
+      watch.credit(key, 0);
+      store.putLater(costKey, "raw", watch.seconds() - before);
       store.put(key, "raw", value);
       return value;
     },
@@ -126,8 +142,9 @@ function note<O extends Stored<Outcome<unknown>>>(
   outcome: O,
   where: Pick<Step, "key" | "reused" | "failed_before">,
 ): O {
-  const { status, model } = outcome;
-  trail.steps.push({ stage: stage.name, status, ...explanationOf(outcome), ...where, ...(model && { model }) });
+  const { status, model, seconds } = outcome;
+  const cost = { ...(seconds !== undefined && { seconds }), ...(model && { model }) };
+  trail.steps.push({ stage: stage.name, status, ...explanationOf(outcome), ...where, ...cost });
   return outcome;
 }
 

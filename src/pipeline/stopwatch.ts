@@ -1,0 +1,16 @@
+/** What a piece of work would take with nothing to reuse: its own time, and that of the stored results it used. */
+export class Stopwatch {
+  private readonly started = performance.now();
+  private readonly credited = new Set<string>();
+  private saved = 0;
+
+  /** A result counts once, however often it is used. */
+  credit(key: string, seconds: number): void {
+    if (!this.credited.has(key)) this.saved += seconds;
+    this.credited.add(key);
+  }
+
+  seconds(): number {
+    return Math.round(performance.now() - this.started + this.saved * 1_000) / 1_000;
+  }
+}
