@@ -7,6 +7,9 @@ until: null
 limit: null
 tasks: null
 
+# docs/refreshing.md
+exclude: []
+
 # docs/sandboxes.md
 sandbox:
   base_image: null

@@ -14,10 +14,11 @@ export async function readSettings(flags: SettingsFlags): Promise<Settings> {
     const beside = resolve(dirname(file), path);
     return flags.pipeline === file && existsSync(beside) ? beside : path;
   }
-  const { repos, model, sandbox } = settings;
+  const { repos, exclude, model, sandbox } = settings;
   return {
     ...settings,
     repos: repos.map(located),
+    exclude: exclude.map(located),
     model: { ...model, prompts: model.prompts && located(model.prompts) },
     sandbox: { ...sandbox, kind: flags.sandbox ?? sandbox.kind },
   };

@@ -5,6 +5,8 @@ export interface Commit {
   parents: string[];
   /** The committer's date in UTC, ISO 8601. */
   date: string;
+  /** The author's date, which a rebase or a cherry-pick keeps. */
+  authored: string;
   message: string;
 }
 
@@ -15,15 +17,20 @@ export function parseCommit(id: string, object: Buffer): Commit {
   const divider = object.indexOf("\n\n");
   const headers = object.toString("latin1", 0, divider === -1 ? object.length : divider);
   const body = object.subarray(divider === -1 ? object.length : divider + 2);
-  const seconds = Number(/\ncommitter [^\n]*> (\d{1,11}) /.exec(headers)?.[1] ?? 0);
   return {
     id,
     parents: Array.from(headers.matchAll(/\nparent (\w+)/g), (match) => match[1] ?? ""),
-    date: new Date(seconds * 1000).toISOString().replace(".000", ""),
+    date: dateOf("committer", headers),
+    authored: dateOf("author", headers),
     message: decode(body, /\nencoding (\S+)/.exec(headers)?.[1])
       .slice(0, longestMessage)
       .trim(),
   };
+}
+
+function dateOf(role: "author" | "committer", headers: string): string {
+  const seconds = Number(new RegExp(`\\n${role} [^\\n]*> (\\d{1,11}) `).exec(headers)?.[1] ?? 0);
+  return new Date(seconds * 1000).toISOString().replace(".000", "");
 }
 
 function decode(bytes: Buffer, encoding: string | undefined): string {

@@ -21,9 +21,11 @@ export interface LoggedChange {
   base: string | null;
   /** The committer's date in UTC, ISO 8601. */
   date: string;
+  /** The author's date, in the same form. */
+  authored: string;
   message: string;
   /** The newest commits that a merge brings in. */
-  branch: { commit: string; message: string }[];
+  branch: { commit: string; authored: string; message: string }[];
   /** A renamed file is listed as deleted and added: telling renames would mean reading content. */
   files: FileChange[];
 }
@@ -68,8 +70,9 @@ async function readMessages(objects: ObjectReader, landing: Landing): Promise<Om
     commit: landing.id,
     base: landing.base,
     date: own.date,
+    authored: own.authored,
     message: own.message,
-    branch: branch.map(({ id, message }) => ({ commit: id, message })),
+    branch: branch.map(({ id, authored, message }) => ({ commit: id, authored, message })),
   };
 }
 

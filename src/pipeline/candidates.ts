@@ -21,9 +21,10 @@ export async function findCandidates(
   const mined = new Map<Trail, ClassifyInput>();
 
   for await (const logged of repository.history(selection)) {
-    const { branch, ...input } = logged;
+    const { branch, authored, ...input } = logged;
     const { commit, date, message, files } = logged;
     const trail: Trail = { commit, subject: describeMessage(message).title, date, steps: [] };
+    trail.authorship = { authored, branch: branch.map(({ commit, authored }) => ({ commit, authored })) };
     trails.push(trail);
     facts.push(revertFacts(logged));
     const outcome = await runStage(mineStage, input, settings.mine, trail);

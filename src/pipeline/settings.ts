@@ -18,6 +18,7 @@ export const settingsSchema = z.strictObject({
   until: dateSchema.nullable().default(null),
   limit: z.int().min(1).nullable().default(null),
   tasks: z.int().min(1).nullable().default(null),
+  exclude: z.array(z.string().min(1)).default([]),
   sandbox: sandboxSettingsSchema.extend({ kind: engineKindSchema.nullable().default(null) }).prefault({}),
   model: modelSettingsSchema.prefault({}),
   mine: mineSettingsSchema.prefault({}),

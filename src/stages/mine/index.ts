@@ -15,7 +15,7 @@ export const mineSettingsSchema = z.strictObject({
 });
 export type MineSettings = z.infer<typeof mineSettingsSchema>;
 
-export type MineInput = Omit<LoggedChange, "branch">;
+export type MineInput = Omit<LoggedChange, "branch" | "authored">;
 
 const reasons = {
   root_commit: { meaning: "It is the first commit, so there is nothing before it to compare with." },
