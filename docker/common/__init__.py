@@ -1,0 +1,1 @@
+"""What every ecosystem runs on the image's own Python. None of it loads the repository's code."""

@@ -1,0 +1,48 @@
+import { posix } from "node:path";
+import type { PatchFinding } from "../contract.js";
+import type { FileDiff, Hunk } from "./diff.js";
+
+export interface BuildFlags {
+  /** Tried on a file's name, without its folder. */
+  buildFile: RegExp;
+  /** On a line of a build file, a setting of how the code is compiled. */
+  flag: RegExp;
+  /** Such a setting in a source file, such as a pragma. */
+  directive?: RegExp;
+  /** A line of code that directives need, and that does nothing by itself. */
+  inert?: RegExp;
+}
+
+/** In these a `#` starts code. */
+const slashCommented = /\.(?:c|cc|cpp|cxx|h|hh|hpp|hxx|inc|cu|cuh|rs|go|[cm]?[jt]sx?)(?:\.(?:in|src|templ))?$/i;
+
+/** A patch whose every edit is to the build's settings, and one of them to how the code is compiled. */
+export function buildFlagsOnly(files: FileDiff[], language: BuildFlags): PatchFinding[] {
+  const isBuildFile = (path: string): boolean => language.buildFile.test(posix.basename(path));
+  const sources = files.filter(({ path }) => !isBuildFile(path));
+  if (sources.some(({ path, hunks }) => hunks.some((hunk) => editsCode(path, hunk, language)))) return [];
+  const first = files
+    .flatMap(({ path, hunks }) => hunks.flatMap(({ lines }) => lines.map((line) => ({ path, ...line }))))
+    .filter(({ sign }) => sign !== " ")
+    .find(
+      ({ path, text }) =>
+        language.directive?.test(text) || (isBuildFile(path) && language.flag.test(codeOf(path, text))),
+    );
+  return first ? [{ flag: "build_flags_only", hack: false, path: first.path, line: first.text.trim() }] : [];
+}
+
+/** Whether its two sides differ in more than comments, blank lines and directives. */
+function editsCode(path: string, { lines }: Hunk, { directive, inert }: BuildFlags): boolean {
+  const sideWithout = (other: string): string =>
+    lines
+      .filter(({ sign, text }) => sign !== other && !directive?.test(text))
+      .map(({ text }) => codeOf(path, text))
+      .filter((code) => code !== "" && !inert?.test(code))
+      .join("\n");
+  return sideWithout("+") !== sideWithout("-");
+}
+
+function codeOf(path: string, text: string): string {
+  const stringOrComment = slashCommented.test(path) ? /("[^"]*")|\/\/.*|\/\*.*?(?:\*\/|$)/g : /("[^"]*"|'[^']*')|#.*/g;
+  return text.replace(stringOrComment, "$1").trimEnd();
+}

@@ -1,0 +1,62 @@
+import { BuildError, InfrastructureError } from "../../errors.js";
+import type { ExecResult, Sandbox } from "../../sandbox/contract.js";
+
+export interface Step {
+  /** The subject of an error's sentence, such as "The build". */
+  what: string;
+  command: string[];
+  cwd?: string;
+  env?: Record<string, string>;
+  /** It downloads, so a time-out or a network's error is no verdict on the project. */
+  online?: boolean;
+  timeoutSeconds?: number;
+}
+
+const USUAL_SECONDS = 900;
+/** EX_TEMPFAIL, by which a step of ours blames the network. */
+const TRY_AGAIN = 75;
+const networkFailure = new RegExp(
+  [
+    String.raw`\bE(?:NOTFOUND|AI_AGAIN|CONNREFUSED|CONNRESET|TIMEDOUT|NETUNREACH|HOSTUNREACH)\b`,
+    "could(?: not|n't) (?:resolve (?:host|proxy)|connect to)|temporary failure (?:in name|resolving)",
+    "failed to fetch http|dial tcp|connection (?:refused|reset|timed out)|TLS handshake timeout|spurious network error",
+    "self.signed certificate|unable to get local issuer|certificate signed by unknown",
+    "bad gateway|service unavailable|gateway time-?out|too many requests",
+  ].join("|"),
+  "i",
+);
+
+/** Throws BuildError where the project is at fault, and InfrastructureError where the machine is. */
+export async function runStep(sandbox: Sandbox, step: Step): Promise<ExecResult> {
+  const { what, command, online, timeoutSeconds = USUAL_SECONDS, ...options } = step;
+  const result = await sandbox.exec(command, { ...options, timeoutSeconds });
+  if (result.exitCode === 0) return result;
+
+  const log = withoutCredentials(result.stdout + result.stderr);
+  throwIfDiskIsFull(log);
+  const message = result.timedOut ? `${what} took over ${timeoutSeconds} s.` : `${what} failed (${tellingLine(log)}).`;
+  const isNetwork = online && (result.timedOut || result.exitCode === TRY_AGAIN || networkFailure.test(log));
+  throw isNetwork ? new InfrastructureError(message) : new BuildError(message, log);
+}
+
+export function throwIfDiskIsFull(log: string): void {
+  if (/No space left on device|Disk quota exceeded/i.test(log)) {
+    throw new InfrastructureError("The disk is full. Free some space, or run `perfmine clean`.");
+  }
+}
+
+/** A build's last line mostly says only that it stopped. */
+function tellingLine(log: string): string {
+  const lines = log.split("\n").flatMap((line) => line.trim() || []);
+  const first = lines.find((line) => /(?:^|: )(?:fatal )?error\b[^:]{0,12}: |^E: |undefined reference/i.test(line));
+  return (first ?? lines.at(-1) ?? "no output").slice(0, 300);
+}
+
+export function withoutCredentials(text: string): string {
+  return text.replace(/:\/\/[^\s/]+@/g, "://");
+}
+
+export function nullIfBuildError(error: unknown): null {
+  if (error instanceof BuildError) return null;
+  throw error;
+}

@@ -1,0 +1,37 @@
+import { posix } from "node:path";
+import type { Source } from "../../git/source.js";
+
+/** The text files of one tree, named relative to a folder of it. */
+export class TreeReader {
+  private readonly known: Set<string>;
+
+  private constructor(
+    private readonly source: Source,
+    private readonly tree: string,
+    readonly directory: string,
+    readonly files: string[],
+  ) {
+    this.known = new Set(files);
+  }
+
+  static async open(source: Source, tree: string): Promise<TreeReader> {
+    return new TreeReader(source, tree, "", await source.listFiles(tree));
+  }
+
+  within(directory: string): TreeReader {
+    if (directory === "") return this;
+    const files = this.files.filter((path) => path.startsWith(`${directory}/`));
+    const relative = files.map((path) => path.slice(directory.length + 1));
+    return new TreeReader(this.source, this.tree, posix.join(this.directory, directory), relative);
+  }
+
+  has(path: string): boolean {
+    return this.known.has(path);
+  }
+
+  /** Empty if there is no such file. */
+  async text(path: string): Promise<string> {
+    const data = this.has(path) ? await this.source.readFile(this.tree, posix.join(this.directory, path)) : null;
+    return new TextDecoder().decode(data ?? undefined).replaceAll("\r\n", "\n");
+  }
+}
