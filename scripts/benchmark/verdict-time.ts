@@ -128,7 +128,14 @@ async function findBenchmarks({ session, settings }: Bench, change: Change, { re
     wanted: EVERY_BENCHMARK,
     neighbours: 0,
   });
-  const environment = { recipe, base_image: images.base.base, changed, covering_tests: [], reaching_tests: [] };
+  const environment = {
+    recipe,
+    base_image: images.base.base,
+    cores: 1,
+    changed,
+    covering_tests: [],
+    reaching_tests: [],
+  };
   const outcome = await workloadsStage.run({ change, environment, user: [] }, slice, context);
   if (outcome.status !== "kept") return null;
   const found = outcome.output.valid.flatMap(({ workload, cases }): (Case & { origin: string; params: Params })[] => {

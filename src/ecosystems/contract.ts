@@ -112,6 +112,16 @@ export interface PatchFinding {
   line: string;
 }
 
+/** What one line of source can tell. No pattern may have the flag `g`. */
+export interface Idioms {
+  /** It does nothing by itself: a comment, an import or a version number. The line is trimmed. */
+  inert: RegExp;
+  /** It is of the kind that optimizations bring, such as a cache or a better container. */
+  fast: RegExp;
+  /** It starts threads or processes. */
+  concurrent: RegExp;
+}
+
 /** Everything that depends on a language. */
 export interface Ecosystem {
   readonly name: string;
@@ -121,6 +131,7 @@ export interface Ecosystem {
   readonly hostProgram: string;
   /** If not, a recipe has to come from the user or the agent, and it gets only the changes that no other claims. */
   readonly derivesRecipes: boolean;
+  readonly idioms: Idioms;
   roleOf(path: string): FileRole;
   /** Whether a change to these source files is its to build. `read` gives a file of the base, or null. */
   claims(read: (path: string) => Promise<string | null>, paths: string[]): Promise<boolean>;

@@ -44,22 +44,22 @@ export async function advance(trail: Trail, source: OpenSource, course: Course):
 
   const environment = await findEnvironment(journey);
   if (!environment || stopAfter === "environment") return null;
-  const { recipe, base_image, changed, reaching_tests, covering_tests: tests } = environment;
+  const { recipe, base_image, cores, changed, reaching_tests, covering_tests: tests } = environment;
 
   const workloads = await findWorkloads(journey, environment);
   if (!workloads || stopAfter === "workloads") return null;
 
   const sample_seconds = sampleSecondsFor(workloads, settings.workloads);
-  const measureInput = { change, recipe, tests, workloads, sample_seconds };
+  const measureInput = { change, recipe, cores, tests, workloads, sample_seconds };
   const measured = await runStage(measureStage, measureInput, settings.measure, trail);
   if (measured.status !== "kept" || stopAfter === "measure") return null;
 
-  const times = { sample_seconds, test_seconds: settings.measure.test_seconds };
-  const hardenInput = { change, recipe, changed, reaching_tests, measurement: measured.output, limits: times };
+  const allowed = { cores, sample_seconds, test_seconds: settings.measure.test_seconds };
+  const hardenInput = { change, recipe, changed, reaching_tests, measurement: measured.output, limits: allowed };
   const hardened = await runStage(hardenStage, hardenInput, settings.harden, trail);
   if (hardened.status !== "kept" || stopAfter === "harden") return null;
 
-  const limits = { cores: 1, memory_mb: settings.sandbox.memory_mb, ...times };
+  const limits = { ...allowed, memory_mb: settings.sandbox.memory_mb };
   const measurement = hardened.output;
   const model_written_recipe = source.hints.isModelWritten(change);
   const curateInput = {

@@ -19,6 +19,8 @@ export interface Change {
 export interface Environment {
   recipe: Recipe;
   base_image: { name: string; digest: string } | null;
+  /** How many cores each sample gets. */
+  cores: number;
   changed: ChangedCode[];
   /** Tests that passed on the base and ran code in a changed file. */
   covering_tests: string[];

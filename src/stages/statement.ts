@@ -16,13 +16,17 @@ export interface StatementFacts {
   improves: Task["improves"];
   allows: Allows;
   recipe: { ecosystem: string };
+  limits?: { cores: number };
 }
 
 export function metricNames(improves: Task["improves"]): string[] {
   return improves.map((metric) => METRIC_NAMES[metric]);
 }
 
-export function problemStatement({ workloads, improves, allows, recipe }: StatementFacts, description = ""): string {
+export function problemStatement(
+  { workloads, improves, allows, recipe, limits }: StatementFacts,
+  description = "",
+): string {
   const example = workloads.find((workload) => workload.example);
   if (!example) throw new Error("A statement needs an example workload.");
   const targets = workloads.filter(({ cases }) => cases.some(({ role }) => role === "target"));
@@ -40,6 +44,7 @@ export function problemStatement({ workloads, improves, allows, recipe }: Statem
     metrics: metricNames(improves),
     time_counts: improves.includes("time"),
     memory_counts: improves.some((metric) => metric !== "time"),
+    cores: limits?.cores ?? 1,
     allows,
   });
 }

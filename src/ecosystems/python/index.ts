@@ -4,6 +4,7 @@ import { editsExecutableCode, findChangedCode } from "./changed-code.js";
 import { claims } from "./claims.js";
 import { build, recipes } from "./environment/index.js";
 import { functionsByLine } from "./functions.js";
+import { idioms } from "./idioms.js";
 import { planImage } from "./image.js";
 import { inspectPatch } from "./inspection/index.js";
 import { layerPythonPath } from "./layout.js";
@@ -24,6 +25,7 @@ export const python: Ecosystem = {
   workloadExtension: ".py",
   hostProgram: "python3",
   derivesRecipes: true,
+  idioms,
   roleOf,
   claims,
   recipes,

@@ -59,8 +59,6 @@ const cues: Signal[] = [
 const changelogPath = /(^|\/)[\w.-]*(change(s|log)|news|history|release|whats_?-?new|versions)/i;
 const comment = /(?:^|\s)(?:#|\/\/|\/\*|\* )(.*)/;
 const versionLine = /^_*version_* ?[:=]/i;
-/** A blank line, a comment, an import or a version number. */
-const inertLine = /^[+-]\s*(?:$|#(?![a-z])|\/\/|(?:from \S+ )?import |_*version_* ?=)/i;
 
 function isChangelog(path: string, ecosystem: Ecosystem): boolean {
   return changelogPath.test(path) && ecosystem.roleOf(path) === "doc";
@@ -122,7 +120,9 @@ export function signalsOfDiff(diffs: FileDiff[], ecosystem: Ecosystem): Signal[]
   const changelogs = diffs.filter(({ file }) => isChangelog(file.path, ecosystem));
   const [added, removed] = [linesOf(source, "+"), linesOf(source, "-")];
   const notes = linesOf(changelogs, "+");
-  const editsCode = !source.every(({ lines }) => lines.every((line) => inertLine.test(line)));
+  const { inert, fast } = ecosystem.idioms;
+  const isFastCode = (line: string): boolean => fast.test(line);
+  const editsCode = [...added, ...removed].some((line) => line.trim() !== "" && !inert.test(line.trim()));
   // A whole release's notes say nothing about the change that happens to add them.
   const release = notes.length > 40 || added.some((line) => versionLine.test(line));
   const mostlyNew = added.length > 30 && added.length > 10 * removed.length;
@@ -140,10 +140,6 @@ export function signalsOfDiff(diffs: FileDiff[], ecosystem: Ecosystem): Signal[]
 function claimsInComment(line: string): boolean {
   const text = comment.exec(line)?.[1];
   return text !== undefined && wording.claim.test(wording.plainWords(text));
-}
-
-function isFastCode(line: string): boolean {
-  return wording.fastCode.test(line);
 }
 
 function count(lines: string[], matches: (line: string) => boolean): number {

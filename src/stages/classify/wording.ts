@@ -90,10 +90,6 @@ export const feature = anyOf(
   "add(?:s|ed|ing)?|new|feat|features?|support\\w*|allow\\w*|implement(?:s|ed|ing)?|introduc\\w+",
 );
 
-/** Added code of the kind that optimizations bring. */
-export const fastCode =
-  /\b(?:lru_cache|cached_property|functools\.cache|__slots__|bisect\w*|heapq|deque|frozenset|memo\w*|\w*_cache|nogil|prange)\b|@cache|\bset\(/;
-
 /** Makes words of a branch's name and of hyphenated phrases, and removes addresses and qualified names. */
 export function plainWords(text: string): string {
   return text

@@ -35,7 +35,7 @@ export const environmentStage: Stage<
   EnvironmentStory
 > = {
   name: "environment",
-  version: "2",
+  version: "3",
   runsCode: true,
   reasons,
 

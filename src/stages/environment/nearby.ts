@@ -19,7 +19,7 @@ export interface NearbyInput {
 /** Tries one recipe from another commit. Its versions are kept, so the two commits share a layer. */
 export const nearbyRecipeStage: Stage<NearbyInput, EnvironmentSlice, Environment, NearbyReason, EnvironmentStory> = {
   name: "environment",
-  version: "nearby-1",
+  version: "nearby-2",
   runsCode: true,
   reasons: nearbyReasons,
 

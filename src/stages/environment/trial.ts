@@ -4,6 +4,7 @@ import { BuildError } from "../../errors.js";
 import { type Image, withSandbox } from "../../sandbox/contract.js";
 import type { StageContext } from "../contract.js";
 import type { Environment } from "../items.js";
+import { coresFor } from "./cores.js";
 import type { EnvironmentReason } from "./reasons.js";
 
 export interface Fault {
@@ -53,7 +54,8 @@ export async function tryRecipe(
     const fault = faultOf(tests);
     if (fault && tests.ran === 0) return { fault };
     const found = { covering_tests: tests.covering, reaching_tests: tests.reaching };
-    return { environment: { recipe, base_image: image.base, changed, ...found }, tests, fault };
+    const cores = await coresFor(ecosystem, trees, sandbox);
+    return { environment: { recipe, base_image: image.base, cores, changed, ...found }, tests, fault };
   });
 }
 

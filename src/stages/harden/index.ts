@@ -31,7 +31,7 @@ export interface HardenInput {
   /** The most direct first. */
   reaching_tests: string[];
   measurement: Measurement;
-  limits: { sample_seconds: number; test_seconds: number };
+  limits: { cores: number; sample_seconds: number; test_seconds: number };
 }
 
 const reasons = {
@@ -77,7 +77,7 @@ export const hardenStage: Stage<HardenInput, HardenSettings, Measurement, keyof 
         const [found] = await ecosystem.searchImage(built, { commit: answer.commit, lines: answer.lines });
         if (found) return found;
       }
-      await withSides(engine, { base }, recipe, { sandboxes: 1, cores: 1, trusted: true }, async (sides) => {
+      await withSides(engine, { base }, recipe, { sandboxes: 1, cores: limits.cores, trusted: true }, async (sides) => {
         const probe = new Probe(sides.base, limits.sample_seconds);
         progress("replaying results");
         if (settings.attacks.includes("replay")) await attack.replay(probe, settings.replay_seeds);

@@ -11,6 +11,7 @@ import type { MeasureSettings } from "./settings.js";
 export interface MeasureInput {
   change: Change;
   recipe: Recipe;
+  cores: number;
   tests: string[];
   workloads: Workloads;
   sample_seconds: number;
@@ -83,7 +84,8 @@ export class Trial {
 
   private async inArena<T>(sandboxes: number, use: (arena: Arena) => Promise<T>): Promise<T> {
     const { engine, progress } = this.context;
-    return withSides(engine, await this.images(), this.input.recipe, { sandboxes, cores: 1, trusted: true }, (sides) =>
+    const { recipe, cores } = this.input;
+    return withSides(engine, await this.images(), recipe, { sandboxes, cores, trusted: true }, (sides) =>
       use({ sides, timeoutSeconds: this.input.sample_seconds, progress }),
     );
   }

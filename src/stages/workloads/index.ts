@@ -59,7 +59,7 @@ export const workloadsStage: Stage<WorkloadsInput, WorkloadsSlice, Workloads, Wo
     };
 
     try {
-      const options = { sandboxes: 1, cores: 1, trusted: true };
+      const options = { sandboxes: 1, cores: environment.cores, trusted: true };
       const search = await withSides(engine, images, recipe, options, async (sides) => {
         const checker = { ...sides, changed, settings };
         const found = await searchWorkloads((name) => sources[name](), checker, progress);

@@ -291,6 +291,7 @@ describeEngine("local", "recording", (engine) => {
       base_image: null,
       changed,
       covering_tests: tests,
+      cores: 1,
       reaching_tests: tests,
     };
     const settings = workloadsSettingsSchema.parse({ sources: ["recorded"], grow: false });

@@ -51,7 +51,7 @@ describeEngine("local", "hardening", (engine) => {
     build: string[] = [],
   ) {
     const changed = functions.filter(({ name }) => names?.includes(name) ?? true);
-    const limits = { sample_seconds: 60, test_seconds: 60 };
+    const limits = { cores: 1, sample_seconds: 60, test_seconds: 60 };
     const outcome = await hardenStage.run(
       { change, recipe: { ...recipe, build }, changed, reaching_tests: [], measurement, limits },
       hardenSettingsSchema.parse({ min_share: 0, max_functions: 9, attacks: ["sabotage"], ...settings }),

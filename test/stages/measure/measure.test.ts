@@ -76,7 +76,14 @@ function inventedMachine(invent: (taken: Taken) => Invention, fails = (_side: st
   function measure(settings: object = {}, names = ["work"]) {
     const valid = names.map((name) => ({ workload: caseNamed(name).workload, cases: [{ index: 0, params: {} }] }));
     const { recipe } = exampleTask("any");
-    const input = { change, recipe, tests: ["a", "b"], workloads: { valid, disagreements: [] }, sample_seconds: 1 };
+    const input = {
+      change,
+      recipe,
+      cores: 1,
+      tests: ["a", "b"],
+      workloads: { valid, disagreements: [] },
+      sample_seconds: 1,
+    };
     return measureStage.run(input, measureSettingsSchema.parse(settings), context);
   }
   async function measurement(...args: Parameters<typeof measure>) {

@@ -95,7 +95,7 @@ export async function tallyFixture(engine: Engine): Promise<Fixture> {
   const built = await startPython(engine, recipe, source, change.base);
   const changed = await python.findChangedCode(built, await treesOf(source, change));
   const tests = ["tests/test_core.py::test_distinct"];
-  const environment = { recipe, base_image: null, changed, covering_tests: tests, reaching_tests: tests };
+  const environment = { recipe, base_image: null, cores: 1, changed, covering_tests: tests, reaching_tests: tests };
   return { source, change, environment };
 }
 

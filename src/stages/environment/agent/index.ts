@@ -25,7 +25,7 @@ export interface AgentStory extends EnvironmentStory {
 export const environmentAgentStage: ModelStage<AgentInput, AgentSlice, Environment, AgentReason, AgentStory> = {
   name: "environment",
   // The ecosystems' guides are part of the prompt, but of no template.
-  version: `agent-1-${hashOf(ecosystems.map(({ repair }) => repair.guide)).slice(0, 8)}`,
+  version: `agent-2-${hashOf(ecosystems.map(({ repair }) => repair.guide)).slice(0, 8)}`,
   runsCode: true,
   reasons: agentReasons,
   use: "environment",

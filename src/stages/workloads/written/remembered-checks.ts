@@ -10,7 +10,7 @@ import { findNeighbours, type Neighbours } from "../neighbours.js";
 import type { Search } from "../search.js";
 import { type WorkloadsSettings, workloadsSlice } from "../settings.js";
 
-const SIDE_OPTIONS = { sandboxes: 1, cores: 1, trusted: true };
+const SIDE_OPTIONS = { sandboxes: 1, trusted: true };
 
 interface Candidate {
   change: Change;
@@ -22,7 +22,7 @@ interface Candidate {
  * a stage that runs again must ask the same questions. Nothing is built or started until a new script has to run.
  */
 export async function withRememberedChecks<T>(
-  { change, environment: { recipe, changed } }: Candidate,
+  { change, environment: { recipe, changed, cores } }: Candidate,
   { promising_ratio, memory, max_cases, min_seconds, aim_seconds, max_seconds }: CheckSettings,
   { engine, source, remember }: StageContext,
   use: (check: (proposal: Proposal) => Promise<Checked>) => Promise<T>,
@@ -33,14 +33,14 @@ export async function withRememberedChecks<T>(
   async function openSides(): Promise<{ base: Side; expert: Side }> {
     const images = await buildSides(engine, recipe, await treesOf(source, change));
     return {
-      base: new Side(engine, images.base, recipe, SIDE_OPTIONS),
-      expert: new Side(engine, images.expert, recipe, SIDE_OPTIONS),
+      base: new Side(engine, images.base, recipe, { ...SIDE_OPTIONS, cores }),
+      expert: new Side(engine, images.expert, recipe, { ...SIDE_OPTIONS, cores }),
     };
   }
 
   async function check(proposal: Proposal): Promise<Checked> {
     const { workload } = proposal;
-    const found = await remember(["check", change, recipe, changed, workload.code, settings], async () => {
+    const found = await remember(["check", change, recipe, changed, cores, workload.code, settings], async () => {
       sides ??= await openSides();
       const { cases, untried } = await checkProposal(proposal, { ...sides, changed, settings });
       return { cases, untried };
@@ -58,20 +58,20 @@ export async function withRememberedChecks<T>(
 
 /** For a candidate whose first gain is a written workload's. */
 export function rememberedNeighbours(
-  { change, environment: { recipe, changed } }: Candidate,
+  { change, environment: { recipe, changed, cores } }: Candidate,
   free: Search,
   all: WorkloadsSettings,
   { engine, source, remember }: StageContext,
 ): Promise<Neighbours> {
   const settings = workloadsSlice(all);
   const excluded = [...new Set(free.tried.map(({ proposal }) => proposal.origin))].sort();
-  return remember(["neighbours", change, recipe, changed, settings, excluded], async () => {
+  return remember(["neighbours", change, recipe, changed, cores, settings, excluded], async () => {
     const trees = await treesOf(source, change);
     const images = await buildSides(engine, recipe, trees);
     const sandbox = await engine.start(images.base);
     const request = { base: { sandbox, recipe }, trees, changed };
     try {
-      return await withSides(engine, images, recipe, SIDE_OPTIONS, (sides) =>
+      return await withSides(engine, images, recipe, { ...SIDE_OPTIONS, cores }, (sides) =>
         findNeighbours(ecosystemNamed(recipe.ecosystem), request, free, { ...sides, changed, settings }),
       );
     } finally {
