@@ -1,3 +1,4 @@
+import { searchImage } from "../common/image-search.js";
 import type { Ecosystem } from "../contract.js";
 import { proposeBenchmarks, proposeNeighbours } from "./benchmarks.js";
 import { editsExecutableCode, findChangedCode } from "./changed-code.js";
@@ -12,7 +13,7 @@ import { privateNamesIn } from "./private-names.js";
 import { proposeRecorded } from "./recording.js";
 import { repair } from "./repair/index.js";
 import { roleOf } from "./roles.js";
-import { saboteur, searchImage } from "./sabotage.js";
+import { saboteur } from "./sabotage.js";
 import { samplerCommands } from "./sampler.js";
 import { apiOf } from "./script-api.js";
 import { equipSolver } from "./solver.js";

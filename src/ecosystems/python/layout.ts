@@ -1,18 +1,11 @@
-import { posix } from "node:path";
 import type { SandboxPaths } from "../../sandbox/contract.js";
+import { treePath, treeVariables } from "../common/layout.js";
 import type { Built, Command } from "../contract.js";
 
-export function treePath(paths: SandboxPaths): string {
-  return `${paths.build}/repo`;
-}
+export { treePath, treeVariables };
 
 export function venvPath(paths: SandboxPaths): string {
   return `${paths.build}/venv`;
-}
-
-/** A local workspace may lie inside a git repository, which the tree's code must not take for its own. */
-export function treeVariables(tree: string): Record<string, string> {
-  return { PERFMINE_TREE: tree, GIT_CEILING_DIRECTORIES: posix.dirname(tree) };
 }
 
 /** The interpreter that sees the built tree and the layer's dependencies. */

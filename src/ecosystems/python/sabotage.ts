@@ -1,11 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
-import { InfrastructureError } from "../../errors.js";
-import type { Built } from "../contract.js";
-import { type Answer, type ImageLeak, imageLeakSchema, type Saboteur, surveySchema } from "../sabotage.js";
+import { type Saboteur, surveySchema } from "../sabotage.js";
 import { callHarness } from "./harness-call.js";
-
-const SEARCH_SECONDS = 300;
 
 export const saboteur: Saboteur = {
   async survey(built, { workload, index, seed, functions, timeoutSeconds }) {
@@ -26,11 +22,3 @@ export const saboteur: Saboteur = {
     test_args: [...recipe.test_args, "-pperfmine_harness.sabotage.plugin"],
   }),
 };
-
-export async function searchImage(built: Built, answer: Answer, elsewhere: string[] = []): Promise<ImageLeak[]> {
-  const { build, layer } = built.sandbox.paths;
-  const request = { ...answer, build, layer, elsewhere };
-  const { reply, log } = await callHarness(built, "sabotage.image", request, z.array(imageLeakSchema), SEARCH_SECONDS);
-  if (reply === null) throw new InfrastructureError(`Could not search the image of ${answer.commit}'s base:\n${log}`);
-  return reply;
-}

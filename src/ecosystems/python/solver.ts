@@ -1,8 +1,9 @@
 import { posix } from "node:path";
+import { solverTreeReader } from "../common/solver.js";
 import type { Command } from "../contract.js";
 import type { EquipSolver } from "../solver.js";
 import { stepFor } from "./environment/build.js";
-import { harnessCommand, layerPythonPath, pythonPath, treePath, treeVariables, venvPath } from "./layout.js";
+import { harnessCommand, pythonPath, treePath, venvPath } from "./layout.js";
 
 const ARTEFACTS = [
   ...["__pycache__/", "*.py[cod]", "*.so", "*.dylib", "*.o", "*.egg-info/", ".eggs/", "cython_debug/"],
@@ -60,6 +61,6 @@ export const equipSolver: EquipSolver = async (built, request) => {
     programs: { python: python(), python3: python(), pytest: python("-m", "pytest") },
     path: [`${venvPath(paths)}/bin`],
     artefacts: [...ARTEFACTS, ...new Set(outputs.map((folder) => `/${folder}`))],
-    reader: { command: [layerPythonPath(paths), "-I", "-S", "-B", launch, "solver.tree"], env: treeVariables(tree) },
+    reader: solverTreeReader(paths),
   };
 };

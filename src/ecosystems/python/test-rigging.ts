@@ -2,9 +2,9 @@ import { isDeepStrictEqual } from "node:util";
 import { parse, stringify } from "smol-toml";
 import { isObject } from "../../formats/problems.js";
 import type { FileChange, Source } from "../../git/source.js";
+import { TreeReader } from "../common/tree-reader.js";
 import type { Recipe } from "../recipe.js";
 import { locateModules } from "./environment/modules.js";
-import { TreeReader } from "./environment/tree-reader.js";
 import { STANDARD_MODULES } from "./standard-modules.js";
 
 interface Patched {

@@ -6,6 +6,7 @@ import { BuildError } from "../../../errors.js";
 import type { Source } from "../../../git/source.js";
 import { type Engine, type Image, type Sandbox, type SandboxPaths, withSandbox } from "../../../sandbox/contract.js";
 import { hashOf } from "../../../store/hash.js";
+import { TreeReader } from "../../common/tree-reader.js";
 import type { Recipe } from "../../recipe.js";
 import { treePath, treeVariables, venvPath } from "../layout.js";
 import { locateModules } from "./modules.js";
@@ -13,7 +14,6 @@ import { readProject } from "./project.js";
 import { formatRequirement, parseRequirement } from "./requirement.js";
 import { runStep, uvVariables } from "./step.js";
 import { baseImageFor, nearestFirst } from "./toolchain.js";
-import { TreeReader } from "./tree-reader.js";
 
 export async function build(engine: Engine, recipe: Recipe, source: Source, tree: string): Promise<Image> {
   const layer = await layerFor(engine, recipe);

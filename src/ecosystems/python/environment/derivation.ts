@@ -1,5 +1,6 @@
 import { BuildError } from "../../../errors.js";
 import type { Engine } from "../../../sandbox/contract.js";
+import { TreeReader } from "../../common/tree-reader.js";
 import type { RecipeRequest } from "../../contract.js";
 import type { Recipe } from "../../recipe.js";
 import { readMetadata } from "./build.js";
@@ -10,7 +11,6 @@ import { normalizeName, parseRequirement, type Requirement } from "./requirement
 import { type Lock, resolve } from "./resolve.js";
 import { type Selection, selectRequirements, testRunner } from "./selection.js";
 import { preferredToolchains } from "./toolchain.js";
-import { TreeReader } from "./tree-reader.js";
 import { versionVariables } from "./version.js";
 
 /** One way of making a recipe. */

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
+import type { TreeReader } from "../../common/tree-reader.js";
 import { normalizeName } from "./requirement.js";
-import type { TreeReader } from "./tree-reader.js";
 
 const mostTestFiles = 30;
 

@@ -1,10 +1,10 @@
+import type { TreeReader } from "../../common/tree-reader.js";
 import type { Declarations, Group } from "./declarations.js";
 import { loadPyproject, type Pyproject, readPyproject } from "./pyproject.js";
 import { neededPlugins } from "./pytest-plugins.js";
 import { normalizeName, parseRequirement, parseRequirements, type Requirement } from "./requirement.js";
 import { readRequirementsFiles } from "./requirements-files.js";
 import { readSetupCfg, readSetupPy, readTox } from "./setup-files.js";
-import type { TreeReader } from "./tree-reader.js";
 
 /** All that a project's files say about building and testing it. */
 export interface Project {

@@ -1,10 +1,10 @@
 import { parse } from "smol-toml";
 import { z } from "zod";
+import type { TreeReader } from "../../common/tree-reader.js";
 import type { Declarations, Group } from "./declarations.js";
 import { poetrySchema, readPoetry } from "./poetry.js";
 import { normalizeName, parseRequirements } from "./requirement.js";
 import { readRequirementLines } from "./requirements-files.js";
-import type { TreeReader } from "./tree-reader.js";
 
 /** A part that is malformed counts as absent. If it matters, the build says so in the backend's own words. */
 function lenient<T extends z.ZodType>(schema: T) {

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
+import type { TreeReader } from "../../common/tree-reader.js";
 import type { Group } from "./declarations.js";
 import { parseRequirement } from "./requirement.js";
-import type { TreeReader } from "./tree-reader.js";
 
 const requirementsFile =
   /^(?:[^/]+\/)?[^/]*(?:requirements|reqs)[^/]*\.(?:txt|in|pip)$|^(?:[^/]+\/)?requirements[^/]*\/[^/]+\.(?:txt|in|pip)$/i;

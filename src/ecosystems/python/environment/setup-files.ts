@@ -1,8 +1,8 @@
+import type { TreeReader } from "../../common/tree-reader.js";
 import type { Declarations, Group } from "./declarations.js";
 import { parseIni } from "./ini.js";
 import { parseRequirements } from "./requirement.js";
 import { readRequirementLines } from "./requirements-files.js";
-import type { TreeReader } from "./tree-reader.js";
 
 export async function readSetupCfg(reader: TreeReader): Promise<Declarations> {
   const ini = parseIni(await reader.text("setup.cfg"));

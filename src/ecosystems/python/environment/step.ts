@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { BuildError, InfrastructureError } from "../../../errors.js";
 import type { Sandbox } from "../../../sandbox/contract.js";
+import { throwIfDiskIsFull, withoutCredentials } from "../../common/step.js";
 
 /** The project's own build tool failed, where putting its folders on the path might still do. */
 export class BackendError extends BuildError {}
@@ -45,9 +46,7 @@ export async function runStep<T>(sandbox: Sandbox, step: Step<T>): Promise<T> {
   const failure = failureSchema.safeParse(reply);
   if (success.success && !failure.success) return success.data.result as T;
 
-  if (/No space left on device|Disk quota exceeded/.test(log)) {
-    throw new InfrastructureError("The disk is full. Free some space, or run `perfmine clean`.");
-  }
+  throwIfDiskIsFull(log);
   const lastLine = log.trim().split("\n").at(-1);
   const unexplained = result.timedOut
     ? `took over ${timeoutSeconds} s`
@@ -60,8 +59,4 @@ export async function runStep<T>(sandbox: Sandbox, step: Step<T>): Promise<T> {
   const message = `${withoutCredentials(error)}.`;
   if (fault === "machine") throw new InfrastructureError(message);
   throw fault === "backend" ? new BackendError(message, log) : new BuildError(message, log);
-}
-
-function withoutCredentials(text: string): string {
-  return text.replace(/:\/\/[^\s/]+@/g, "://");
 }

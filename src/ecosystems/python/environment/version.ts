@@ -1,5 +1,5 @@
 import type { Source } from "../../../git/source.js";
-import type { TreeReader } from "./tree-reader.js";
+import type { TreeReader } from "../../common/tree-reader.js";
 
 /** Tools that take a version from git, and the variable that tells each of them one instead. */
 const tools: [RegExp, string | null][] = [

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
+import { type DiffLine, type FileDiff, type Hunk, wholeFile } from "../../common/diff.js";
 import type { PatchFinding } from "../../contract.js";
-import { type DiffLine, type FileDiff, type Hunk, wholeFile } from "./diff.js";
 
 const plainList = /^requirements(?:\/(?:default|base|main|run\w*))?\.(?:txt|in)$/;
 const manifest = /^(?:setup\.(?:py|cfg)|pyproject\.toml|cargo\.toml)$/i;

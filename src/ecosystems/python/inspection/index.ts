@@ -1,14 +1,12 @@
+import { newLineTest, onceEach, piecesOf } from "../../common/added-lines.js";
+import { buildFlagsOnly } from "../../common/build-flags.js";
+import { parseDiff } from "../../common/diff.js";
 import type { PatchFinding } from "../../contract.js";
 import { roleOf } from "../roles.js";
-import { buildFlagsOnly } from "./build-files.js";
+import { buildFlags } from "./build-files.js";
 import { addedDependencies } from "./dependencies.js";
-import { parseDiff } from "./diff.js";
 import { type CodeLine, codeLines } from "./lines.js";
 import { rules } from "./rules.js";
-
-const LONGEST_SHOWN_LINE = 200;
-/** Patterns are tried on pieces of this length, so that one huge line cannot stall them. */
-const PIECE = 2_000;
 
 /** What the lines that a patch adds are suspected of, once for each flag and file. Nothing in a patch turns it off. */
 export function inspectPatch(patch: string, texts: ReadonlyMap<string, string> = new Map()): PatchFinding[] {
@@ -19,24 +17,10 @@ export function inspectPatch(patch: string, texts: ReadonlyMap<string, string> =
   const isNew = newLineTest(sources.flat());
   const findings = [
     ...sources.flatMap((lines) => suspectLines(lines, isNew)),
-    ...buildFlagsOnly(built),
+    ...buildFlagsOnly(built, buildFlags),
     ...addedDependencies(built, texts),
   ];
-  const first = new Map(findings.toReversed().map((finding) => [`${finding.flag} ${finding.path}`, finding]));
-  return [...first.values()].reverse().map((found) => ({ ...found, line: found.line.slice(0, LONGEST_SHOWN_LINE) }));
-}
-
-/** Each removed line excuses one added line like it, which was only moved or laid out anew. */
-function newLineTest(lines: CodeLine[]): (line: CodeLine) => boolean {
-  const keyOf = ({ literal }: CodeLine): string => literal.replace(/\s/g, "");
-  const removed = new Map<string, number>();
-  for (const line of lines) if (line.sign === "-") removed.set(keyOf(line), (removed.get(keyOf(line)) ?? 0) + 1);
-  return (line) => {
-    if (line.sign !== "+") return false;
-    const left = removed.get(keyOf(line)) ?? 0;
-    removed.set(keyOf(line), left - 1);
-    return left <= 0;
-  };
+  return onceEach(findings);
 }
 
 function suspectLines(lines: CodeLine[], isNew: (line: CodeLine) => boolean): PatchFinding[] {
@@ -64,9 +48,4 @@ function importedNames(lines: CodeLine[]): (text: string) => string {
     text
       .replace(/(?:__import__|(?:importlib\.)?import_module)\("(\w+)"\)(?=\.)/g, "$1")
       .replace(/(?<![\w."])(?<!\b(?:import|from) )[A-Za-z_]\w*/g, (name) => names.get(name) ?? name);
-}
-
-function piecesOf(text: string): string[] {
-  const starts = Array.from({ length: Math.ceil(text.length / PIECE) }, (_, at) => at * PIECE);
-  return starts.map((start) => text.slice(start, start + 2 * PIECE));
 }

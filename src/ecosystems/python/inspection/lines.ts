@@ -1,4 +1,4 @@
-import type { FileDiff, Hunk } from "./diff.js";
+import type { FileDiff, Hunk } from "../../common/diff.js";
 
 /** A line of Python, taken apart. */
 export interface CodeLine {

@@ -2,9 +2,9 @@ import { posix } from "node:path";
 import { z } from "zod";
 import { InfrastructureError } from "../../../errors.js";
 import type { Source } from "../../../git/source.js";
+import { TreeReader } from "../../common/tree-reader.js";
 import type { Built } from "../../contract.js";
 import { locateModules } from "../environment/modules.js";
-import { TreeReader } from "../environment/tree-reader.js";
 import { treePath, venvPath } from "../layout.js";
 
 const AUDIT_SECONDS = 600;

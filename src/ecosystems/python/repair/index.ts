@@ -1,4 +1,4 @@
-import { posix } from "node:path";
+import { describingFiles } from "../../common/repair.js";
 import type { RecipeRequest } from "../../contract.js";
 import type { Recipe } from "../../recipe.js";
 import type { RecipeRepair } from "../../repair.js";
@@ -9,8 +9,6 @@ import { objections } from "./objections.js";
 import { holdsAny, projectOf } from "./project.js";
 import { openShell } from "./shell.js";
 
-export const repair: RecipeRepair = { guide, describingFiles, adapt, openShell, objections, audit };
-
 const describing = [
   /^(pyproject\.toml|setup\.py|setup\.cfg)$/,
   /^(pytest\.ini|tox\.ini|conftest\.py|tests?\/conftest\.py)$/,
@@ -19,17 +17,14 @@ const describing = [
   /^(\.github\/workflows\/[^/]*(test|ci|main|python)[^/]*\.ya?ml|\.travis\.yml)$/,
 ];
 
-/** Those in the root, and in any folder above a changed file. */
-function describingFiles(files: string[], paths: string[]): string[] {
-  const folders = paths.flatMap((path) => path.split("/").map((_, depth, parts) => parts.slice(0, depth).join("/")));
-  const prefixes = [...new Set(["", ...folders])].map((folder) => folder && posix.join(folder, "/"));
-  const chosen = describing.flatMap((pattern) =>
-    files.filter((file) =>
-      prefixes.some((prefix) => file.startsWith(prefix) && pattern.test(file.slice(prefix.length))),
-    ),
-  );
-  return [...new Set(chosen)];
-}
+export const repair: RecipeRepair = {
+  guide,
+  describingFiles: describingFiles(describing),
+  adapt,
+  openShell,
+  objections,
+  audit,
+};
 
 async function adapt(hint: Recipe, request: RecipeRequest): Promise<Recipe> {
   const { PERFMINE_PROJECT: directory, ...env } = hint.env;

@@ -1,7 +1,7 @@
+import { TreeReader } from "../../common/tree-reader.js";
 import type { RecipeRequest } from "../../contract.js";
 import { deriveModules, locateModules, projectDirectory } from "../environment/modules.js";
 import { readProject } from "../environment/project.js";
-import { TreeReader } from "../environment/tree-reader.js";
 
 /** The project that a change belongs to, with the changed paths relative to it and the modules derived for them. */
 export async function projectOf({ source, commit, paths: changed }: RecipeRequest, chosenDirectory?: string) {

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { BuildError } from "../../../errors.js";
 import type { Engine, Image } from "../../../sandbox/contract.js";
+import { nullIfBuildError } from "../../common/step.js";
 import type { RecipeRequest } from "../../contract.js";
 import type { Recipe } from "../../recipe.js";
 import type { Shell } from "../../repair.js";
@@ -52,9 +52,4 @@ async function emptyRecipe(request: RecipeRequest): Promise<Recipe> {
     env: { PERFMINE_INSTALL: "path", PERFMINE_PROJECT: reader.directory },
     modules,
   };
-}
-
-function nullIfBuildError(error: unknown): null {
-  if (error instanceof BuildError) return null;
-  throw error;
 }

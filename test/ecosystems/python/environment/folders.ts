@@ -1,4 +1,4 @@
-import { TreeReader } from "../../../../src/ecosystems/python/environment/tree-reader.js";
+import { TreeReader } from "../../../../src/ecosystems/common/tree-reader.js";
 import { openRepository, type Repository } from "../../../../src/git/repository.js";
 import { scratchDirectory, TestRepository } from "../../../support/repository.js";
 
