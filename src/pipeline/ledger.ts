@@ -30,6 +30,8 @@ export class Ledger {
   private readonly startedAt = new Date().toISOString();
   private run: number | null = null;
   stopped: string | null = null;
+  /** False for a variant of an ablation, which must not pass for the last run. */
+  recorded = true;
 
   constructor(
     private readonly store: Store,
@@ -63,7 +65,7 @@ export class Ledger {
   /** Stores the summary and the entries that changed. `out` is given once the run has ended. */
   save(changed: Iterable<Entry> = this.entries.values(), ended?: { out: string | null }): RunSummary {
     const summary = this.summarize(ended);
-    this.run = this.store.saveRun(this.run, summary, storedChanges(changed));
+    if (this.recorded) this.run = this.store.saveRun(this.run, summary, storedChanges(changed));
     return summary;
   }
 

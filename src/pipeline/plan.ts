@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { InfrastructureError } from "../errors.js";
 import { SAMPLE_LOCATION } from "../git/bundled.js";
 import { ModelStop } from "../llm/contract.js";
-import { type Models, openModels } from "../llm/index.js";
+import { type Models, openModels, type Spending } from "../llm/index.js";
 import { modelFor } from "../llm/settings.js";
 import type { Machine } from "../sandbox/contract.js";
 import type { StageName } from "../stages/contract.js";
@@ -26,6 +26,8 @@ export interface RunOptions {
   commits: string[];
   /** Reason codes. */
   retry: string[];
+  /** Each number has outcomes of its own from the stages that are random. */
+  replicate?: number;
   stopAfter: StageName;
   workloadsDirectory?: string;
   out: string;
@@ -40,6 +42,8 @@ export interface Plan {
   /** Null if no code is to run. */
   machine: Machine | null;
   models: Models;
+  /** What the account held before this plan's first call. */
+  spentEarlier: Spending[];
   course: Course;
   work: Work;
   /** Every change, by repository. */
@@ -69,6 +73,7 @@ export async function withPlan<T>(
     // Calls in flight are paid for, so only the user's stop ends them.
     const where = { store, directory: join(workspace.directory, "requests"), signal: options.signal };
     const models = openModels({ ...where, settings: settings.model, runKey: runKeyOf(options), dryRun });
+    const spentEarlier = models.spent();
     const ledger = new Ledger(store, stopAfter, engine.kind, () => models.spent());
     const halting = new AbortController();
     const signal = AbortSignal.any([options.signal, halting.signal]);
@@ -89,6 +94,7 @@ export async function withPlan<T>(
         signal,
         dryRun,
         retry: options.retry,
+        replicate: options.replicate,
         onActivity,
         onModelStop: halt,
       };
@@ -118,7 +124,7 @@ export async function withPlan<T>(
     const queue = stopAfter === "mine" ? [] : queueCandidates(changes, settings.limit);
     for (const text of unusedFolders(user?.workloads ?? [], queue)) onEvent({ type: "warning", text });
     const course = { settings, stopAfter, userWorkloads: user?.workloads ?? [], models };
-    return use({ locations, machine, models, course, work, changes, queue, found });
+    return use({ locations, machine, models, spentEarlier, course, work, changes, queue, found });
   });
 }
 

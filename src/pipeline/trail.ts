@@ -14,6 +14,8 @@ export interface Step {
   reused?: boolean;
   /** It failed in an earlier run too. */
   failed_before?: boolean;
+  /** What the outcome took when it was worked out, if that ran code or called a model. */
+  seconds?: number;
   model?: ModelWork;
   /** The other ways that were tried at this stage. */
   others?: Step[];
