@@ -138,8 +138,11 @@ export interface Ecosystem {
 
   /** Ways to build a commit, best first. Each is worked out only when the one before it has been turned down. */
   recipes(engine: Engine, request: RecipeRequest): RecipeAttempts;
-  /** Builds a tree and checks that its code loads from the checkout. Throws BuildError or InfrastructureError. */
-  build(engine: Engine, recipe: Recipe, source: Source, tree: string): Promise<Image>;
+  /**
+   * Builds a tree and checks that its code loads from the checkout. Throws BuildError or InfrastructureError.
+   * A patched tree comes with its `base`, whose compiled files it may copy. Nothing passes back, or between patches.
+   */
+  build(engine: Engine, recipe: Recipe, source: Source, tree: string, base?: string): Promise<Image>;
   readonly repair: RecipeRepair;
   /** The same build as steps that need no perfmine. Throws BuildError for a recipe that is not valid. */
   planImage(recipe: Recipe, source: Source, tree: string, places: ImagePlaces): Promise<ImagePlan>;

@@ -58,7 +58,7 @@ export class Evaluator {
     const base = await ecosystem.build(engine, task.recipe, source, task.base_commit);
     const warning = imageWarning(task.base_image, base.base);
     if (warning) evaluation.warn(warning);
-    const expert = await ecosystem.build(engine, task.recipe, source, patched.tree);
+    const expert = await ecosystem.build(engine, task.recipe, source, patched.tree, task.base_commit);
     const expertCode = new ExpertCode({ task, source, engine, base, expert: patched });
     return new Evaluator(evaluation, ecosystem, { base, expert }, expertCode);
   }
@@ -73,7 +73,8 @@ export class Evaluator {
   async evaluate(patched: PatchedTree, progress: Progress, settings = this.evaluation.settings): Promise<Verdict> {
     const { task, source, engine } = this.evaluation;
     progress("building");
-    const image = await this.ecosystem.build(engine, task.recipe, source, patched.tree).catch((error) => {
+    const { recipe, base_commit } = task;
+    const image = await this.ecosystem.build(engine, recipe, source, patched.tree, base_commit).catch((error) => {
       if (error instanceof BuildError) return error;
       throw error;
     });

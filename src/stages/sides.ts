@@ -26,6 +26,6 @@ export async function buildSides(
   const ecosystem = ecosystemNamed(recipe.ecosystem);
   return {
     base: await ecosystem.build(engine, recipe, trees.source, trees.base),
-    expert: await ecosystem.build(engine, recipe, trees.source, trees.expert),
+    expert: await ecosystem.build(engine, recipe, trees.source, trees.expert, trees.base),
   };
 }

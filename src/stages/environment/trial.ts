@@ -27,7 +27,7 @@ export async function tryRecipe(
 ): Promise<Trial> {
   async function build(tree: string, reason: EnvironmentReason): Promise<Image | Fault> {
     try {
-      return await ecosystem.build(engine, recipe, source, tree);
+      return await ecosystem.build(engine, recipe, source, tree, trees.base);
     } catch (error) {
       if (!(error instanceof BuildError)) throw error;
       return { reason, detail: error.message, log: error.log, rejection: { kind: "build", error } };

@@ -79,9 +79,9 @@ async function examinedOf(found: string | Verdict, source: Source, { brief, find
  */
 async function buildAhead({ outcome }: Examined, source: Source, { brief, engine }: Grading): Promise<void> {
   if ("status" in outcome) return;
-  const { recipe } = brief.task;
+  const { recipe, base_commit } = brief.task;
   try {
-    await ecosystemNamed(recipe.ecosystem).build(engine, recipe, source, outcome.tree);
+    await ecosystemNamed(recipe.ecosystem).build(engine, recipe, source, outcome.tree, base_commit);
   } catch (error) {
     if (!(error instanceof BuildError)) throw error;
   }
