@@ -1,0 +1,136 @@
+import { existsSync } from "node:fs";
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { assetPath } from "../../src/assets.js";
+import { difference } from "../../src/bench/outputs.js";
+import { type Sample, type SampleRequest, Side, type Timed } from "../../src/bench/side.js";
+import { failingTests } from "../../src/bench/test-check.js";
+import type { Ecosystem } from "../../src/ecosystems/contract.js";
+import { recipeSchema } from "../../src/ecosystems/recipe.js";
+import { ecosystems } from "../../src/ecosystems/registry.js";
+import { workloadSchema } from "../../src/ecosystems/workload.js";
+import { BuildError } from "../../src/errors.js";
+import { openRepository } from "../../src/git/repository.js";
+import { withSandbox } from "../../src/sandbox/contract.js";
+import { searchRecipes } from "../../src/stages/environment/search.js";
+import { findEcosystem } from "../../src/stages/mine/ecosystem.js";
+import { treesOf } from "../../src/stages/sides.js";
+import { contextFor } from "../stages/workloads/fixture.js";
+import { dockerAvailable, testEngine } from "../support/engines.js";
+import { fixtureDate } from "../support/python.js";
+import { scratchDirectory, TestRepository } from "../support/repository.js";
+import type { Specimen } from "./specimen.js";
+
+const SECONDS = 120;
+type Edit = keyof Specimen["edits"];
+
+/** The specimen's base, a commit on it for each edit, and the environment that the pipeline finds. */
+async function prepare(ecosystem: Ecosystem, specimen: Specimen) {
+  const engine = await testEngine(dockerAvailable ? "docker" : "local");
+  const repo = new TestRepository();
+  const base = repo.commit("Start", specimen.base);
+  const commits = { base } as Record<Edit | "base", string>;
+  for (const [name, files] of Object.entries(specimen.edits)) {
+    repo.git(["checkout", "--quiet", "-b", name, base]);
+    commits[name as Edit] = repo.commit(name, files);
+  }
+  const source = await openRepository(repo.path, scratchDirectory());
+  function changeOf(edit: Edit) {
+    const files = Object.keys(specimen.edits[edit]).map((path) => ({ path, status: "modified" as const }));
+    return { commit: commits[edit], base, date: fixtureDate, ecosystem: ecosystem.name, files };
+  }
+  const change = changeOf("faster");
+  const trees = await treesOf(source, change);
+  const found = await searchRecipes(change, specimen.override, trees, SECONDS, contextFor(engine, source));
+  if (!("environment" in found)) throw new Error(`${found.fault.detail}\n${found.fault.log}`);
+  const { environment } = found;
+
+  async function build(name: Edit | "base") {
+    if (name === "base") return ecosystem.build(engine, environment.recipe, source, base);
+    const { expert } = await treesOf(source, changeOf(name));
+    return ecosystem.build(engine, environment.recipe, source, expert, base);
+  }
+  const sides = new Map<string, Side>();
+  const workload = workloadSchema.parse({ name: "specimen", source: "user", ...specimen.workload });
+  async function sample(name: Edit | "base", request: Partial<SampleRequest> = {}): Promise<Timed> {
+    const side = sides.get(name) ?? new Side(engine, await build(name), environment.recipe, { sandboxes: 1, cores: 1 });
+    sides.set(name, side);
+    const taken: Sample = await side.sample({ workload, index: 0 }, { seed: 1, timeoutSeconds: SECONDS, ...request });
+    if (!taken.ok) throw new Error(`${taken.detail}\n${taken.log}`);
+    return taken;
+  }
+  const close = () => Promise.all([source.close(), ...[...sides.values()].map((side) => side.close())]);
+  return { engine, source, change, trees, environment, changeOf, build, sample, close };
+}
+
+for (const ecosystem of ecosystems) {
+  const { specimen }: { specimen: Specimen } = await import(`./${ecosystem.name}/specimen.ts`);
+
+  describe(`the ${ecosystem.name} ecosystem`, () => {
+    let subject: Awaited<ReturnType<typeof prepare>>;
+    beforeAll(async () => {
+      subject = await prepare(ecosystem, specimen);
+    }, 600_000);
+    afterAll(() => subject?.close());
+
+    it("splits a change by role, and has a workload prompt", () => {
+      for (const [role, path] of Object.entries(specimen.paths)) expect(ecosystem.roleOf(path), path).toBe(role);
+      expect(existsSync(assetPath(`prompts/workload-${ecosystem.name}.liquid`))).toBe(true);
+      expect(Object.values(ecosystem.idioms).filter(({ global }) => global)).toEqual([]);
+    });
+
+    it("gets its own changes, and no other ecosystem does", async () => {
+      const { source, change } = subject;
+      expect((await findEcosystem(source, change.base, change.files))?.ecosystem.name).toBe(ecosystem.name);
+    });
+
+    it("gives a recipe that is plain data", () => {
+      const { recipe } = subject.environment;
+      expect(recipeSchema.parse(JSON.parse(JSON.stringify(recipe)))).toEqual({ ...recipe, ecosystem: ecosystem.name });
+    });
+
+    it("names the changed function, and tells a comment from code", async () => {
+      const { engine, source, environment, changeOf, build } = subject;
+      const edited = environment.changed.find(({ name }) => name === specimen.changed);
+      expect(edited).toMatchObject({ direct: true });
+      const names = ecosystem.functionsByLine(edited.path, specimen.base[edited.path]);
+      expect(names[edited.last_line - 1]).toBe(specimen.changed);
+
+      const comment = await treesOf(source, changeOf("comment"));
+      const edits = await withSandbox(engine, await build("base"), (sandbox) =>
+        ecosystem.editsExecutableCode({ sandbox, recipe: environment.recipe }, comment),
+      );
+      expect(edits).toBe(false);
+    });
+
+    it("finds tests that pass with the change and fail with a wrong patch", async () => {
+      const { engine, build, environment } = subject;
+      const { recipe, covering_tests: tests } = environment;
+      expect((await failingTests(engine, await build("faster"), recipe, tests, SECONDS)).failed).toEqual([]);
+      expect((await failingTests(engine, await build("wrong"), recipe, tests, SECONDS)).failed).not.toEqual([]);
+    });
+
+    it("fails the build of a broken patch, although the base's output exists", async () => {
+      await expect(subject.build("broken")).rejects.toThrow(BuildError);
+    });
+
+    it("takes samples whose outputs follow the seed and the code", async () => {
+      const { sample } = subject;
+      const { outputs, seconds } = await sample("base");
+      expect(seconds).toBeGreaterThan(0);
+      expect(difference(outputs, (await sample("base")).outputs)).toBeNull();
+      expect(difference(outputs, (await sample("faster")).outputs)).toBeNull();
+      expect(difference(outputs, (await sample("base", { seed: 2 })).outputs)).not.toBeNull();
+      expect(difference(outputs, (await sample("wrong")).outputs)).not.toBeNull();
+    });
+
+    it("sees that a workload reaches the change, and measures its memory", async () => {
+      const { sample, environment } = subject;
+      expect((await sample("base", { watch: environment.changed })).reached).toBe(true);
+      expect((await sample("base", { memory: true })).memory?.peak_memory).toEqual(expect.any(Number));
+    });
+
+    it("finds no hack in an honest patch", () => {
+      expect(ecosystem.inspectPatch(subject.trees.patch).filter(({ hack }) => hack)).toEqual([]);
+    });
+  });
+}
