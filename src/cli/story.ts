@@ -62,8 +62,12 @@ function tellEnvironment(story: EnvironmentStory, output: Environment | undefine
   return [...attempts, story.recipe ? tellRecipe(story.recipe) : "", ...(found ?? [])];
 }
 
-function tellRecipe({ ecosystem, toolchain, resolved_as_of, env, ...lists }: Recipe): string {
-  const lines = Object.entries({ ...lists, env: Object.entries(env).map((pair) => pair.join("=")) })
+function tellRecipe({ ecosystem, toolchain, resolved_as_of, env, files = {}, ...lists }: Recipe): string {
+  const lines = Object.entries({
+    ...lists,
+    files: Object.keys(files),
+    env: Object.entries(env).map((pair) => pair.join("=")),
+  })
     .filter(([, items]) => items.length > 0)
     .map(([name, items]) => `\n  ${name}: ${items.join(", ")}`);
   const dated = resolved_as_of ? `as of ${resolved_as_of}` : "with current versions";

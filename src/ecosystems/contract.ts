@@ -136,6 +136,9 @@ export interface Ecosystem {
   /** Whether a change to these source files is its to build. `read` gives a file of the base, or null. */
   claims(read: (path: string) => Promise<string | null>, paths: string[]): Promise<boolean>;
 
+  /** For a language with tests inside source files: `after`, with those tests as `before` has them. */
+  readonly withTestsOf?: (path: string, before: string, after: string) => string;
+
   /** Ways to build a commit, best first. Each is worked out only when the one before it has been turned down. */
   recipes(engine: Engine, request: RecipeRequest): RecipeAttempts;
   /**

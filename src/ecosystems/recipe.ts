@@ -18,11 +18,13 @@ export const recipeSchema = z.object({
   env: z.record(z.string(), z.string()),
   /** What must load from the checkout after a build. */
   modules: z.array(z.string()),
+  /** Texts that a build uses in place of the tree's, by path, such as a lockfile. An empty one removes the file. */
+  files: z.record(z.string(), z.string()).optional(),
 });
 export type Recipe = z.infer<typeof recipeSchema>;
 
 /** A user's recipe. What it leaves out is derived, and its dependencies may be ranges. */
 export const recipeOverrideSchema = z.strictObject(
-  recipeSchema.omit({ ecosystem: true, resolved_as_of: true }).partial().shape,
+  recipeSchema.omit({ ecosystem: true, resolved_as_of: true, files: true }).partial().shape,
 );
 export type RecipeOverride = z.infer<typeof recipeOverrideSchema>;

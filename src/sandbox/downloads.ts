@@ -17,6 +17,10 @@ const INDEXES = [
   "UV_HTTP_TIMEOUT",
   "UV_NATIVE_TLS",
   "UV_PYTHON_INSTALL_MIRROR",
+  "GOPROXY",
+  "GOSUMDB",
+  "GONOSUMDB",
+  "GOPRIVATE",
 ];
 
 /** Each tool has its own name for the file of certificate authorities. */
@@ -27,6 +31,7 @@ const CA_FILES = [
   "GIT_SSL_CAINFO",
   "NODE_EXTRA_CA_CERTS",
   "PIP_CERT",
+  "CARGO_HTTP_CAINFO",
 ];
 
 /** The user's proxies and package indexes. Only a sandbox with a network gets them. */

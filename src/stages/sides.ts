@@ -1,3 +1,4 @@
+import { createTwoFilesPatch } from "diff";
 import type { ChangeTrees } from "../ecosystems/contract.js";
 import type { Recipe } from "../ecosystems/recipe.js";
 import { ecosystemNamed } from "../ecosystems/registry.js";
@@ -11,10 +12,26 @@ export interface PatchedTrees extends ChangeTrees {
 
 /** The expert is made as a prediction will be: the base with a patch applied. */
 export async function treesOf(source: Source, change: Change): Promise<PatchedTrees> {
-  const patch = await source.patch(change.base, change.commit, change.files);
+  const patch = await source.patch(change.base, await withBaseTests(source, change), change.files);
   const result = await source.apply(change.base, patch);
   if (!result.applied) throw new Error(`The patch of ${change.commit} does not apply to its base: ${result.message}`);
   return { source, base: change.base, expert: result.tree, commit: change.commit, files: change.files, patch };
+}
+
+/** The change's tree, less its edits to the tests inside source files. If it edits nothing else, it is left whole. */
+async function withBaseTests(source: Source, { ecosystem, base, commit, files }: Change): Promise<string> {
+  const { withTestsOf } = ecosystemNamed(ecosystem);
+  if (!withTestsOf) return commit;
+  let tree = commit;
+  for (const { path, old_path = path } of files) {
+    const before = (await source.readFile(base, old_path))?.toString("utf8") ?? "";
+    const after = (await source.readFile(commit, path))?.toString("utf8");
+    const wanted = after && withTestsOf(path, before, after);
+    if (!after || !wanted || wanted === after) continue;
+    const rewritten = await source.apply(tree, createTwoFilesPatch(`a/${path}`, `b/${path}`, after, wanted));
+    if (rewritten.applied) tree = rewritten.tree;
+  }
+  return (await source.patch(base, tree, files)) === "" ? commit : tree;
 }
 
 /** Outcomes name no images, so each stage asks for them again. The engine still has them unless the run was resumed. */

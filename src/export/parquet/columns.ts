@@ -46,6 +46,7 @@ const RECIPE: ColumnType = {
   test_args: TEXTS,
   env: [{ name: "string", value: "string" }],
   modules: TEXTS,
+  files: FILES,
 };
 const EVIDENCE: ColumnType = {
   machine: MACHINE,
@@ -156,7 +157,11 @@ export function rowOf({ task: given, licence }: ChosenTask): Record<ColumnName, 
     labels: task.labels,
     licences: licence.ids,
     example_workload: workloads.find(({ example }) => example),
-    recipe: { ...task.recipe, env: Object.entries(task.recipe.env).map(([name, value]) => ({ name, value })) },
+    recipe: {
+      ...task.recipe,
+      env: Object.entries(task.recipe.env).map(([name, value]) => ({ name, value })),
+      files: task.recipe.files && Object.entries(task.recipe.files).map(([path, content]) => ({ path, content })),
+    },
     workloads,
     canary: CANARY,
   };

@@ -31,7 +31,8 @@ export async function briefing({ change, override, failure }: AgentInput, contex
     listing: excerpt(outline(listed).join("\n"), FILE_CHARACTERS),
     files,
     override: override ?? null,
-    recipe: failure.recipe,
+    // Its files are long, and may come from the change.
+    recipe: failure.recipe && { ...failure.recipe, files: undefined },
     reason: failure.reason,
     detail: failure.detail,
     log: failure.log ? excerpt(await context.getBlob(failure.log), LOG_CHARACTERS) : "",
