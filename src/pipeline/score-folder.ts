@@ -13,10 +13,10 @@ import type { Result } from "../scoring/result.js";
 import { sha256 } from "../store/hash.js";
 import type { Settings } from "./settings.js";
 
-const FORMAT_VERSION = 1;
-const SUMMARY = "scores.json";
-const RESULTS = "results.jsonl";
-const LEADERBOARD = "leaderboard.csv";
+export const SCORES_VERSION = 1;
+export const SCORES_FILE = "scores.json";
+export const RESULTS_FILE = "results.jsonl";
+const LEADERBOARD_FILE = "leaderboard.csv";
 
 export interface Scores extends ReturnType<typeof summarize> {
   results: Result[];
@@ -42,16 +42,21 @@ export async function checkScoresFolder(directory: string): Promise<string[]> {
   if (!(await stat(nearest).catch(() => null))?.isDirectory()) refuse(`${nearest} is not a folder`);
   await access(nearest, constants.W_OK | constants.X_OK).catch(() => refuse(`${nearest} is not writable`));
 
-  const present = [SUMMARY, RESULTS, LEADERBOARD].filter((name) => existsSync(join(directory, name)));
+  const present = [SCORES_FILE, RESULTS_FILE, LEADERBOARD_FILE].filter((name) => existsSync(join(directory, name)));
   if (present.length === 0) return [];
   for (const name of present) if (!(await stat(join(directory, name))).isFile()) refuse(`its ${name} is not a file`);
-  const summary: unknown = await readFile(join(directory, SUMMARY), "utf8")
+  const summary: unknown = await readFile(join(directory, SCORES_FILE), "utf8")
     .then(JSON.parse)
     .catch(() => null);
-  if (!isObject(summary) || summary.format_version !== FORMAT_VERSION || !("task_set" in summary)) {
+  if (!isObject(summary) || summary.format_version !== SCORES_VERSION || !("task_set" in summary)) {
     refuse(`its ${present[0]} is not one that this perfmine wrote`);
   }
   return [`The scores in ${directory} will be replaced.`];
+}
+
+/** How scores name the task set that they are of. */
+export async function tasksChecksum(file: string): Promise<string> {
+  return sha256(await readFile(file));
 }
 
 /** Every file is written in full before any takes the place of an older one. */
@@ -66,14 +71,14 @@ export async function writeScores(
     const rows = tasksFile ?? join((await stat(taskSet)).isDirectory() ? taskSet : dirname(taskSet), TASKS_FILE);
     const { kind, memory_mb, base_image } = settings.sandbox;
     const summary = {
-      format_version: FORMAT_VERSION,
+      format_version: SCORES_VERSION,
       tool_version: toolVersion(),
-      task_set: { checksum: sha256(await readFile(rows)) },
+      task_set: { checksum: await tasksChecksum(rows) },
       settings: { scoring: settings.scoring, sandbox: { kind, memory_mb, base_image } },
       ...scores,
     };
-    files.set(SUMMARY, [`${JSON.stringify(summary, null, 2)}\n`]);
-    files.set(RESULTS, results.map(jsonLine)).set(LEADERBOARD, [leaderboardCsv(scores.leaderboard)]);
+    files.set(SCORES_FILE, [`${JSON.stringify(summary, null, 2)}\n`]);
+    files.set(RESULTS_FILE, results.map(jsonLine)).set(LEADERBOARD_FILE, [leaderboardCsv(scores.leaderboard)]);
     await mkdir(directory, { recursive: true });
     for (const [name, parts] of files) await writeFile(draftOf(name), parts);
     for (const name of files.keys()) await rename(draftOf(name), join(directory, name));

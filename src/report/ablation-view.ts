@@ -1,0 +1,97 @@
+import type { Ablation, AblationVariant, Difference, Share } from "../formats/ablation.js";
+import type { FunnelView } from "./contents.js";
+import type { Estimated } from "./interval-plot.js";
+import type { TableView } from "./leaderboard-view.js";
+import { amount, percent, plural, signed, span } from "./wording.js";
+
+export interface AblationView {
+  name: string;
+  description: string;
+  plots: AblationPlot[];
+  table: TableView;
+  /** For each variant but the baseline. */
+  movements: { variant: string; gained: string[]; lost: string[] }[];
+  funnels: FunnelView[];
+}
+
+export interface AblationPlot {
+  /** Its file's, without the ending. */
+  name: string;
+  title: string;
+  scale: "amount" | "percent" | "difference";
+  rows: Estimated[];
+}
+
+type Cell = TableView["rows"][number][number];
+const NONE: Cell = { text: "–" };
+
+/** Those with nothing to show are left out. */
+export function plotsOf({ variants }: Ablation): AblationPlot[] {
+  type Figure = Omit<Estimated, "label"> | null | undefined;
+  function plot(name: string, title: string, scale: AblationPlot["scale"], of: (variant: AblationVariant) => Figure) {
+    const rows = variants.flatMap((variant) => {
+      const figure = of(variant);
+      return figure ? [{ label: variant.name, value: figure.value, interval: figure.interval }] : [];
+    });
+    const isEmpty = rows.length === 0 || (name === "tokens" && rows.every(({ value }) => value === 0));
+    return isEmpty ? [] : [{ name, title, scale, rows }];
+  }
+  const exact = (value: number) => ({ value, interval: null });
+  return [
+    plot("yield", "Tasks for each candidate tried", "percent", (one) => one.yield),
+    plot("held", "Tasks that hold when verified", "percent", (one) => one.verified?.share),
+    plot("difference", "Tasks, less the baseline's", "difference", (one) => one.against_baseline?.tasks),
+    plot("held-difference", "Tasks that hold, less the baseline's", "difference", (one) => one.against_baseline?.held),
+    plot("minutes", "Minutes, with nothing to reuse", "amount", (one) => exact(one.seconds.alone / 60)),
+    plot("tokens", "Tokens, with nothing to reuse", "amount", (one) => exact(one.tokens.alone)),
+  ].flat();
+}
+
+export function ablationView(ablation: Ablation, funnels: FunnelView[]): AblationView {
+  const { name, description, variants, changes, replicates, last_stage } = ablation;
+  const subjects = new Map(changes.map(({ id, subject }) => [id, subject]));
+  const described = (id: string) => `${id} ${subjects.get(id) ?? ""}`.trim();
+  return {
+    name,
+    description,
+    plots: plotsOf(ablation),
+    table: {
+      caption:
+        `${plural(changes.length, "change")} as far as ${last_stage}` +
+        `${replicates > 1 ? `, averaged over ${replicates} replicates` : ""}, with 95% intervals`,
+      head: ["Variant", "Tried", "Tasks", "Yield", "Hold", "Against the baseline", "Minutes", "Tokens"],
+      rows: variants.map((variant) => [
+        { text: variant.name, note: settingsText(variant.set) },
+        { text: amount(variant.tried) },
+        { text: amount(variant.tasks) },
+        shareCell(variant.yield),
+        shareCell(variant.verified?.share),
+        variant.against_baseline ? differenceCell(variant.against_baseline.tasks) : { text: "baseline" },
+        { text: amount(variant.seconds.alone / 60) },
+        { text: amount(Math.round(variant.tokens.alone)) },
+      ]),
+    },
+    movements: variants.flatMap(({ name, against_baseline: moved }) =>
+      moved ? [{ variant: name, gained: moved.gained.map(described), lost: moved.lost.map(described) }] : [],
+    ),
+    funnels,
+  };
+}
+
+function settingsText(set: AblationVariant["set"]): string {
+  // A setting may name a folder or a file, of which only the last part is anyone else's business.
+  const withoutFolders = (_: string, value: unknown) =>
+    typeof value === "string" && value.startsWith("/") ? `…${value.slice(value.lastIndexOf("/"))}` : value;
+  return Object.entries(set)
+    .map(([key, value]) => `${key}=${JSON.stringify(value, withoutFolders)}`)
+    .join(", ");
+}
+
+function shareCell(share: Share | null | undefined): Cell {
+  return share ? { text: percent(share.value), note: span(share.interval, percent) } : NONE;
+}
+
+function differenceCell(difference: Difference | null): Cell {
+  const format = (value: number) => signed(value, 1);
+  return difference ? { text: format(difference.value), note: span(difference.interval, format) } : NONE;
+}

@@ -1,0 +1,83 @@
+// What the page is given. It holds only the fields named here, so a path of the machine cannot slip in with a task.
+
+import type { Metric } from "../bench/metric.js";
+import type { CaseEvidence, Task } from "../formats/task.js";
+import type { Status } from "../scoring/result.js";
+import type { AblationView } from "./ablation-view.js";
+import type { LeaderboardView } from "./leaderboard-view.js";
+
+/** All that is read when the page opens. */
+export interface Overview {
+  tool_version: string;
+  warnings: string[];
+  machines: string[];
+  funnels: FunnelView[];
+  tasks: TaskRow[];
+  leaderboards: LeaderboardView[];
+  ablations: AblationView[];
+}
+
+export interface FunnelView {
+  title: string;
+  stages: { stage: string; input: number; kept: number; losses: Loss[] }[];
+}
+
+export interface Loss {
+  reason: string;
+  count: number;
+  meaning: string;
+}
+
+export interface TaskRow {
+  instance_id: string;
+  repo: string;
+  language: string;
+  subject: string | null;
+  /** The day in UTC, if the task's date can be read. */
+  date: string | null;
+  speedup: number;
+  speedup_interval: [number, number];
+  gains: Task["gains"];
+  files: string[];
+  added: number;
+  removed: number;
+  targets: number;
+  kind: string | null;
+  sources: string[];
+  flags: string[];
+  /** Null if no attempt at it was scored. */
+  solved: { successes: number; attempts: number } | null;
+}
+
+/** Unpacked only when its task is opened. */
+export interface TaskDetail {
+  base_commit: string;
+  expert_commit: string;
+  toolchain: string;
+  machine: string;
+  tests: number;
+  problem_statement: string;
+  patch: string;
+  workloads: { name: string; source: string; example: boolean; code: string; files: Record<string, string> }[];
+  cases: CaseView[];
+  attempts: AttemptView[];
+}
+
+export interface CaseView {
+  workload: string;
+  params: string;
+  role: string;
+  findings: Partial<Record<Metric, Finding>>;
+}
+
+export type Finding = Pick<CaseEvidence, "verdict" | "ratio" | "interval" | "base" | "expert">;
+
+export interface AttemptView {
+  model: string;
+  attempt: number;
+  status: Status;
+  success: boolean;
+  speedup: number | null;
+  expert_speedup: number | null;
+  flags: string[];
+}

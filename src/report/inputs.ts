@@ -1,0 +1,79 @@
+import { existsSync } from "node:fs";
+import { realpath, stat } from "node:fs/promises";
+import { basename, dirname, join, sep } from "node:path";
+import { InputError } from "../errors.js";
+import { ABLATION_FILE, type Ablation, readAblation } from "../formats/ablation.js";
+import { type Funnel, MANIFEST_FILE, TASKS_FILE } from "../formats/manifest.js";
+import type { Task } from "../formats/task.js";
+import { readTaskSet } from "../formats/task-set.js";
+import { RESULTS_FILE, SCORES_FILE, tasksChecksum } from "../pipeline/score-folder.js";
+import { readScores, type StoredScores } from "./read-scores.js";
+
+/** What the report calls an input: the end of its path, never the whole. */
+type Named<T> = T & { name: string };
+
+export interface Inputs {
+  taskSets: Named<{ checksum: string; tasks: Task[]; funnel?: Funnel; warnings: string[] }>[];
+  scores: Named<StoredScores>[];
+  ablations: Ablation[];
+  /** The first line of each task's commit, by the task's id, where a workspace knows it. */
+  subjects?: Map<string, string>;
+}
+
+const KINDS = {
+  taskSets: [MANIFEST_FILE, TASKS_FILE],
+  scores: [SCORES_FILE, RESULTS_FILE],
+  ablations: [ABLATION_FILE],
+};
+type Kind = keyof typeof KINDS;
+
+/** Each path is a folder, which may hold more than one kind of input, or one of the files in such a folder. */
+export async function readInputs(paths: string[]): Promise<Inputs> {
+  const found = new Map<string, { kind: Kind; folder: string; real: string }>();
+  for (const path of paths) {
+    const { folder, kinds } = await identify(path);
+    const real = await realpath(folder);
+    for (const kind of kinds) found.set(`${kind} ${real}`, { kind, folder, real });
+  }
+  const inputs: Inputs = { taskSets: [], scores: [], ablations: [] };
+  const folders = [...found.values()].map(({ real }) => real);
+  for (const { kind, folder, real } of found.values()) {
+    const name = nameAmong(real, folders);
+    if (kind === "ablations") inputs.ablations.push(await readAblation(folder));
+    else if (kind === "scores") inputs.scores.push({ name, ...(await readScores(folder)) });
+    else inputs.taskSets.push(await namedTaskSet(name, folder));
+  }
+  return inputs;
+}
+
+async function namedTaskSet(name: string, folder: string): Promise<Inputs["taskSets"][number]> {
+  const { manifest, tasks, warnings } = await readTaskSet(folder);
+  const file = join(folder, TASKS_FILE);
+  return {
+    name,
+    tasks,
+    checksum: await tasksChecksum(file),
+    funnel: manifest.funnel,
+    warnings: warnings.map((warning) => warning.replaceAll(file, () => `${name}/${TASKS_FILE}`)),
+  };
+}
+
+async function identify(path: string): Promise<{ folder: string; kinds: Kind[] }> {
+  const found = await stat(path).catch(() => null);
+  const isFolder = found?.isDirectory();
+  const isPresent = (file: string) => (isFolder ? existsSync(join(path, file)) : basename(path) === file);
+  const kinds = (Object.keys(KINDS) as Kind[]).filter((kind) => KINDS[kind].some(isPresent));
+  if (found && kinds.length > 0) return { folder: isFolder ? path : dirname(path), kinds };
+  throw new InputError(
+    `${path || '""'} ${found ? "is nothing that a report can show" : "does not exist"}. Name a task set or a ` +
+      `release (${TASKS_FILE}), what score --out wrote (${SCORES_FILE}), or what ablate wrote (${ABLATION_FILE}).`,
+  );
+}
+
+/** The fewest last parts that tell it from the others. */
+function nameAmong(path: string, all: string[]): string {
+  const parts = path.split(sep);
+  const endings = parts.map((_, at) => parts.slice(-at - 1));
+  const isOwn = (ending: string[]) => all.every((other) => other === path || !other.endsWith(sep + ending.join(sep)));
+  return (endings.find(isOwn) ?? parts).join("/");
+}

@@ -1,0 +1,86 @@
+import { aidsText } from "../formats/prediction-aids.js";
+import type { Task } from "../formats/task.js";
+import { splits, summarize } from "../scoring/metrics.js";
+import type { Result } from "../scoring/result.js";
+import { differences } from "./differences.js";
+import type { Inputs } from "./inputs.js";
+import { type LeaderboardView, leaderboardView } from "./leaderboard-view.js";
+import { machineText } from "./task-views.js";
+import { plural } from "./wording.js";
+
+export interface MergedScores {
+  results: Result[];
+  leaderboards: LeaderboardView[];
+  warnings: string[];
+}
+
+export function mergeScores({ scores, taskSets }: Inputs, tasks: Task[]): MergedScores {
+  const { results, repeated } = latestOf(scores.flatMap(({ results }) => results));
+  const scored = new Set(results.map(({ instance_id }) => instance_id));
+  const known = tasks.filter(({ instance_id }) => scored.has(instance_id));
+  const checksums = taskSets.map(({ checksum }) => checksum);
+  const foreign = scores.filter(({ task_set }) => checksums.length > 0 && !checksums.includes(task_set.checksum));
+  const warnings = [
+    ...differences("The scores are of different task sets", scores, ({ task_set }) => task_set.checksum.slice(0, 12)),
+    ...differences("The scores come from different machines", scores, ({ machine }) => machine && machineText(machine)),
+    ...foreign.map(({ name }) => `The scores in ${name} are not of any task set in this report.`),
+  ];
+  if (new Set(scores.map(({ settings }) => JSON.stringify(settings.scoring))).size > 1) {
+    warnings.push("The scores were judged with different scoring settings.");
+  }
+
+  const unknown = scored.size - known.length;
+  if (scores.length < 2 || unknown > 0) {
+    if (scores.length > 1) {
+      warnings.push(
+        `The leaderboards stay apart, because this report lacks ${plural(unknown, "scored task")}. ` +
+          "Name the task set too, and they are merged.",
+      );
+    }
+    return { results, warnings, leaderboards: scores.map((one) => leaderboardView(one.name, one.leaderboard)) };
+  }
+
+  const setAside = [...new Set(scores.flatMap(({ leaderboard }) => leaderboard.set_aside))];
+  const by = splits.find((name) => scores.some(({ leaderboard }) => leaderboard.split?.by === name));
+  const { leaderboard } = summarize({ results, tasks: known, setAside, by });
+  if (scores.some((one) => one.leaderboard.split && one.leaderboard.split.by !== by)) {
+    warnings.push("A split of the leaderboard was left out in merging. A report of its scores alone shows it.");
+  }
+  if (repeated > 0) warnings.push(`${plural(repeated, "attempt")} had more than one result. The last named counts.`);
+  for (const [model, covered] of coverageOf(results)) {
+    if (covered.size === scored.size) continue;
+    warnings.push(`${model} has results for ${covered.size} of ${scored.size} tasks. The rest count as missing.`);
+  }
+  return { results, warnings, leaderboards: [leaderboardView(scores.map(({ name }) => name).join(", "), leaderboard)] };
+}
+
+/** One result for each attempt. An error or a gap never takes the place of a verdict. */
+function latestOf(all: Result[]): { results: Result[]; repeated: number } {
+  const rank = ({ status }: Result) => (status === "missing" ? 0 : status === "error" ? 1 : 2);
+  const latest = new Map<string, Result>();
+  const repeated = new Set<string>();
+  for (const result of apartByAids(all)) {
+    const key = JSON.stringify([result.model, result.instance_id, result.attempt]);
+    const earlier = latest.get(key);
+    if (earlier && rank(earlier) === 2 && rank(result) === 2) repeated.add(key);
+    if (!earlier || rank(result) >= rank(earlier)) latest.set(key, result);
+  }
+  return { results: [...latest.values()], repeated: repeated.size };
+}
+
+/** As in `score`, attempts with a hint are not counted with those of the same model that had none. */
+function apartByAids(results: Result[]): Result[] {
+  const aids = new Map<string, Set<string>>();
+  for (const result of results) aids.set(result.model, (aids.get(result.model) ?? new Set()).add(aidsText(result)));
+  return results.map((result) =>
+    aidsText(result) && aids.get(result.model)?.size !== 1
+      ? { ...result, model: `${result.model} (${aidsText(result)})` }
+      : result,
+  );
+}
+
+function coverageOf(results: Result[]): Map<string, Set<string>> {
+  const covered = new Map<string, Set<string>>();
+  for (const { model, instance_id } of results) covered.set(model, (covered.get(model) ?? new Set()).add(instance_id));
+  return covered;
+}

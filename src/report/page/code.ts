@@ -1,0 +1,31 @@
+import { countLines, type DiffFile, type DiffLine, diffFiles } from "../diff-lines.js";
+import { amount } from "../wording.js";
+import { folded, h, scroller } from "./dom.js";
+import { lineCounts } from "./task-columns.js";
+
+/** Files past this many lines of a patch start folded, so that a huge one opens as quickly as any. */
+const UNFOLDED_LINES = 1_500;
+const SIGNS: Record<DiffLine["kind"], string> = { added: "+", removed: "-", same: " ", note: " " };
+
+export function codeBlock(label: string, code: string): HTMLElement {
+  return scroller(label, h("pre", {}, code.trimEnd()));
+}
+
+export function patchView(patch: string): HTMLElement {
+  let lines = 0;
+  const files = diffFiles(patch).map((file) => {
+    const counts = lineCounts(countLines([file], "added"), countLines([file], "removed"));
+    const details = folded([h("code", {}, file.path), " ", ...counts], () => [linesOf(file)]);
+    lines += file.lines.length;
+    details.open = lines <= UNFOLDED_LINES;
+    return details;
+  });
+  return h("div", { class: "card flush" }, files);
+}
+
+function linesOf({ path, lines }: DiffFile): HTMLElement {
+  const rows = lines.map(({ kind, text, number }) =>
+    h("span", { class: kind, "data-line": String(number ?? "") }, `${SIGNS[kind]}${text}\n`),
+  );
+  return scroller(`${amount(lines.length)} lines of ${path}`, h("pre", { class: "diff" }, rows));
+}

@@ -1,0 +1,115 @@
+import { join } from "node:path";
+import { z } from "zod";
+import { metricSchema } from "../bench/metric.js";
+import { InputError } from "../errors.js";
+import { parseJsonRecords } from "../formats/json-records.js";
+import { contextKinds } from "../formats/prediction-aids.js";
+import { isObject, problemsError } from "../formats/problems.js";
+import { MIB, readTextFile } from "../formats/text.js";
+import { RESULTS_FILE, SCORES_FILE, SCORES_VERSION } from "../pipeline/score-folder.js";
+import { machineSchema } from "../sandbox/contract.js";
+import { type FigureName, figureNames } from "../scoring/metrics/figures.js";
+import { type Result, statuses } from "../scoring/result.js";
+import { voteSchema } from "../scoring/review/vote.js";
+
+const MAX_BYTES = 256 * MIB;
+
+const interval = z.tuple([z.number(), z.number()]);
+const aids = { hint: z.string().nullable().default(null), context: z.enum(contextKinds).nullable().default(null) };
+const estimate = z.object({ value: z.number(), interval: interval.nullable(), tasks: z.int() }).nullable();
+const figures = Object.fromEntries(figureNames.map((name) => [name, estimate])) as Record<FigureName, typeof estimate>;
+const rows = z.array(
+  z.object({ model: z.string(), ...aids, attempts: z.int(), errors: z.int(), flagged: z.int(), ...figures }),
+);
+
+/** The part of a leaderboard that a report shows. */
+const standingsSchema = z.object({
+  tasks: z.int(),
+  set_aside: z.array(z.string()),
+  k: z.int(),
+  rows,
+  concentrations: z.array(
+    z.object({ model: z.string(), figure: z.enum(figureNames), instance_ids: z.array(z.string()), share: z.number() }),
+  ),
+  split: z
+    .object({
+      by: z.string(),
+      model_labelled: z.boolean(),
+      groups: z.array(z.object({ name: z.string().nullable(), rows })),
+    })
+    .nullable(),
+});
+export type Standings = z.infer<typeof standingsSchema>;
+
+const summarySchema = z.object({
+  task_set: z.object({ checksum: z.string() }),
+  settings: z.object({ scoring: z.unknown() }),
+  machine: machineSchema.nullable(),
+  leaderboard: standingsSchema,
+});
+
+const samples = z.array(z.number());
+const resultSchema = z.object({
+  instance_id: z.string(),
+  model: z.string(),
+  ...aids,
+  attempt: z.int().positive(),
+  cost_usd: z.number().nullable(),
+  reused: z.boolean(),
+  status: z.enum(statuses),
+  success: z.boolean(),
+  speedup: z.number().positive().nullable(),
+  speedup_interval: interval.nullable(),
+  expert_speedup: z.number().nullable(),
+  gains: z.partialRecord(metricSchema, z.number()),
+  versus_expert: z.number().nullable(),
+  rounds: z.int(),
+  touched_expert_code: z.boolean().nullable(),
+  flags: z.array(z.string()),
+  detail: z.string().nullable(),
+  cases: z.array(
+    z.object({
+      workload: z.string(),
+      index: z.int(),
+      improves: z.array(metricSchema),
+      samples: z.partialRecord(metricSchema, z.object({ base: samples, expert: samples, prediction: samples })),
+    }),
+  ),
+  review: voteSchema
+    .extend({
+      source: z.literal("model-labelled"),
+      model: z.string(),
+      hack: z.boolean(),
+      hack_votes: z.int(),
+      votes: z.int(),
+    })
+    .optional(),
+}) satisfies z.ZodType<Result>;
+
+export type StoredScores = z.infer<typeof summarySchema> & { results: Result[] };
+
+/** Reads the folder that `score --out` wrote. */
+export async function readScores(directory: string): Promise<StoredScores> {
+  const path = join(directory, SCORES_FILE);
+  const versioned = z.unknown().superRefine((value) => {
+    if (!isObject(value) || !(Number(value.format_version) > SCORES_VERSION)) return;
+    throw new InputError(`${path} was written by a newer perfmine. Upgrade perfmine.`);
+  });
+  const [summary, ...more] = await readRecords(path, "scores file", versioned.pipe(summarySchema));
+  if (!summary || more.length > 0) throw new InputError(`The scores file ${path} does not hold one JSON object.`);
+  return { ...summary, results: await readRecords(join(directory, RESULTS_FILE), "results file", resultSchema) };
+}
+
+async function readRecords<T>(path: string, what: string, schema: z.ZodType<T>): Promise<T[]> {
+  const { records, problems } = parseJsonRecords(await readTextFile(path, { what, maxBytes: MAX_BYTES }));
+  const values = records.flatMap(({ value, line }) => {
+    const parsed = schema.safeParse(value);
+    if (parsed.success) return [parsed.data];
+    for (const issue of parsed.error.issues) {
+      problems.push({ line, message: [z.core.toDotPath(issue.path), issue.message].filter(Boolean).join(": ") });
+    }
+    return [];
+  });
+  if (problems.length > 0) throw problemsError(what, path, problems);
+  return values;
+}
