@@ -2,6 +2,7 @@ import { Command, Option } from "commander";
 import { toolVersion } from "../assets.js";
 import { stageNames } from "../stages/contract.js";
 import { collect, define, examples, exitWith, positiveInteger, withModel, withSettings } from "./declaring.js";
+import { declareReportCommand } from "./report-command.js";
 import { declareTaskSetCommands } from "./task-set-commands.js";
 
 /** Declares the commands. Each one's code is loaded only when it is chosen, which keeps --help quick. */
@@ -73,6 +74,7 @@ export function createProgram(): Command {
     .action(async (id, flags) => (await import("./show.js")).show(id, flags));
 
   declareTaskSetCommands(program);
+  declareReportCommand(program);
 
   withSettings(define(program, "calibrate", "measure this machine's noise, false accepts and smallest gain"))
     .option("--comparisons <n>", "how often identical code is compared with itself", positiveInteger)
