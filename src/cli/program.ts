@@ -81,6 +81,15 @@ export function createProgram(): Command {
     .addHelpText("after", examples([["calibrate --pipeline gso", "see how another benchmark's rule does here"]]))
     .action(async (flags) => exitWith(await (await import("./calibrate.js")).calibrate(flags)));
 
+  program
+    .command("init")
+    .description("write a commented pipeline file, and its JSON Schema for editors")
+    .argument("[repos...]", "paths, git URLs or owner/name")
+    .option("--out <file>", "the new file", "perfmine.yaml")
+    .option("--json", "print JSON")
+    .addHelpText("after", examples([["init pypa/packaging", "then: perfmine run --pipeline perfmine.yaml"]]))
+    .action(async (repos, flags) => (await import("./init.js")).init(repos, flags));
+
   withSettings(define(program, "doctor", "check that this machine has what perfmine needs"))
     .addHelpText("after", examples([["doctor --sandbox docker", "fail unless Docker works"]]))
     .action(async (flags) => exitWith(await (await import("./doctor.js")).doctor(flags)));

@@ -1,0 +1,9 @@
+import { writeStarter } from "../pipeline/starter.js";
+import { print, printJson } from "./output.js";
+
+export async function init(repos: string[], flags: { out: string; json?: boolean }): Promise<void> {
+  const written = await writeStarter(flags.out, repos);
+  if (flags.json) printJson(written);
+  else
+    print(`Wrote ${flags.out}, and a JSON Schema for editors beside it. Edit it, then give it to run with --pipeline.`);
+}
