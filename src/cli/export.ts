@@ -5,6 +5,7 @@ import { RECORD_FILE } from "../export/out-folder.js";
 import type { Split } from "../export/split/index.js";
 import { parseSplit } from "../export/split/rule.js";
 import { indentedList } from "../formats/problems.js";
+import type { TaskChoice } from "../pipeline/task-choice.js";
 import { reposNamed } from "../pipeline/task-repositories.js";
 import { count } from "./figures.js";
 import type { SettingsFlags } from "./flags.js";
@@ -12,7 +13,7 @@ import { interruptibly } from "./interrupt.js";
 import { brief, print, printJson } from "./output.js";
 import { readSettings } from "./read-settings.js";
 
-interface Flags extends SettingsFlags, Partial<ExportFlags> {
+interface Flags extends SettingsFlags, TaskChoice, Partial<ExportFlags> {
   format: FormatName;
   out?: string;
   task?: string[];
@@ -25,6 +26,7 @@ export async function exportCommand(taskSet: string, flags: Flags): Promise<void
   const options = {
     ...{ taskSet, format, workspace, out },
     only: flags.task ?? [],
+    choice: { since: flags.since, until: flags.until, release: flags.release },
     repos: reposNamed(flags.repo),
     split: flags.split === undefined ? null : parseSplit(flags.split),
     flags: { ...(reward && { reward }), ...(images && { images }) },

@@ -16,7 +16,7 @@ interface ListFlags extends CommonFlags {
 
 /** A change as `list --json` gives it. */
 export function rowOf(record: ChangeRecord) {
-  const { steps, ...change } = record;
+  const { steps, own: _own, ...change } = record;
   const { stage, status, reason = null, detail = null } = lastStep(record);
   return { ...change, stage, status, reason, detail, tokens: tokensOf(steps) };
 }

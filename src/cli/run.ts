@@ -20,7 +20,7 @@ import { printSummary } from "./summary.js";
 /** More candidates than this take a quarter of an hour or so. */
 const LONG_RUN_CANDIDATES = 20;
 
-interface RunFlags extends SettingsFlags, ModelFlags {
+export interface RunFlags extends SettingsFlags, ModelFlags {
   since?: string;
   until?: string;
   commit?: string[];
@@ -37,10 +37,7 @@ export async function run(repos: string[], flags: RunFlags): Promise<number> {
   if (flags.commit && (flags.since !== undefined || flags.until !== undefined)) {
     throw new InputError("--commit names the changes to try, so it cannot go with --since or --until.");
   }
-  const unknown = flags.retry?.find((reason) => !Object.hasOwn(allReasons, reason));
-  if (unknown !== undefined) {
-    throw new InputError(`--retry ${unknown}: no such reason. They are: ${Object.keys(allReasons).sort().join(", ")}.`);
-  }
+  checkRetry(flags.retry);
   const settings = withFlags(await readSettings(flags), repos, flags);
   const start = <T>(work: (options: RunOptions) => Promise<T>): Promise<T> =>
     interruptibly((signal, progress) =>
@@ -69,13 +66,20 @@ export async function run(repos: string[], flags: RunFlags): Promise<number> {
   return summary.finished ? FINISHED : UNFINISHED;
 }
 
-function withFlags(file: Settings, repos: string[], flags: RunFlags): Settings {
+export function checkRetry(reasons: string[] = []): void {
+  const unknown = reasons.find((reason) => !Object.hasOwn(allReasons, reason));
+  if (unknown !== undefined) {
+    throw new InputError(`--retry ${unknown}: no such reason. They are: ${Object.keys(allReasons).sort().join(", ")}.`);
+  }
+}
+
+export function withFlags(file: Settings, repos: string[], flags: Omit<RunFlags, "out">): Settings {
   const { since = file.since, until = file.until, limit = file.limit, tasks = file.tasks } = flags;
   const model = withModelFlags(file.model, flags);
   return { ...file, repos: repos.length > 0 ? repos : file.repos, since, until, limit, tasks, model };
 }
 
-function report(event: RunEvent, progress: Progress): void {
+export function report(event: RunEvent, progress: Progress): void {
   switch (event.type) {
     case "note":
     case "warning":

@@ -10,7 +10,9 @@ import {
 import { type ScoreEvent, type Scoring, scoreTaskSet } from "../pipeline/score.js";
 import { rehearseScoring } from "../pipeline/score-dry-run.js";
 import { loadSettings } from "../pipeline/settings-file.js";
+import type { TaskChoice } from "../pipeline/task-choice.js";
 import { reposNamed } from "../pipeline/task-repositories.js";
+import { parseCutoffs } from "../scoring/metrics/cutoffs.js";
 import { leaderboardCsv, type Split, splits } from "../scoring/metrics.js";
 import { FINISHED, UNFINISHED } from "./exit-status.js";
 import { count } from "./figures.js";
@@ -25,7 +27,7 @@ import { readSettings } from "./read-settings.js";
 import { outcomeOf, rehearsalText, resultsTable } from "./score-tables.js";
 import { tellSpending } from "./spending.js";
 
-interface ScoreFlags extends SettingsFlags, ModelFlags {
+interface ScoreFlags extends SettingsFlags, ModelFlags, TaskChoice {
   predictions: string[];
   repo?: string[];
   task?: string[];
@@ -33,6 +35,7 @@ interface ScoreFlags extends SettingsFlags, ModelFlags {
   dryRun?: boolean;
   out?: string;
   by?: string;
+  cutoff?: string[];
   csv?: boolean;
 }
 
@@ -41,7 +44,13 @@ export async function score(path: string, flags: ScoreFlags): Promise<number> {
   if (flags.dryRun && flags.csv) throw new InputError("--dry-run makes no leaderboard for --csv. Use --json.");
   const dataset = await datasetIn(path, flags);
   const taskSet = dataset ?? path;
-  const chosen = { taskSet, predictions, workspace, out, tasks, repos: reposNamed(flags.repo), by: splitOf(flags.by) };
+  const chosen = {
+    ...{ taskSet, predictions, workspace, out, tasks },
+    repos: reposNamed(flags.repo),
+    choice: { since: flags.since, until: flags.until, release: flags.release },
+    by: splitOf(flags.by),
+    cutoffs: parseCutoffs(flags.cutoff),
+  };
   const file = await readSettings(flags);
   const settings = { ...file, model: withModelFlags(file.model, flags) };
   const memoryIsChosen = await choosesMemory(flags);

@@ -19,6 +19,7 @@ export function printSummary(summary: RunSummary, flags: CommonFlags): void {
     funnelTable(summary.funnel),
     tellSpending(summary.spent),
     tasksOf(summary),
+    releaseText(summary),
     unfinishedWork(summary),
     nextStep(summary, flags),
   ];
@@ -80,13 +81,30 @@ function whyNoTasks({ funnel, reasons }: RunSummary): string {
   return `No tasks. Where the ${hadCandidates ? "candidates" : "changes"} were lost:\n${indent(causes.join("\n"))}`;
 }
 
-function unfinishedWork({ finished, failures, awaited, stopped }: RunSummary): string {
+function releaseText({ release }: RunSummary): string {
+  if (!release) return "";
+  const { name, path, written, added, retired } = release;
+  if (!written) return `Nothing has changed since the release ${name}, in ${nearPath(path)}.`;
+  const lines = [
+    ...added.map(({ instance_id, subject }) => `+ ${brief(instance_id, 80)}: ${brief(subject, 60)}`),
+    ...retired.map(
+      ({ instance_id, reason, detail }) => `- ${brief(`${instance_id}: ${reason}. ${detail ?? ""}`, 200)}`,
+    ),
+  ];
+  const heading = `Released ${name} in ${nearPath(path)}: ${added.length} added, ${retired.length} retired.`;
+  return [heading, ...lines.map((line) => indent(line))].join("\n");
+}
+
+function unfinishedWork({ finished, failures, awaited, stopped, release }: RunSummary): string {
   if (finished) return "";
   const lines = [
     ...(stopped === null ? awaited.map((what) => `It waits for ${what}`) : [`It stopped: ${stopped}`]),
     ...failures.map(({ id, error }) => `${id} failed: ${brief(error, 400)}`),
   ];
-  return ["The run is unfinished. Repeat its command to resume.", ...lines.map((line) => indent(line))].join("\n");
+  const heading = release
+    ? "The work is unfinished. The next refresh, here or --from this release, continues it."
+    : "The run is unfinished. Repeat its command to resume.";
+  return [heading, ...lines.map((line) => indent(line))].join("\n");
 }
 
 function nextStep({ task_list: [first], out, funnel, sandbox }: RunSummary, flags: CommonFlags): string {

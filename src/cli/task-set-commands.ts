@@ -42,12 +42,20 @@ export function declareTaskSetCommands(program: Command): void {
     )
     .action(async (taskSet, flags) => exitWith(await (await import("./attempt.js")).attempt(taskSet, flags)));
 
-  withModel(withTaskSet(define(program, "score", "score patches on a task set"), SCORABLE), "reviews each patch")
+  withModel(
+    withChoice(withTaskSet(define(program, "score", "score patches on a task set"), SCORABLE)),
+    "reviews each patch",
+  )
     .requiredOption("--predictions <file>", "a predictions file, or gold or empty (repeatable)", collect)
     .option("--allow-host <host[:port]>", "a host that the scripts of a GSO dataset may reach (repeatable)", collect)
     .option("--dry-run", "check the files and estimate the time")
     .option("--out <dir>", "keep the results, with their samples and this machine's description")
     .option("--by <split>", "split the leaderboard: repository, language, kind, difficulty, popularity or date")
+    .addOption(
+      new Option("--cutoff <model=date>", "split a model's results at its training cut-off (repeatable)")
+        .argParser(collect)
+        .conflicts("by"),
+    )
     .addOption(new Option("--csv", "print the leaderboard as CSV").conflicts("json"))
     .addHelpText(
       "after",
@@ -55,6 +63,7 @@ export function declareTaskSetCommands(program: Command): void {
         ["score tasks --predictions gold --predictions empty", "check the task set on this machine"],
         ["score tasks --predictions agent.jsonl --json", "score a model's patches"],
         ["score tasks --predictions a.jsonl --predictions b.jsonl --by repository", "compare two models"],
+        ["score tasks --predictions a.jsonl --cutoff my-model=2025-03", "before and after its training data ends"],
       ]),
     )
     .action(async (taskSet, flags) => exitWith(await (await import("./score.js")).score(taskSet, flags)));
@@ -68,7 +77,7 @@ export function declareTaskSetCommands(program: Command): void {
     .addHelpText("after", examples([["verify tasks --out held", "keep the tasks that hold here"]]))
     .action(async (taskSet, flags) => exitWith(await (await import("./verify.js")).verify(taskSet, flags)));
 
-  withTaskSet(define(program, "export", "write a task set in another tool's format, or as a bundle"))
+  withChoice(withTaskSet(define(program, "export", "write a task set in another tool's format, or as a bundle")))
     .addOption(new Option("--format <name>", "what to write").choices(formatNames).makeOptionMandatory())
     .option("--out <dir>", "a new or empty folder, or an earlier export (default: exports/FORMAT)")
     .option("--split <rule>", "into train and test: repository[:NAME,...|:SHARE] or date[:DATE|:SHARE]")
@@ -83,4 +92,11 @@ export function declareTaskSetCommands(program: Command): void {
       ]),
     )
     .action(async (taskSet, flags) => (await import("./export.js")).exportCommand(taskSet, flags));
+}
+
+function withChoice(command: Command): Command {
+  return command
+    .option("--since <date>", "only tasks whose solution became public on or after this date")
+    .option("--until <date>", "only tasks whose solution became public on or before this date")
+    .option("--release <name>", "only tasks that this release, or the latest, added (repeatable)", collect);
 }

@@ -6,6 +6,7 @@ import { indentedList } from "../formats/problems.js";
 import type { Task } from "../formats/task.js";
 import { withSession } from "../pipeline/session.js";
 import type { Settings } from "../pipeline/settings.js";
+import { chooseTasks, type TaskChoice } from "../pipeline/task-choice.js";
 import { selectTasks } from "../pipeline/task-repositories.js";
 import { openTaskSet } from "../pipeline/task-sources.js";
 import { withFallbacks } from "../sandbox/settings.js";
@@ -28,6 +29,7 @@ export interface ExportOptions {
   out: string;
   /** Patterns of ids. None chooses every task. */
   only: string[];
+  choice?: TaskChoice;
   repos: Map<string, string>;
   split: SplitRule | null;
   /** Those that the user gave. */
@@ -59,8 +61,8 @@ export async function exportTaskSet(options: ExportOptions): Promise<ExportRecor
   const { format, settings, workspace, signal, onActivity } = options;
   const exporter = await exporterFor(format, options.flags);
   const flags: ExportFlags = { reward: options.flags.reward ?? "binary", images: options.flags.images ?? false };
-  const { manifest, sources, warnings, tasks: all } = await openTaskSet(options.taskSet, options.repos);
-  const tasks = selectTasks(all, options.only);
+  const { manifest, sources, warnings, release, tasks: all } = await openTaskSet(options.taskSet, options.repos);
+  const tasks = chooseTasks(selectTasks(all, options.only), release, options.choice);
   const out = await OutFolder.check(options.out, { "the task set": options.taskSet, "the workspace": workspace });
   for (const warning of warnings) options.onWarning(warning);
 

@@ -2,9 +2,12 @@ import { z } from "zod";
 import { metricSchema } from "../bench/metric.js";
 import { recipeSchema } from "../ecosystems/recipe.js";
 import { workloadSchema } from "../ecosystems/workload.js";
+import { InputError } from "../errors.js";
 import { machineSchema } from "../sandbox/contract.js";
+import { parseDate } from "./dates.js";
 import { allowsSchema, hardeningSchema } from "./hardening.js";
 import { labelsSchema } from "./labels.js";
+import { quoted } from "./problems.js";
 import { heldOnSchema } from "./replays.js";
 
 const commitSchema = z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, "must be a full commit id");
@@ -57,6 +60,8 @@ export const taskSchema = z.object({
   base_commit: commitSchema,
   expert_commit: commitSchema,
   created_at: z.string(),
+  /** The earliest date on which its solution is known to have been public. */
+  public_at: z.string().optional(),
   problem_statement: z.string(),
   patch: z.string(),
   /** The geometric mean of the time ratio: over the targets that improve time, or over all targets if none does. */
@@ -93,3 +98,17 @@ export const taskSchema = z.object({
   }),
 });
 export type Task = z.infer<typeof taskSchema>;
+
+/** A task that perfmine did not mine may have only its commit's date. */
+export function publicDate({ public_at, created_at }: Pick<Task, "public_at" | "created_at">): string {
+  return public_at ?? created_at;
+}
+
+/** In milliseconds. Throws InputError if the task has no date. */
+export function publicTime(task: Task): number {
+  try {
+    return parseDate(publicDate(task), "start").getTime();
+  } catch {
+    throw new InputError(`The date of ${quoted(task.instance_id)}, ${quoted(publicDate(task))}, cannot be read.`);
+  }
+}

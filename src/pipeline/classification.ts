@@ -29,14 +29,12 @@ export async function classifyAll(
   runStage: RunStage,
   classifier?: Classifier,
 ): Promise<void> {
-  const patchIds = new Map<Trail, string>();
   function record(trail: Trail, input: ClassifyInput, outcome: Outcome<Candidate, string, ClassifyStory>): void {
-    patchIds.delete(trail);
+    trail.patch_id = undefined;
     if (outcome.status === "dropped") trail.score = outcome.story?.score;
     if (outcome.status !== "kept") return;
     const { change, score, labels, patch_id } = outcome.output;
-    Object.assign(trail, { change, score, labels, words: { message: input.message, branch: input.branch } });
-    patchIds.set(trail, patch_id);
+    Object.assign(trail, { change, score, labels, patch_id, words: { message: input.message, branch: input.branch } });
   }
 
   let unread: [Trail, ClassifyInput][] = [];
@@ -59,17 +57,14 @@ export async function classifyAll(
     if (unread.length === 0 || !(await classifier.flush())) break;
     for (const [trail] of unread) trail.steps.splice(-1, 1, ...(lastStep(trail).others ?? []));
   }
-  dropDuplicates([...mined.keys()].reverse(), patchIds);
+  dropDuplicates([...mined.keys()].reverse());
 }
 
-function dropDuplicates(oldestFirst: Trail[], patchIds: Map<Trail, string>): void {
+function dropDuplicates(oldestFirst: Trail[]): void {
   const duplicates = findDuplicates(
-    oldestFirst.flatMap((trail) => {
-      const patchId = patchIds.get(trail);
-      return patchId === undefined ? [] : [{ commit: trail.commit, patchId }];
-    }),
+    oldestFirst.flatMap(({ commit, patch_id }) => (patch_id === undefined ? [] : [{ commit, patchId: patch_id }])),
   );
-  for (const trail of patchIds.keys()) {
+  for (const trail of oldestFirst) {
     const original = duplicates.get(trail.commit);
     if (original !== undefined) overrule(trail, "duplicate_patch", `It repeats ${original.slice(0, 12)}.`);
   }

@@ -1,11 +1,12 @@
+import type { Solution, Veto } from "../formats/release.js";
 import type { Task } from "../formats/task.js";
 import type { Spending } from "../llm/index.js";
 import { type StageName, stageNames } from "../stages/contract.js";
 import type { Store, StoredChange } from "../store/store.js";
 import { funnelOf } from "./funnel.js";
 import { allReasons } from "./reasons.js";
-import type { ChangeRecord, FunnelRow, RunSummary } from "./records.js";
-import { lastStep, type Trail, tokensOf } from "./trail.js";
+import type { ChangeRecord, FunnelRow, ReleaseSummary, RunSummary } from "./records.js";
+import { lastStep, type Step, type Trail, tokensOf } from "./trail.js";
 
 const ID_DIGITS = 12;
 const EXAMPLES_SHOWN = 5;
@@ -18,6 +19,21 @@ export interface Entry {
   trail: Trail;
   task?: Task;
   seconds?: number;
+  /** Of a candidate that repeats no other. */
+  solution?: Solution;
+  veto?: Veto;
+}
+
+interface Ending {
+  out: string | null;
+  release?: ReleaseSummary;
+}
+
+/** As the funnel and `list` tell them: a veto ends them at its stage. */
+export function shownSteps({ trail: { steps }, veto }: Entry): Step[] {
+  if (!veto) return steps;
+  const at = stageNames.indexOf(veto.stage);
+  return [...steps.slice(0, at), { ...steps[at], detail: undefined, ...veto, status: "dropped" }];
 }
 
 export function changeId(repo: string, commit: string): string {
@@ -28,6 +44,7 @@ export function changeId(repo: string, commit: string): string {
 export class Ledger {
   private readonly entries = new Map<string, Entry>();
   private readonly startedAt = new Date().toISOString();
+  private readonly lacking = new Set<string>();
   private run: number | null = null;
   stopped: string | null = null;
   /** False for a variant of an ablation, which must not pass for the last run. */
@@ -40,14 +57,21 @@ export class Ledger {
     private readonly spent: () => Spending[],
   ) {}
 
-  /** Returns the entries that are new: a repository may be named twice, or beside its own clone. */
-  add(repo: string, trails: Trail[]): Entry[] {
-    return trails.flatMap((trail) => {
-      const entry = { id: changeId(repo, trail.commit), repo, position: this.entries.size, trail };
-      if (this.entries.has(entry.id)) return [];
-      this.entries.set(entry.id, entry);
-      return [entry];
-    });
+  /** Null if it is there already: a repository may be named twice, or beside its own clone. */
+  add(change: Omit<Entry, "id" | "position">): Entry | null {
+    const entry = { ...change, id: changeId(change.repo, change.trail.commit), position: this.entries.size };
+    if (this.entries.has(entry.id)) return null;
+    this.entries.set(entry.id, entry);
+    return entry;
+  }
+
+  all(): Entry[] {
+    return [...this.entries.values()];
+  }
+
+  /** Leaves the run unfinished for a cause that the funnel does not show. */
+  lacks(what: string): void {
+    this.lacking.add(what);
   }
 
   /** Oldest first, so that the order does not depend on the classifier. */
@@ -57,13 +81,13 @@ export class Ledger {
 
   funnel(): FunnelRow[] {
     return funnelOf(
-      [...this.entries.values()].map(({ trail }) => trail),
+      [...this.entries.values()].map((entry) => ({ steps: shownSteps(entry) })),
       stageNames.slice(0, stageNames.indexOf(this.lastStage) + 1),
     );
   }
 
   /** Stores the summary and the entries that changed. `out` is given once the run has ended. */
-  save(changed: Iterable<Entry> = this.entries.values(), ended?: { out: string | null }): RunSummary {
+  save(changed: Iterable<Entry> = this.entries.values(), ended?: Ending): RunSummary {
     const summary = this.summarize(ended);
     if (this.recorded) this.run = this.store.saveRun(this.run, summary, storedChanges(changed));
     return summary;
@@ -71,11 +95,11 @@ export class Ledger {
 
   private withTasks(): (Entry & { task: Task })[] {
     return [...this.entries.values()]
-      .filter((entry): entry is Entry & { task: Task } => entry.task !== undefined)
+      .filter((entry): entry is Entry & { task: Task } => entry.task !== undefined && !entry.veto)
       .sort((a, b) => Date.parse(a.trail.date) - Date.parse(b.trail.date) || (a.id < b.id ? -1 : 1));
   }
 
-  private summarize(ended?: { out: string | null }): RunSummary {
+  private summarize(ended?: Ending): RunSummary {
     const entries = [...this.entries.values()];
     const funnel = this.funnel();
     const seen = new Set(funnel.flatMap(({ dropped }) => Object.keys(dropped)));
@@ -83,11 +107,12 @@ export class Ledger {
     const awaited = entries
       .map(({ trail }) => lastStep(trail))
       .flatMap(({ status, key, detail }) => (status === "pending" && key && detail ? [detail] : []));
+    const isDone = this.lacking.size === 0 && funnel.every(({ pending, failed }) => pending + failed === 0);
     return {
       tasks: withTasks.length,
       out: ended?.out ?? null,
       funnel,
-      finished: ended !== undefined && funnel.every(({ pending, failed }) => pending + failed === 0),
+      finished: ended !== undefined && isDone,
       task_list: withTasks.map(
         ({ id, trail: { subject, steps }, task: { instance_id, speedup, speedup_interval, gains } }) => ({
           instance_id,
@@ -103,21 +128,24 @@ export class Ledger {
         .filter(({ trail }) => lastStep(trail).status === "failed")
         .slice(0, EXAMPLES_SHOWN)
         .map(({ id, trail }) => ({ id, error: lastStep(trail).detail ?? "" })),
-      stopped: this.stopped,
+      stopped: (!isDone && [this.stopped, ...this.lacking].filter(Boolean).join(" ")) || null,
       awaited: [...new Set(awaited)].slice(0, EXAMPLES_SHOWN),
       spent: this.spent(),
       reasons: Object.fromEntries(Object.entries(allReasons).filter(([reason]) => seen.has(reason))),
       sandbox: this.sandbox,
       started_at: this.startedAt,
+      ...(ended?.release && { release: ended.release }),
     };
   }
 }
 
 function* storedChanges(entries: Iterable<Entry>): Iterable<StoredChange<ChangeRecord>> {
-  for (const { id, repo, position, trail, task, seconds = null } of entries) {
-    const { commit, subject, date, steps, score = null } = trail;
-    const instance_id = task?.instance_id ?? null;
-    const value = { id, repo, commit, subject, date, score, instance_id, seconds, steps };
-    yield { id, position, commit, instanceId: instance_id, value };
+  for (const entry of entries) {
+    const { id, repo, position, trail, task, solution, veto, seconds = null } = entry;
+    const { commit, subject, date, score = null } = trail;
+    const instance_id = (veto ? null : task?.instance_id) ?? null;
+    const own = (solution || veto || task) && { solution, veto, task, steps: veto && trail.steps };
+    const value = { id, repo, commit, subject, date, score, instance_id, seconds, steps: shownSteps(entry), own };
+    yield { id, position, commit, instanceId: task?.instance_id ?? null, value };
   }
 }

@@ -1,5 +1,6 @@
 import { join } from "node:path";
-import { InfrastructureError } from "../errors.js";
+import { InfrastructureError, InputError } from "../errors.js";
+import type { RepoRecord } from "../formats/release.js";
 import { SAMPLE_LOCATION } from "../git/bundled.js";
 import { ModelStop } from "../llm/contract.js";
 import { type Models, openModels, type Spending } from "../llm/index.js";
@@ -9,16 +10,21 @@ import type { StageName } from "../stages/contract.js";
 import { readUserWorkloads, type UserWorkload } from "../stages/workloads/user-workloads.js";
 import { hashOf } from "../store/hash.js";
 import type { Course } from "./advance.js";
-import { findCandidates } from "./candidates.js";
 import type { Classifier } from "./classification.js";
 import type { RunEvent } from "./events.js";
 import { changeId, Ledger } from "./ledger.js";
+import { mineAll } from "./mining.js";
+import { locationOf } from "./refresh/baseline.js";
+import { dropExcluded, readExclusions } from "./refresh/exclusion.js";
+import type { Past } from "./refresh/past.js";
+import { dropRepeats } from "./refresh/solutions.js";
 import type { RunnerOptions } from "./runner.js";
 import { queueCandidates } from "./selection.js";
-import { withSession } from "./session.js";
+import { type Session, withSession } from "./session.js";
 import type { Settings } from "./settings.js";
 import { dateRange, type OpenSource, openSource, resolveCommits } from "./sources.js";
 import { isKept } from "./trail.js";
+import { dropUnbuildable } from "./unbuildable.js";
 import type { Queued, Work } from "./work.js";
 
 export interface RunOptions {
@@ -33,12 +39,21 @@ export interface RunOptions {
   out: string;
   workspace: string;
   signal: AbortSignal;
+  /** Ends the costly work like `signal`, but lets mining finish, so that what is left is known. */
+  deadline?: AbortSignal;
+  /** What earlier runs decided, which this one takes over. */
+  past?: Past;
+  /** Its tasks are to be measured again. */
+  verify?: boolean;
   onEvent(event: RunEvent): void;
 }
 
 /** A run whose repositories have been mined and classified. */
 export interface Plan {
   locations: string[];
+  session: Session;
+  sources: OpenSource[];
+  repositories: RepoRecord[];
   /** Null if no code is to run. */
   machine: Machine | null;
   models: Models;
@@ -46,7 +61,7 @@ export interface Plan {
   spentEarlier: Spending[];
   course: Course;
   work: Work;
-  /** Every change, by repository. */
+  /** Every change that no earlier run decided, by repository. */
   changes: Queued[][];
   /** The candidates to try, in order. */
   queue: Queued[];
@@ -59,9 +74,10 @@ export async function withPlan<T>(
   { runsCode, dryRun }: { runsCode: boolean; dryRun: boolean },
   use: (plan: Plan) => Promise<T>,
 ): Promise<T> {
-  const { settings, stopAfter, onEvent } = options;
+  const { settings, stopAfter, past, deadline, onEvent } = options;
   const locations = settings.repos.length > 0 ? [...new Set(settings.repos)] : [SAMPLE_LOCATION];
   const dates = dateRange(settings);
+  const exclusions = await readExclusions(settings.exclude);
   const user = options.workloadsDirectory === undefined ? null : await readUserWorkloads(options.workloadsDirectory);
   for (const text of user?.warnings ?? []) onEvent({ type: "warning", text });
 
@@ -82,10 +98,12 @@ export async function withPlan<T>(
       halting.abort();
     }
 
+    whenAborted(deadline, () => halt("the time of --max-time ran out."));
+
     const sources: OpenSource[] = [];
     for (const location of locations) {
       const onActivity: RunnerOptions["onActivity"] = ({ commit }, stage, activity) =>
-        onEvent({ type: "activity", id: changeId(source.repository.name, commit), stage, activity });
+        onEvent({ type: "activity", id: changeId(source?.repo.repo ?? "", commit), stage, activity });
       const runner = {
         store,
         engine,
@@ -98,34 +116,58 @@ export async function withPlan<T>(
         onActivity,
         onModelStop: halt,
       };
-      const source: OpenSource = await openSource(location, session, runner);
+      const source: OpenSource | null = await openSource(location, session, runner).catch((error: unknown) => {
+        // One repository that has gone must not cost the others their month.
+        const isKnown = past?.repositories.some(
+          (record) => locationOf(record) === location || record.path === location,
+        );
+        if (!(isKnown && error instanceof InputError)) throw error;
+        ledger.lacks(error.message);
+        return null;
+      });
+      if (!source) continue;
       for (const text of source.repository.warnings) onEvent({ type: "warning", text });
       sources.push(source);
     }
     const commits = await resolveCommits(options.commits, sources);
-    const machine = runsCode ? await engine.inspect() : null;
-    if (runsCode) await engine.clean(false);
+    await past?.keepNames(sources);
+    async function prepareEngine(): Promise<Machine> {
+      const machine = await engine.inspect();
+      await engine.clean(false);
+      whenAborted(deadline, () => void engine.close().catch(() => {}));
+      return machine;
+    }
+    // A refresh may well have nothing to run, and then needs no engine.
+    const early = runsCode && !past ? await prepareEngine() : null;
 
     const work = { engine, ledger, signal, halt, onEvent };
-    const how = { stopAfterMine: stopAfter === "mine", classifier: classifierOf(models, settings, work) };
-    const changes: Queued[][] = [];
-    for (const source of sources) {
-      const { repository, runStage } = source;
-      const named = commits?.get(repository);
-      if (named?.length === 0) continue;
-      onEvent({ type: "note", text: `Mining ${repository.name}` });
-      const trails = await findCandidates(repository, { ...dates, commits: named }, settings, runStage, how);
-      changes.push(ledger.add(repository.name, trails).map((entry) => ({ source, entry, trail: entry.trail })));
-      options.signal.throwIfAborted();
+    const classifier = classifierOf(models, settings, work);
+    const mining = { sources, dates, commits, classifier, someUnreachable: sources.length < locations.length };
+    const { changes, repositories } = await mineAll(mining, options, work);
+    dropRepeats(ledger.all());
+    const open = changes.flat().filter(({ trail }) => isKept(trail));
+    dropExcluded(ledger.all(), new Set(open.map(({ entry }) => entry)), exclusions);
+    for (const ofRepo of runsCode && !models.has("environment") ? changes : []) {
+      const trails = ofRepo.map(({ trail }) => trail);
+      const text = dropUnbuildable(ofRepo[0]?.entry.repo ?? "", trails, settings.environment);
+      if (text !== null) onEvent({ type: "warning", text });
     }
 
     const all = changes.flat();
     const found = { changes: all.length, candidates: all.filter(({ trail }) => isKept(trail)).length };
     const queue = stopAfter === "mine" ? [] : queueCandidates(changes, settings.limit);
-    for (const text of unusedFolders(user?.workloads ?? [], queue)) onEvent({ type: "warning", text });
+    for (const text of past ? [] : unusedFolders(user?.workloads ?? [], queue)) onEvent({ type: "warning", text });
     const course = { settings, stopAfter, userWorkloads: user?.workloads ?? [], models };
-    return use({ locations, machine, models, spentEarlier, course, work, changes, queue, found });
+    const needsEngine = options.verify || (runsCode && queue.length > 0);
+    const machine = early ?? (needsEngine ? await prepareEngine() : null);
+    const opened = { locations, session, sources, repositories };
+    return use({ ...opened, machine, models, spentEarlier, course, work, changes, queue, found });
   });
+}
+
+function whenAborted(signal: AbortSignal | undefined, act: () => void): void {
+  if (signal?.aborted) act();
+  else signal?.addEventListener("abort", act);
 }
 
 function unusedFolders(workloads: UserWorkload[], queue: Queued[]): string[] {

@@ -6,13 +6,17 @@ import { hardenStage } from "../stages/harden/index.js";
 import { measureStage } from "../stages/measure/index.js";
 import { mineStage } from "../stages/mine/index.js";
 import { writtenWorkloadsStage } from "../stages/workloads/written/index.js";
+import { refreshReasons } from "./refresh/reasons.js";
 import { selectionReasons } from "./selection.js";
+import { unbuildableReasons } from "./unbuildable.js";
 
 /** The closed list of reason codes. A stage that takes over from a free one has that one's too. */
 export const allReasons: Record<string, ReasonHelp> = {
   ...mineStage.reasons,
   ...modelClassifyStage.reasons,
   ...selectionReasons,
+  ...unbuildableReasons,
+  ...refreshReasons,
   ...nearbyRecipeStage.reasons,
   ...environmentAgentStage.reasons,
   ...writtenWorkloadsStage.reasons,

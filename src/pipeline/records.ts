@@ -1,3 +1,4 @@
+import type { ReleaseNotes, Solution, Veto } from "../formats/release.js";
 import type { Task } from "../formats/task.js";
 import type { Spending } from "../llm/index.js";
 import type { StageName } from "../stages/contract.js";
@@ -15,6 +16,8 @@ export interface ChangeRecord {
   /** From its environment to its verdict, if none of that was reused. */
   seconds: number | null;
   steps: Step[];
+  /** What a refresh takes over. It has the change's own `steps` only if a veto hides them. */
+  own?: { solution?: Solution; veto?: Veto; task?: Task; steps?: Step[] };
 }
 
 export interface FunnelRow {
@@ -41,6 +44,12 @@ export interface TaskSummary {
   tokens: number;
 }
 
+export interface ReleaseSummary extends Pick<ReleaseNotes, "name" | "added" | "retired"> {
+  path: string;
+  /** False if nothing had changed since this release. */
+  written: boolean;
+}
+
 /** What `run` and `status` print. */
 export interface RunSummary {
   tasks: number;
@@ -62,4 +71,6 @@ export interface RunSummary {
   reasons: Record<string, { meaning: string; remedy?: string }>;
   sandbox: string;
   started_at: string;
+  /** Only after a refresh. */
+  release?: ReleaseSummary;
 }

@@ -6,7 +6,11 @@ import type { Task } from "../formats/task.js";
 import { readTaskSet } from "../formats/task-set.js";
 
 /** Copies the set in `out` into the workspace if the new one lacks any of its tasks, and returns what to tell the user. */
-export async function keepReplacedSet(out: string, next: Task[], workspace: string): Promise<string | null> {
+export async function keepReplacedSet(
+  out: string,
+  next: Pick<Task, "instance_id">[],
+  workspace: string,
+): Promise<string | null> {
   const previous = await readTaskSet(out).catch((error: unknown) => {
     if (error instanceof InputError) return null;
     throw error;

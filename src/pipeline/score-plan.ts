@@ -1,9 +1,11 @@
 import type { Task } from "../formats/task.js";
+import { type Cutoffs, checkCutoffs } from "../scoring/metrics/cutoffs.js";
 import { type Split, splitWarning } from "../scoring/metrics.js";
 import type { Result } from "../scoring/result.js";
 import { readSubmissions, type Submission } from "../scoring/submissions.js";
 import { checkScoresFolder } from "./score-folder.js";
 import type { Settings } from "./settings.js";
+import { chooseTasks, type TaskChoice } from "./task-choice.js";
 import { selectTasks } from "./task-repositories.js";
 import { openTaskSet, type TaskSources } from "./task-sources.js";
 
@@ -13,12 +15,14 @@ export interface ScoreOptions {
   predictions: string[];
   /** Ids or patterns. With none, every task is scored. */
   tasks?: string[];
+  choice?: TaskChoice;
   /** Where to find repositories, by name, instead of where the task set says. */
   repos: Map<string, string>;
   settings: Settings;
   /** The user named `sandbox.memory_mb`, which then replaces each task's own limit. */
   memoryIsChosen?: boolean;
   by?: Split;
+  cutoffs?: Cutoffs;
   /** A folder to keep the results in. */
   out?: string;
   workspace: string;
@@ -43,9 +47,10 @@ export interface ScorePlan {
 
 /** Checks all that the user gave, with no repository opened and no sandbox started. */
 export async function planScoring(options: ScoreOptions): Promise<ScorePlan> {
-  const { tasks: all, warnings, sources } = await openTaskSet(options.taskSet, options.repos);
-  const tasks = selectTasks(all, options.tasks ?? []);
+  const { tasks: all, warnings, sources, release } = await openTaskSet(options.taskSet, options.repos);
+  const tasks = chooseTasks(selectTasks(all, options.tasks ?? []), release, options.choice);
   const read = await readSubmissions(options.predictions, all);
+  checkCutoffs(options.cutoffs, [...read.submissions.values()].flat(), tasks);
   const replaced = options.out === undefined ? [] : await checkScoresFolder(options.out);
   const unsplit = (options.by && splitWarning(tasks, options.by)) ?? [];
   for (const text of [warnings, read.warnings, replaced, unsplit].flat()) options.onEvent({ type: "warning", text });

@@ -52,7 +52,8 @@ export async function scoreTaskSet(given: ScoreOptions): Promise<Scoring> {
   const set_aside = [...scored.values()].flatMap(({ setAside }) => setAside ?? []);
   const { awaited, spent } = await review(entries, plan, options);
   const setAside = set_aside.map(({ instance_id }) => instance_id);
-  const scores = { results, ...summarize({ results, tasks, setAside, by: options.by }), set_aside, machine };
+  const { by, cutoffs } = options;
+  const scores = { results, ...summarize({ results, tasks, setAside, by, cutoffs }), set_aside, machine };
   if (options.out !== undefined) await writeScores(options.out, scores, options);
   return { ...scores, unfinished: awaited, spent };
 }

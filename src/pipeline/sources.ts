@@ -11,6 +11,7 @@ import type { RunStage } from "./trail.js";
 
 /** A repository in a run. */
 export interface OpenSource {
+  location: string;
   repository: Repository;
   repo: CurateInput["repo"];
   runStage: RunStage;
@@ -21,6 +22,7 @@ export async function openSource(location: string, session: Session, runner: Run
   const repository = await session.open(location);
   const { url, path } = location === SAMPLE_LOCATION ? { url: location, path: null } : repository.origin;
   return {
+    location,
     repository,
     repo: { repo: repository.name, repo_url: url, repo_path: path },
     runStage: createRunner(runner, repository),
@@ -28,7 +30,7 @@ export async function openSource(location: string, session: Session, runner: Run
   };
 }
 
-export function dateRange(settings: Settings): { since?: Date; until?: Date } {
+export function dateRange(settings: Pick<Settings, "since" | "until">): { since?: Date; until?: Date } {
   const since = settings.since === null ? undefined : parseDate(settings.since, "start");
   const until = settings.until === null ? undefined : parseDate(settings.until, "end");
   if (since && until && since > until) {

@@ -1,16 +1,21 @@
 import { InputError } from "../errors.js";
 import { Bundle } from "../formats/bundle-folder.js";
 import { quoted } from "../formats/problems.js";
+import type { ReleaseNotes } from "../formats/release.js";
+import type { StoredTrees } from "../formats/release-trees.js";
 import type { Task } from "../formats/task.js";
 import { folderOf, readTaskSet, type TaskSet } from "../formats/task-set.js";
 import { SAMPLE_LOCATION } from "../git/bundled.js";
 import type { Repository } from "../git/repository.js";
 import type { Engine } from "../sandbox/contract.js";
+import { openTrees } from "./refresh/trees.js";
 import type { Session } from "./session.js";
+import { releaseBeside } from "./task-release.js";
 import { checkNames, locationOf, repositoryOf } from "./task-repositories.js";
 
 export interface OpenTaskSet extends TaskSet {
   sources: TaskSources;
+  release: ReleaseNotes | null;
 }
 
 /** Reads a task set or a bundle for a command that works on its tasks. `repos` holds each `--repo`. */
@@ -18,7 +23,9 @@ export async function openTaskSet(path: string, repos: Map<string, string>): Pro
   const set = await readTaskSet(path);
   if (set.tasks.length === 0) throw new InputError(`The task set ${path} has no tasks.`);
   checkNames(set.tasks, repos);
-  return { ...set, sources: new TaskSources(repos, await Bundle.open(await folderOf(path), set.manifest)) };
+  const folder = await folderOf(path);
+  const { notes, trees } = await releaseBeside(folder);
+  return { ...set, release: notes, sources: new TaskSources(repos, await Bundle.open(folder, set.manifest), trees) };
 }
 
 /** Where tasks get their trees and their environments: from a bundle, or else from their repositories and recipes. */
@@ -28,6 +35,7 @@ export class TaskSources {
   constructor(
     private readonly repos: Map<string, string>,
     readonly bundle: Bundle | null = null,
+    private readonly released: StoredTrees[] = [],
   ) {}
 
   /** A bundle brings its own code, whichever repository it names. */
@@ -46,7 +54,7 @@ export class TaskSources {
 
   async repository(task: Task, session: Pick<Session, "open">): Promise<Repository> {
     const { bundle, repos } = this;
-    if (!bundle || repos.has(task.repo)) return repositoryOf(task, repos, session);
+    if (!bundle || repos.has(task.repo)) return this.ownOrReleased(task, session);
     const entry = bundle.repositoryOf(task);
     if (!entry) {
       throw new InputError(
@@ -71,6 +79,22 @@ export class TaskSources {
   /** Names the images that this engine takes from the bundle. What was found on them says nothing about others. */
   async imagesIn(engine: Engine): Promise<string | null> {
     return (await this.loadImages(engine)) ? (this.bundle?.contents.images?.saved.sha256 ?? null) : null;
+  }
+
+  /** A release has the trees of a repository that has gone, or whose history was rewritten. */
+  private async ownOrReleased(task: Task, session: Pick<Session, "open">): Promise<Repository> {
+    const named = this.repos.get(task.repo);
+    // A mistake in --repo is the user's to hear of.
+    if (named !== undefined) await session.open(named);
+    try {
+      return await repositoryOf(task, this.repos, session);
+    } catch (error) {
+      // What passes for the sample runs unconfined, so it must be the sample.
+      if (!(error instanceof InputError) || this.onlySample([task])) throw error;
+      const released = await openTrees(task, this.released, session);
+      if (!released) throw error;
+      return released;
+    }
   }
 
   private loadImages(engine: Engine): Promise<boolean> {

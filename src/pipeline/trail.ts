@@ -41,6 +41,8 @@ export interface Trail {
   opened_at?: string;
   change?: Change;
   score?: number;
+  /** Of a candidate: a hash of its source edits. */
+  patch_id?: string;
   labels?: Labels;
   /** Of a candidate: its message, and those of the commits that it merges. */
   words?: { message: string; branch: string[] };

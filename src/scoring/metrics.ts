@@ -2,6 +2,7 @@ import type { Aids } from "../formats/prediction-aids.js";
 import type { Task } from "../formats/task.js";
 import { type AccelerateBenchMetrics, accelerateBenchMetrics } from "./metrics/acceleratebench.js";
 import { exp, meanOf } from "./metrics/attempts.js";
+import { type Cutoffs, sidesOf } from "./metrics/cutoffs.js";
 import { aidsOfModel, type Entry, entriesByModel, logSpeedup, successShare } from "./metrics/entries.js";
 import { type FormulaCodeMetrics, formulaCodeMetrics } from "./metrics/formulacode.js";
 import { type GsoMetrics, gsoMetrics } from "./metrics/gso.js";
@@ -34,6 +35,8 @@ export interface Metrics extends Aids {
   swe_pro: SweProMetrics;
   acceleratebench: AccelerateBenchMetrics;
   swefficiency: SwefficiencyMetrics;
+  /** Only for a model whose training cut-off was given. A side with no task is null. */
+  cutoff?: { date: string; before: Metrics | null; after: Metrics | null };
 }
 
 export interface Scored {
@@ -42,18 +45,33 @@ export interface Scored {
   /** The ids of tasks that count for no model. */
   setAside: string[];
   by?: Split;
+  cutoffs?: Cutoffs;
 }
 
-export function summarize({ results, tasks, setAside, by }: Scored): {
+export function summarize({ results, tasks, setAside, by, cutoffs }: Scored): {
   metrics: Record<string, Metrics>;
   leaderboard: Leaderboard;
 } {
   const counted = tasks.filter(({ instance_id }) => !setAside.includes(instance_id));
   const models = entriesByModel(results, counted);
   return {
-    metrics: Object.fromEntries([...models].map(([model, entries]) => [model, metricsOf(entries)])),
-    leaderboard: leaderboardOf(models, counted, setAside, by),
+    metrics: Object.fromEntries(
+      [...models].map(([model, entries]) => [model, withCutoff(entries, cutoffs?.get(model))]),
+    ),
+    leaderboard: leaderboardOf(models, counted, setAside, cutoffs?.size ? cutoffs : by),
   };
+}
+
+function withCutoff(entries: Entry[], cutoff?: Date): Metrics {
+  if (!cutoff) return metricsOf(entries);
+  const sides = sidesOf(
+    entries.map(({ task }) => task),
+    cutoff,
+  );
+  const [before = null, after = null] = [new Set(sides.before), new Set(sides.after)].map((side) =>
+    side.size > 0 ? metricsOf(entries.filter(({ task }) => side.has(task))) : null,
+  );
+  return { ...metricsOf(entries), cutoff: { date: cutoff.toISOString(), before, after } };
 }
 
 function metricsOf(entries: Entry[]): Metrics {

@@ -91,6 +91,7 @@ export const COLUMNS: Record<ColumnName, Column> = {
   },
   expert_commit: { type: "string", about: "The commit of the real optimization" },
   created_at: { type: "string", about: "The date of that commit, in ISO 8601" },
+  public_at: { type: "string", about: "The earliest date on which the solution is known to have been public" },
   problem_statement: { type: "string", shown: true, about: "What a solver is told" },
   example_workload: {
     type: { name: "string", code: "string", files: FILES },
@@ -153,6 +154,7 @@ export function rowOf({ task: given, licence }: ChosenTask): Record<ColumnName, 
   }));
   return {
     ...task,
+    public_at: task.public_at,
     stars: task.stars,
     labels: task.labels,
     licences: licence.ids,

@@ -3,6 +3,7 @@ import type { Task } from "../../formats/task.js";
 import { isFlagged, type Result, type Status } from "../result.js";
 import { attemptCounts } from "./attempts.js";
 import { type Concentration, concentrationOf } from "./concentration.js";
+import { type Cutoffs, cutoffGroups } from "./cutoffs.js";
 import { aidsOfModel, type Entry, logSpeedup, successShare } from "./entries.js";
 import { type Estimate, estimateOf, FIGURES, type FigureName, figureNames, isBounded } from "./figures.js";
 import { wasJudged } from "./gso.js";
@@ -38,7 +39,7 @@ export interface Leaderboard {
   differences: Difference[];
   concentrations: Concentration[];
   split: {
-    by: Split;
+    by: Split | "cutoff";
     model_labelled: boolean;
     groups: { name: string | null; tasks: number; rows: Row[] }[];
     /** Why there are no groups. */
@@ -51,7 +52,7 @@ export function leaderboardOf(
   models: Map<string, Entry[]>,
   tasks: Task[],
   setAside: string[],
-  by?: Split,
+  by?: Split | Cutoffs,
 ): Leaderboard {
   const k = attemptCounts([...models.values()].flat()).length;
   const positions = new Map(tasks.map((task, at) => [task, at]));
@@ -69,7 +70,6 @@ export function leaderboardOf(
   const rows = rowsFor(tasks);
   const ranked = rows.map(({ model }) => ({ model, entries: models.get(model) ?? [] }));
   const unbounded = figureNames.filter((name) => !isBounded(FIGURES[name].scale));
-  const groups = by ? groupsOf(tasks, by) : [];
   return {
     tasks: tasks.length,
     set_aside: setAside,
@@ -79,14 +79,24 @@ export function leaderboardOf(
     concentrations: ranked.flatMap(({ model, entries }) =>
       unbounded.flatMap((name) => concentrationOf(model, name, entries) ?? []),
     ),
-    split: by
-      ? {
-          by,
-          model_labelled: isModelLabelled(by),
-          groups: groups.map((group) => ({ name: group.name, tasks: group.tasks.length, rows: rowsFor(group.tasks) })),
-          warning: (tasks.length > 0 && splitWarning(tasks, by)) || null,
-        }
-      : null,
+    split: by ? splitOf(tasks, by, rowsFor) : null,
+  };
+}
+
+function splitOf(tasks: Task[], by: Split | Cutoffs, rowsFor: (chosen: Task[]) => Row[]): Leaderboard["split"] {
+  if (by instanceof Map) {
+    const groups = cutoffGroups(tasks, by).map(({ name, tasks: some, models }) => ({
+      name,
+      tasks: some.length,
+      rows: rowsFor(some).filter(({ model }) => models.includes(model)),
+    }));
+    return { by: "cutoff", model_labelled: false, groups, warning: null };
+  }
+  return {
+    by,
+    model_labelled: isModelLabelled(by),
+    groups: groupsOf(tasks, by).map(({ name, tasks: some }) => ({ name, tasks: some.length, rows: rowsFor(some) })),
+    warning: (tasks.length > 0 && splitWarning(tasks, by)) || null,
   };
 }
 

@@ -1,10 +1,23 @@
 import { createHash } from "node:crypto";
+import { posix } from "node:path";
+import { pathsOf } from "../../git/changed-files.js";
 import type { FileDiff } from "../../git/diffs.js";
+import type { FileChange } from "../../git/source.js";
 
-/** Equal for the same edits to the same files, wherever in them the edits fall. Indentation counts, as it can in code. */
+/**
+ * Equal for the same edits to files of the same names, wherever in them the edits fall. Folders differ between forks and
+ * branches, and do not count. Indentation counts, as it can in code.
+ */
 export function patchId(diffs: FileDiff[]): string {
-  const edits = diffs.map(({ file, lines }) => [file.old_path, file.path, lines.map((line) => line.trimEnd())]);
-  return createHash("sha256").update(JSON.stringify(edits)).digest("hex");
+  const edits = diffs.map(({ file, lines }) =>
+    JSON.stringify([fileNamesOf([file]), lines.map((line) => line.trimEnd())]),
+  );
+  return createHash("sha256").update(edits.sort().join("\n")).digest("hex");
+}
+
+/** Without their folders, sorted, and each once. */
+export function fileNamesOf(files: FileChange[]): string[] {
+  return [...new Set(files.flatMap(pathsOf).map((path) => posix.basename(path)))].sort();
 }
 
 /** Maps each repeat of a patch to the earliest change that has it. */

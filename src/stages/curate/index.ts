@@ -73,7 +73,7 @@ export const curateStage: Stage<CurateInput, null, Task, keyof typeof reasons> =
       base_commit: change.base,
       expert_commit: change.commit,
       created_at: change.date,
-      problem_statement: problemStatement({ workloads, improves, allows, recipe: environment.recipe }),
+      problem_statement: problemStatement({ workloads, improves, allows, limits, recipe: environment.recipe }),
       patch: (await treesOf(source, change)).patch,
       speedup: geometricMean(timed.map(({ ratio }) => ratio)),
       // As if the targets' errors went together, which is the cautious reading: they share sandboxes and time.

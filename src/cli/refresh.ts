@@ -1,0 +1,63 @@
+import { InputError } from "../errors.js";
+import { isObject } from "../formats/problems.js";
+import { type Baseline, locationOf, readBaseline } from "../pipeline/refresh/baseline.js";
+import { refresh } from "../pipeline/refresh/index.js";
+import type { Settings } from "../pipeline/settings.js";
+import { FINISHED, UNFINISHED } from "./exit-status.js";
+import { interruptibly } from "./interrupt.js";
+import { readSettings } from "./read-settings.js";
+import { checkRetry, type RunFlags, report, withFlags } from "./run.js";
+import { printSummary } from "./summary.js";
+
+interface RefreshFlags extends Omit<RunFlags, "out" | "commit" | "dryRun"> {
+  from?: string;
+  out?: string;
+  /** In seconds. */
+  maxTime?: number;
+  verify?: boolean;
+}
+
+export async function refreshCommand(flags: RefreshFlags): Promise<number> {
+  const deadline = flags.maxTime === undefined ? undefined : AbortSignal.timeout(Math.ceil(flags.maxTime * 1_000));
+  checkRetry(flags.retry);
+  const baseline = await readBaseline(flags);
+  const settings = await settingsFor(baseline, flags);
+  const { invocation, out } = baseline;
+  const summary = await interruptibly((signal, progress) =>
+    refresh({
+      ...{ baseline, settings, out, signal, deadline },
+      commits: [],
+      retry: flags.retry ?? [],
+      verify: flags.verify ?? false,
+      stopAfter: flags.stopAfter ?? invocation?.stop_after ?? "curate",
+      workloadsDirectory: flags.workloads ?? invocation?.workloads,
+      workspace: flags.workspace,
+      onEvent: (event) => report(event, progress),
+    }),
+  );
+  printSummary(summary, flags);
+  return summary.finished ? FINISHED : UNFINISHED;
+}
+
+/** A pipeline file's, or else those of the last run or release. Either way a refresh goes on where that one ended. */
+async function settingsFor({ invocation, release, repositories }: Baseline, flags: RefreshFlags): Promise<Settings> {
+  const released = isObject(release?.manifest.settings) ? release.manifest.settings : {};
+  // A release may be anybody's. Where code runs and which model is paid are for this user to say.
+  const { sandbox: _sandbox, model: _model, ...harmless } = released;
+  const { repos: _repos, until: _until, ...before } = invocation?.settings ?? harmless;
+  const inherited = flags.pipeline === undefined ? Object.entries(before) : [];
+  const set = [...inherited.map(([key, value]) => `${key}=${JSON.stringify(value)}`), ...(flags.set ?? [])];
+  const file = await readSettings({ ...flags, set });
+
+  const repos = file.repos.length > 0 ? file.repos : repositories.map(locationOf);
+  if (repos.length === 0) {
+    throw new InputError(
+      `There is nothing to refresh: ${flags.workspace} has no run. Start with "perfmine run", ` +
+        "name a release with --from, or list repos in a --pipeline file.",
+    );
+  }
+  const keepsSince = flags.pipeline !== undefined && typeof before.since === "string";
+  const since = file.since ?? (keepsSince ? String(before.since) : null);
+  const sandbox = { ...file.sandbox, kind: file.sandbox.kind ?? invocation?.settings.sandbox.kind ?? null };
+  return withFlags({ ...file, since, sandbox }, repos, flags);
+}

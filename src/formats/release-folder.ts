@@ -1,0 +1,158 @@
+import { existsSync } from "node:fs";
+import { chmod, copyFile, link, mkdir, mkdtemp, readdir, rename, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { z } from "zod";
+import { InfrastructureError, InputError, messageOf } from "../errors.js";
+import { hashOf, sha256 } from "../store/hash.js";
+import { jsonLine, parseJsonRecords } from "./json-records.js";
+import { MANIFEST_FILE, type Manifest, type Provenance, TASKS_FILE } from "./manifest.js";
+import { indentedList, isObject, problemsError } from "./problems.js";
+import {
+  CHANGES_FILE,
+  type Decision,
+  decisionSchema,
+  RELEASE_FILE,
+  RELEASE_NAME,
+  RELEASE_VERSION,
+  RELEASES,
+  type ReleaseNotes,
+  releaseSchema,
+} from "./release.js";
+import { checkTrees, type StoredTrees, treesIn, treesPath } from "./release-trees.js";
+import { type Task, taskSchema } from "./task.js";
+import { readTaskSet, writeTaskSet } from "./task-set.js";
+import { MIB, readTextFile } from "./text.js";
+
+const MAX_NOTES_BYTES = 64 * MIB;
+const MAX_CHANGES_BYTES = 480 * MIB;
+const READ_ONLY = 0o444;
+
+export interface Release {
+  directory: string;
+  notes: ReleaseNotes;
+  manifest: Manifest;
+  tasks: Task[];
+  /** Each change that was measured into a task has it. */
+  changes: Decision[];
+  trees: StoredTrees[];
+}
+
+/** `path` itself if it is a release, or else the newest release in it or in its releases/. */
+export async function findRelease(path: string): Promise<string | null> {
+  if (existsSync(join(path, RELEASE_FILE))) return path;
+  for (const folder of [join(path, RELEASES), path]) {
+    const names = (await readdir(folder).catch(() => [])).filter((name) => RELEASE_NAME.test(name));
+    const newest = names.sort((a, b) => a.localeCompare(b, "en", { numeric: true })).at(-1);
+    if (newest !== undefined) return join(folder, newest);
+  }
+  return null;
+}
+
+export async function readReleaseNotes(directory: string): Promise<ReleaseNotes> {
+  const path = join(directory, RELEASE_FILE);
+  const what = "release file";
+  const { records, problems } = parseJsonRecords(await readTextFile(path, { what, maxBytes: MAX_NOTES_BYTES }));
+  if (problems.length > 0) throw problemsError(what, path, problems.slice(0, 1));
+  const value = records[0]?.value;
+  if (isObject(value) && Number(value.format_version) > RELEASE_VERSION) {
+    throw new InputError(`${path} has format version ${Number(value.format_version)}. Upgrade perfmine.`);
+  }
+  const parsed = releaseSchema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  throw new InputError(`The ${what} ${path} is not valid:\n${indentedList(issuesOf(parsed.error))}`);
+}
+
+/** Refuses a release that has changed, since every later one would inherit what it lost. */
+export async function readRelease(directory: string): Promise<Release> {
+  function refuse(file: string): never {
+    throw new InputError(
+      `${join(directory, file)} has changed since it was released. Restore it, or name an earlier release with --from.`,
+    );
+  }
+
+  const notes = await readReleaseNotes(directory);
+  const { manifest, tasks, warnings } = await readTaskSet(directory);
+  if (warnings.length > 0) refuse(TASKS_FILE);
+  const path = join(directory, CHANGES_FILE);
+  const what = "record of changes";
+  const text = await readTextFile(path, { what, maxBytes: MAX_CHANGES_BYTES });
+  if (sha256(text) !== notes.checksums[CHANGES_FILE]) refuse(CHANGES_FILE);
+
+  const { records, problems } = parseJsonRecords(text);
+  const released = byChange(tasks);
+  const changes = records.flatMap(({ value, line }) => {
+    const { data, error } = decisionSchema.safeParse(value);
+    if (error) problems.push(...issuesOf(error).map((message) => ({ line, message })));
+    return data ? [{ ...data, task: data.task ?? released.get(keyOf(data.repo, data.commit)) }] : [];
+  });
+  if (problems.length > 0) throw problemsError(what, path, problems);
+  const trees = treesIn(directory, notes.trees);
+  for (const pack of trees) await checkTrees(pack);
+  return { directory, notes, manifest, tasks, changes, trees };
+}
+
+export function changesText(changes: Decision[], tasks: Task[]): string {
+  const released = byChange(tasks);
+  return changes
+    .map(({ task, ...change }) => {
+      const isReleased = !task || hashOf(task) === hashOf(released.get(keyOf(change.repo, change.commit)) ?? null);
+      return jsonLine(isReleased ? change : { ...change, task: taskSchema.parse(task) });
+    })
+    .join("");
+}
+
+export interface ReleaseContents {
+  notes: Omit<ReleaseNotes, "format_version" | "trees" | "checksums">;
+  about: Provenance;
+  tasks: Task[];
+  /** From `changesText`. */
+  changes: string;
+  trees: StoredTrees[];
+}
+
+/** The release appears whole or not at all, and never in the place of another. */
+export async function writeRelease(directory: string, contents: ReleaseContents): Promise<ReleaseNotes> {
+  const { about, tasks, changes, trees } = contents;
+  const notes: ReleaseNotes = {
+    format_version: RELEASE_VERSION,
+    ...contents.notes,
+    trees: trees.map(({ file: _file, ...pack }) => pack),
+    checksums: { [CHANGES_FILE]: sha256(changes) },
+  };
+  let staging: string | undefined;
+  try {
+    await mkdir(join(directory, ".."), { recursive: true });
+    staging = await mkdtemp(join(directory, "..", ".draft-"));
+    const draft = join(staging, notes.name);
+    await writeTaskSet(draft, tasks, about);
+    for (const name of [MANIFEST_FILE, TASKS_FILE]) await chmod(join(draft, name), READ_ONLY);
+    const durably = { mode: READ_ONLY, flush: true };
+    await writeFile(join(draft, CHANGES_FILE), changes, durably);
+    await writeFile(join(draft, RELEASE_FILE), `${JSON.stringify(notes, null, 2)}\n`, durably);
+    for (const pack of trees) {
+      const path = treesPath(draft, pack.sha256);
+      await mkdir(join(path, ".."), { recursive: true });
+      // Releases on one disk share their trees.
+      await link(pack.file, path).catch(() => copyFile(pack.file, path));
+    }
+    await rename(draft, directory);
+    return notes;
+  } catch (error) {
+    if (error instanceof InputError) throw error;
+    throw new InfrastructureError(`The release could not be written to ${directory}: ${messageOf(error)}`);
+  } finally {
+    if (staging !== undefined) await rm(staging, { recursive: true, force: true });
+  }
+}
+
+function keyOf(repo: string, commit: string): string {
+  return `${repo}@${commit}`;
+}
+
+function byChange(tasks: Task[]): Map<string, Task> {
+  return new Map(tasks.map((task) => [keyOf(task.repo, task.expert_commit), task]));
+}
+
+function issuesOf({ issues }: z.ZodError): string[] {
+  return issues.map(({ path, message }) => [z.core.toDotPath(path), message].filter(Boolean).join(": "));
+}

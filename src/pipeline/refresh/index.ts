@@ -1,0 +1,55 @@
+import { checkWritable } from "../../formats/task-set.js";
+import { hashOf } from "../../store/hash.js";
+import { finalTasks } from "../final-tasks.js";
+import type { Entry } from "../ledger.js";
+import { type Plan, type RunOptions, withPlan } from "../plan.js";
+import type { RunSummary } from "../records.js";
+import { conclude, provenanceOf, runsCodeUpTo, start } from "../run.js";
+import type { Baseline } from "./baseline.js";
+import { Past } from "./past.js";
+import { publish } from "./release.js";
+import { reverify } from "./reverify.js";
+import { keepTrees } from "./trees.js";
+
+export interface RefreshOptions extends RunOptions {
+  baseline: Baseline;
+}
+
+/** A run that takes over all that was decided before, and ends in a release however far it got. */
+export async function refresh(options: RefreshOptions): Promise<RunSummary> {
+  const { baseline, verify, out } = options;
+  const { release: previous } = baseline;
+  await checkWritable(out);
+  const past = new Past(baseline.repositories, baseline.changes, options.retry);
+
+  return withPlan({ ...options, past }, { runsCode: runsCodeUpTo(options.stopAfter), dryRun: false }, async (plan) => {
+    const earlier = plan.work.ledger.all().filter(({ task }) => task);
+    for (const entry of earlier) settleIn(entry, plan);
+    await start(plan, options);
+
+    const trees = await keepTrees(plan, previous?.trees);
+    if (verify) await reverify(earlier, plan, trees);
+    const tasks = await finalTasks(plan);
+    const machine = plan.machine ?? previous?.manifest.machine ?? tasks.at(-1)?.evidence.machine ?? null;
+    const about = { ...provenanceOf(plan, options), machine };
+    const release = await publish(plan, { tasks, about, trees }, previous, out);
+    return conclude(plan, options, { tasks, about, release });
+  });
+}
+
+/** Gives an earlier task its repository's present place, and this workspace what it can learn from the task. */
+function settleIn(entry: Entry, { sources, session, queue }: Plan): void {
+  const source = sources.find(({ repo }) => repo.repo === entry.repo);
+  const last = entry.trail.steps.at(-1);
+  if (!entry.task || !last) return;
+  const task = { ...entry.task, ...source?.repo };
+  entry.task = task;
+  if (last.key === undefined) {
+    // So that `show` can tell it.
+    last.key = hashOf(["released task", task]);
+    session.workspace.store.putLater(last.key, "curate", { status: "kept", output: task });
+  }
+  const { change } = entry.trail;
+  if (queue.length === 0 || !source || !change || source.hints.wayOf(change)) return;
+  source.hints.add(change, task.recipe, { by: task.flags.includes("model_written_recipe") ? "agent" : "derivation" });
+}

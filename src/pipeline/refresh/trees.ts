@@ -1,0 +1,61 @@
+import { existsSync } from "node:fs";
+import { chmod, mkdir, rename, rm } from "node:fs/promises";
+import { dirname } from "node:path";
+import type { TreePack } from "../../formats/release.js";
+import { checksumOf, checkTrees, type StoredTrees, treesIn, treesPath } from "../../formats/release-trees.js";
+import type { Task } from "../../formats/task.js";
+import type { Repository } from "../../git/repository.js";
+import { hashOf } from "../../store/hash.js";
+import type { Plan } from "../plan.js";
+import type { Session } from "../session.js";
+
+const KEY = hashOf(["kept trees"]);
+
+/**
+ * Packs the tasks' base trees while their repositories still have them: a force push may take them away.
+ * Returns the packs that hold them, those of `released` first.
+ */
+export async function keepTrees(
+  { session, sources, work }: Plan,
+  released: StoredTrees[] = [],
+): Promise<StoredTrees[]> {
+  const { store, directory } = session.workspace;
+  const own = treesIn(directory, store.get<TreePack[]>(KEY) ?? []).filter(({ file }) => existsSync(file));
+  const tasks = work.ledger.all().flatMap(({ task }) => task ?? []);
+  const packOf = (task: Task) => [...released, ...own].find((pack) => holds(pack, task));
+
+  for (const { repo, repository } of sources) {
+    const commits: string[] = [];
+    const lacking = tasks.filter((task) => task.repo === repo.repo && !packOf(task));
+    for (const commit of new Set(lacking.map(({ base_commit }) => base_commit))) {
+      if ((await repository.flawOfBase(commit)) === null) commits.push(commit);
+    }
+    if (commits.length === 0) continue;
+    const draft = treesPath(directory, "draft");
+    await mkdir(dirname(draft), { recursive: true });
+    await rm(draft, { force: true });
+    await repository.packBases(commits, draft);
+    await chmod(draft, 0o444);
+    const sha256 = await checksumOf(draft);
+    await rename(draft, treesPath(directory, sha256));
+    own.push(...treesIn(directory, [{ repo: repo.repo, sha256, commits }]));
+    store.put(KEY, "trees", own);
+  }
+  return [...new Set(tasks.flatMap((task) => packOf(task) ?? []))];
+}
+
+/** A task's base from the packs, or null if none holds it. */
+export async function openTrees(
+  task: Task,
+  packs: StoredTrees[],
+  session: Pick<Session, "open">,
+): Promise<Repository | null> {
+  const pack = packs.find((each) => holds(each, task));
+  if (!pack) return null;
+  await checkTrees(pack);
+  return session.open({ name: pack.repo, file: pack.file, checksum: pack.sha256, commits: pack.commits });
+}
+
+function holds({ repo, commits }: TreePack, task: Task): boolean {
+  return repo === task.repo && commits.includes(task.base_commit);
+}

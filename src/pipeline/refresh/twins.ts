@@ -1,0 +1,58 @@
+import { ecosystemNamed } from "../../ecosystems/registry.js";
+import { pathsOf } from "../../git/changed-files.js";
+import { MissingObjectError } from "../../git/errors.js";
+import type { Repository } from "../../git/repository.js";
+import { fileNamesOf, patchId } from "../../stages/classify/duplicates.js";
+import type { Change } from "../../stages/items.js";
+import { hashOf } from "../../store/hash.js";
+import type { Store } from "../../store/store.js";
+import type { Entry } from "../ledger.js";
+import type { OpenSource } from "../sources.js";
+import { earliest, patchMark, publicAt } from "./solutions.js";
+
+/**
+ * Dates each task back to any change with the same edits, even one that was reverted or never looked like an
+ * optimization. Only the diffs of earlier changes to files of the same names are read.
+ */
+export async function dateByTwins(entries: Entry[], sources: OpenSource[], store: Store): Promise<void> {
+  const repositories = new Map(sources.map(({ repo, repository }) => [repo.repo, repository]));
+  const tasks = entries.filter(({ task, trail }) => task && trail.change);
+  const alike = new Map(tasks.map((entry) => [sourceNamesOf(entry), [] as Entry[]]));
+  if (alike.size === 0) return;
+  for (const entry of entries) if (entry.trail.change) alike.get(sourceNamesOf(entry))?.push(entry);
+
+  for (const entry of tasks) {
+    const { solution } = entry;
+    for (const { repo, trail } of alike.get(sourceNamesOf(entry)) ?? []) {
+      const repository = repositories.get(repo);
+      if (!solution || !repository || !trail.change) continue;
+      const sooner = earliest(solution.public_at, publicAt(trail));
+      if (sooner === solution.public_at) continue;
+      if (solution.marks.includes(patchMark(await editsOf(trail.change, repository, store))))
+        solution.public_at = sooner;
+    }
+  }
+}
+
+function isSource({ ecosystem }: Change, paths: string[]): boolean {
+  return paths.some((path) => ecosystemNamed(ecosystem).roleOf(path) === "source");
+}
+
+function sourceNamesOf({ trail: { change } }: Entry): string {
+  return fileNamesOf(change?.files.filter((file) => isSource(change, pathsOf(file))) ?? []).join("/");
+}
+
+async function editsOf(change: Change, repository: Repository, store: Store): Promise<string | undefined> {
+  const key = hashOf(["edits", change.commit, change.ecosystem]);
+  const stored = store.get<string>(key);
+  if (stored !== undefined) return stored;
+  try {
+    const diffs = await repository.diff(change.base, change.commit);
+    const id = patchId(diffs.filter(({ file }) => isSource(change, pathsOf(file))));
+    store.putLater(key, "edits", id);
+    return id;
+  } catch (error) {
+    if (error instanceof MissingObjectError) return undefined;
+    throw error;
+  }
+}
