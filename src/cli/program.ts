@@ -2,7 +2,11 @@ import { Command, Option } from "commander";
 import { toolVersion } from "../assets.js";
 import { stageNames } from "../stages/contract.js";
 import { collect, define, examples, exitWith, positiveInteger, withModel, withSettings } from "./declaring.js";
+<<<<<<< Updated upstream
 import { declareReportCommand } from "./report-command.js";
+=======
+import { declareRefresh } from "./refresh-command.js";
+>>>>>>> Stashed changes
 import { declareTaskSetCommands } from "./task-set-commands.js";
 
 /** Declares the commands. Each one's code is loaded only when it is chosen, which keeps --help quick. */
@@ -51,6 +55,8 @@ export function createProgram(): Command {
       ]),
     )
     .action(async (repos, flags) => exitWith(await (await import("./run.js")).run(repos, flags)));
+
+  declareRefresh(program);
 
   define(program, "status", "show the last run's funnel and tasks")
     .addHelpText("after", examples([["status --json", "the funnel, for a script"]]))

@@ -1,4 +1,5 @@
 import type { Task } from "../../formats/task.js";
+import { checkCutoffs } from "../../scoring/metrics/cutoffs.js";
 import { splitWarning, summarize } from "../../scoring/metrics.js";
 import { examine } from "../../scoring/patched-tree.js";
 import { type Result, unmeasured } from "../../scoring/result.js";
@@ -10,6 +11,7 @@ import { checkScoresFolder, type Scores, writeScores } from "../score-folder.js"
 import type { ScoreOptions, ScorePlan } from "../score-plan.js";
 import { faultOf } from "../score-task.js";
 import { type Session, withSession } from "../session.js";
+import { chooseTasks } from "../task-choice.js";
 import { TaskSources } from "../task-sources.js";
 import { type Imported, type Located, locate, NOT_COVERED, openDataset } from "./dataset.js";
 import { NeedsNetwork, type NotRunnable } from "./failures.js";
@@ -50,6 +52,7 @@ export async function scoreImported(options: ImportedScoreOptions): Promise<Scor
     tasks,
     setAside: set_aside.map(({ instance_id }) => instance_id),
     by: options.by,
+    cutoffs: options.cutoffs,
   });
   const scores = { results, ...summary, set_aside, machine, not_runnable, not_covered: NOT_COVERED };
   if (options.out !== undefined) await writeScores(options.out, scores, { ...options, tasksFile: options.taskSet });
@@ -79,12 +82,21 @@ export async function rehearseImported(options: ImportedScoreOptions): Promise<O
 }
 
 async function planImport(options: ImportedScoreOptions): Promise<{ chosen: Imported[]; plan: ScorePlan }> {
-  const { all, chosen } = await openDataset({ ...options, sandbox: options.settings.sandbox }, options.tasks ?? []);
-  const tasks = chosen.map(({ task }) => task);
+  const { all, chosen: named } = await openDataset(
+    { ...options, sandbox: options.settings.sandbox },
+    options.tasks ?? [],
+  );
+  const tasks = chooseTasks(
+    named.map(({ task }) => task),
+    null,
+    options.choice,
+  );
+  const chosen = named.filter(({ task }) => tasks.includes(task));
   const read = await readSubmissions(
     options.predictions,
     all.map(({ task }) => task),
   );
+  checkCutoffs(options.cutoffs, [...read.submissions.values()].flat(), tasks);
   const replaced = options.out === undefined ? [] : await checkScoresFolder(options.out);
   const unsplit = (options.by && splitWarning(tasks, options.by)) ?? [];
   for (const text of [read.warnings, replaced, unsplit].flat()) options.onEvent({ type: "warning", text });
