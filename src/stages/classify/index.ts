@@ -70,7 +70,7 @@ export const classifyStage: Stage<
 > = {
   name: "classify",
   get version() {
-    return `1 ${createHash("sha256").update(JSON.stringify(shippedModel())).digest("hex").slice(0, 12)}`;
+    return `2 ${createHash("sha256").update(JSON.stringify(shippedModel())).digest("hex").slice(0, 12)}`;
   },
   runsCode: false,
   reasons,
