@@ -2,11 +2,8 @@ import { Command, Option } from "commander";
 import { toolVersion } from "../assets.js";
 import { stageNames } from "../stages/contract.js";
 import { collect, define, examples, exitWith, positiveInteger, withModel, withSettings } from "./declaring.js";
-<<<<<<< Updated upstream
-import { declareReportCommand } from "./report-command.js";
-=======
 import { declareRefresh } from "./refresh-command.js";
->>>>>>> Stashed changes
+import { declareReportCommand } from "./report-command.js";
 import { declareTaskSetCommands } from "./task-set-commands.js";
 
 /** Declares the commands. Each one's code is loaded only when it is chosen, which keeps --help quick. */
