@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import { InputError } from "../errors.js";
 import type { RunSummary } from "../pipeline/records.js";
 import { type Inputs, readInputs } from "../report/inputs.js";
 import { writeReport } from "../report/write.js";
@@ -46,6 +47,12 @@ async function lastRunsInputs(workspace: string): Promise<Inputs> {
 }
 
 function subjectsIn(workspace: string): Map<string, string> {
-  const last = Workspace.exists(workspace) ? Workspace.read(workspace, (store) => store.lastRun<RunSummary>()) : null;
-  return new Map(last?.task_list.map(({ instance_id, subject }) => [instance_id, subject]));
+  try {
+    const last = Workspace.read(workspace, (store) => store.lastRun<RunSummary>());
+    return new Map(last?.task_list.map(({ instance_id, subject }) => [instance_id, subject]));
+  } catch (error) {
+    // Named inputs need no workspace.
+    if (error instanceof InputError) return new Map();
+    throw error;
+  }
 }

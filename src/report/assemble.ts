@@ -1,7 +1,9 @@
+import { isDeepStrictEqual } from "node:util";
 import { toolVersion } from "../assets.js";
 import type { Funnel } from "../formats/manifest.js";
 import type { Task } from "../formats/task.js";
 import { allReasons } from "../pipeline/reasons.js";
+import { machineSchema } from "../sandbox/contract.js";
 import type { Result } from "../scoring/result.js";
 import { ablationView } from "./ablation-view.js";
 import type { FunnelView, Overview, TaskDetail } from "./contents.js";
@@ -20,25 +22,32 @@ const MEANINGS = new Map([
 export function assemble(inputs: Inputs): { overview: Overview; details: TaskDetail[] } {
   const { taskSets, scores, ablations, subjects } = inputs;
   const all = taskSets.flatMap(({ name, tasks }) => tasks.map((task) => ({ name, task })));
-  const tasks = [...new Map(all.map(({ task }) => [task.instance_id, task])).values()];
+  const byId = new Map(all.map(({ task }) => [task.instance_id, task]));
+  const tasks = [...byId.values()];
   const { results, leaderboards, warnings } = mergeScores(inputs, tasks);
   const attempts = new Map(tasks.map(({ instance_id }): [string, Result[]] => [instance_id, []]));
   for (const result of results) attempts.get(result.instance_id)?.push(result);
   const attemptsAt = ({ instance_id }: Task) => attempts.get(instance_id) ?? [];
-  const machines = [
-    ...tasks.map(({ evidence }) => evidence.machine),
-    ...scores.flatMap(({ machine }) => machine ?? []),
-  ];
+  const ablated = ablations.map(({ name, machine }) => ({ name, machine: machineSchema.safeParse(machine).data }));
+  const machines = [...tasks.map(({ evidence }) => evidence), ...scores, ...ablated].flatMap(
+    ({ machine }) => machine ?? [],
+  );
 
   const overview: Overview = {
     tool_version: toolVersion(),
     warnings: [
       ...taskSets.flatMap((set) => set.warnings),
-      ...mergedSetsWarning(inputs, all.length, tasks.length),
+      ...conflictWarnings(
+        all.map(({ task }) => task),
+        byId,
+      ),
       ...differences("The tasks were measured on different machines", all, ({ task }) =>
         machineText(task.evidence.machine),
       ),
       ...warnings,
+      ...differences("The ablations ran on different machines", ablated, ({ machine }) =>
+        machine ? machineText(machine) : null,
+      ),
       ...ablations.filter(({ finished }) => !finished).map(({ name }) => `The ablation ${name} is unfinished.`),
     ],
     machines: [...new Set(machines.map(machineText))],
@@ -55,9 +64,13 @@ export function assemble(inputs: Inputs): { overview: Overview; details: TaskDet
   return { overview, details: tasks.map((task) => taskDetail(task, attemptsAt(task))) };
 }
 
-function mergedSetsWarning({ taskSets }: Inputs, rows: number, distinct: number): string[] {
-  if (rows === distinct || new Set(taskSets.map(({ checksum }) => checksum)).size < 2) return [];
-  return [`The task sets differ, and repeat ${plural(rows - distinct, "task")}. Of each, the last named is shown.`];
+/** Releases repeat their tasks, so only a repeat that says something else is worth a word. */
+function conflictWarnings(all: Task[], shown: Map<string, Task>): string[] {
+  const conflicts = all.filter((task) => !isDeepStrictEqual(task, shown.get(task.instance_id)));
+  const count = new Set(conflicts.map(({ instance_id }) => instance_id)).size;
+  return count > 0
+    ? [`The task sets differ in ${plural(count, "task")} that they share. The last named is shown.`]
+    : [];
 }
 
 function funnelView(title: string, funnel: Funnel): FunnelView {

@@ -33,7 +33,7 @@ export interface TaskRow {
   repo: string;
   language: string;
   subject: string | null;
-  /** The day in UTC, if the task's date can be read. */
+  /** The day in UTC on which its solution became public, if that can be read. */
   date: string | null;
   speedup: number;
   speedup_interval: [number, number];

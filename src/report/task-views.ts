@@ -1,4 +1,4 @@
-import type { Task } from "../formats/task.js";
+import { publicDate, type Task } from "../formats/task.js";
 import type { Machine } from "../sandbox/contract.js";
 import type { Result } from "../scoring/result.js";
 import type { CaseView, TaskDetail, TaskRow } from "./contents.js";
@@ -11,14 +11,14 @@ export function machineText({ cpu, cores, memory_mb, platform, sandbox }: Machin
 
 export function taskRow(task: Task, subject: string | null, results: Result[]): TaskRow {
   const files = diffFiles(task.patch);
-  const created = new Date(task.created_at);
+  const date = new Date(publicDate(task));
   const scored = results.filter(({ status }) => status !== "error");
   return {
     instance_id: task.instance_id,
     repo: task.repo,
     language: task.recipe.ecosystem,
     subject,
-    date: Number.isNaN(created.getTime()) ? null : created.toISOString().slice(0, -"T00:00:00.000Z".length),
+    date: Number.isNaN(date.getTime()) ? null : date.toISOString().slice(0, -"T00:00:00.000Z".length),
     speedup: task.speedup,
     speedup_interval: task.speedup_interval,
     gains: task.gains,

@@ -8,8 +8,10 @@ const MOST_BARS = 8;
 const SPEEDUP_EDGES = [1.2, 1.5, 2, 5, 10, 100];
 const LINE_EDGES = [5, 10, 25, 50, 100, 500];
 const MOST_MONTHS = 36;
+const LEAST_PERIODS = 5;
 
 type Counts = [label: string, tasks: number][];
+type Draw = (counts: Counts, width: number) => PlotOptions;
 
 export function makeUpSection(tasks: TaskRow[]): HTMLElement {
   const speedups = tasks.filter(({ gains }) => gains.time).map(({ speedup }) => speedup);
@@ -17,9 +19,9 @@ export function makeUpSection(tasks: TaskRow[]): HTMLElement {
   const metrics = tasks.flatMap(({ gains }) => Object.keys(gains) as (keyof typeof gains)[]);
   const kinds = tasks.some(({ kind }) => kind) ? tasks.map(({ kind }) => kind ?? "not labelled") : [];
   const cards = [
-    card("Speed-up, of tasks that save time", binned(speedups, SPEEDUP_EDGES, "×"), histogram),
-    card("Lines added and removed", binned(sizes, LINE_EDGES, ""), histogram),
-    card("Date of the change", byPeriod(tasks.flatMap(({ date }) => date ?? [])), histogram),
+    card("Speed-up, of tasks that save time", ...binned(speedups, SPEEDUP_EDGES, "×")),
+    card("Lines added and removed", ...binned(sizes, LINE_EDGES, "")),
+    card("Date that the solution became public", byPeriod(tasks.flatMap(({ date }) => date ?? [])), histogram),
     card("Repository", ranked(tasks.map(({ repo }) => repo)), bars),
     card("Language", ranked(tasks.map(({ language }) => language)), bars),
     card("What improves", ranked(metrics.map((metric) => METRIC_NAMES[metric])), bars),
@@ -28,7 +30,7 @@ export function makeUpSection(tasks: TaskRow[]): HTMLElement {
   return section("make-up", "Make-up", "How many tasks there are of each sort.", h("div", { class: "cards" }, cards));
 }
 
-function card(title: string, counts: Counts, draw: (counts: Counts, width: number) => PlotOptions): HTMLElement | null {
+function card(title: string, counts: Counts, draw: Draw): HTMLElement | null {
   const filled = counts.filter(([, tasks]) => tasks > 0);
   if (filled.length === 0) return null;
   const spoken = `${title}. ${filled.map(([label, tasks]) => `${label}: ${tasks}`).join(", ")}`;
@@ -53,10 +55,14 @@ function ranked(values: string[]): Counts {
   return [...all, [`${rest.length} others`, rest.reduce((sum, [, tasks]) => sum + tasks, 0)]];
 }
 
-function binned(values: number[], edges: number[], unit: string): Counts {
-  const labels = [`<${edges[0]}${unit}`, ...edges.map((edge) => `≥${edge}${unit}`)];
+function binned(values: number[], edges: number[], unit: string): [Counts, Draw] {
+  const marks = edges.map((edge) => `${edge}${unit}`);
+  const labels = [`under ${marks[0]}`, ...marks.map((mark) => `from ${mark}`)];
   const bins = values.map((value) => edges.filter((edge) => value >= edge).length);
-  return labels.map((label, at) => [label, bins.filter((bin) => bin === at).length]);
+  return [
+    labels.map((label, at) => [label, bins.filter((bin) => bin === at).length]),
+    (counts, width) => histogram(counts, width, marks),
+  ];
 }
 
 /** By month, or by year if the months are many. Empty periods keep their place. */
@@ -68,16 +74,17 @@ function byPeriod(days: string[]): Counts {
   const labelOf = (month: number) =>
     `${Math.floor(month / 12)}${step === 1 ? `-${String((month % 12) + 1).padStart(2, "0")}` : ""}`;
   const counts = tally(months.map(labelOf));
-  const length = Math.floor(latest / step) - Math.floor(earliest / step) + 1;
-  return Array.from({ length }, (_, at) => labelOf(earliest + at * step)).map((label) => [
+  const length = Math.max(LEAST_PERIODS, Math.floor(latest / step) - Math.floor(earliest / step) + 1);
+  return Array.from({ length }, (_, at) => labelOf(latest - (length - 1 - at) * step)).map((label) => [
     label,
     counts.get(label) ?? 0,
   ]);
 }
 
-function histogram(counts: Counts, width: number): PlotOptions {
+/** `edges` label the gaps between the bars. Without them, the bars are labelled. */
+function histogram(counts: Counts, width: number, edges?: string[]): PlotOptions {
   const longest = Math.max(...counts.map(([label]) => label.length));
-  const every = Math.ceil((counts.length * (6.5 * longest + 4)) / width);
+  const every = Math.ceil((counts.length * (6.5 * longest + 8)) / width);
   const roomy = width / counts.length >= 22;
   const data = counts.map(([label, tasks], at) => ({ label, tasks, at }));
   return {
@@ -87,10 +94,10 @@ function histogram(counts: Counts, width: number): PlotOptions {
     marginRight: roomy ? 4 : 18,
     marginBottom: 22,
     x: {
-      ticks: data.map(({ at }) => at).filter((at) => at % every === 0),
-      tickFormat: (at: number) => counts[at]?.[0],
-      tickSize: 0,
-      tickPadding: 8,
+      ticks: edges?.map((_, at) => at + 0.5) ?? data.map(({ at }) => at).filter((at) => at % every === 0),
+      tickFormat: (at: number) => edges?.[at - 0.5] ?? counts[at]?.[0],
+      tickSize: edges ? 4 : 0,
+      tickPadding: edges ? 4 : 8,
       label: null,
     },
     y: { axis: roomy ? null : "left", label: null, tickSize: 0, ticks: 3, interval: 1 },

@@ -9,7 +9,7 @@ export function sweepGrid(cases: CaseView[], metrics: Metric[]): HTMLElement {
     h(
       "tr",
       {},
-      h("th", { scope: "row" }, h("code", {}, workload), " ", tag(role), params && h("small", {}, params)),
+      h("th", { scope: "row" }, h("code", {}, workload), h("small", {}, tag(role), params)),
       metrics.map((metric) => cellOf(findings[metric])),
     ),
   );

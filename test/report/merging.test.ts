@@ -1,0 +1,108 @@
+import { appendFile, readdir, readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { assemble } from "../../src/report/assemble.js";
+import { readInputs } from "../../src/report/inputs.js";
+import { writeReport } from "../../src/report/write.js";
+import type { Result } from "../../src/scoring/result.js";
+import { machine } from "../formats/example-task.js";
+import { failed, faster } from "../scoring/metrics/invented.js";
+import { measuredTask, scoresAt, scratchFolder, taskSetAt } from "./fixture.js";
+
+const root = await scratchFolder();
+const tasks = [measuredTask("a", 2), measuredTask("b", 3)];
+const set = await taskSetAt(join(root, "set"), tasks);
+const scores = (name: string, results: Result[], on = machine) => scoresAt(join(root, name), set, tasks, results, on);
+const weak = await scores("weak", [faster("a", 2, { model: "weak" }), faster("b", 1, { model: "weak" })]);
+const strong = await scores("strong", [faster("a", 2, { model: "strong" }), faster("b", 4, { model: "strong" })]);
+
+async function overviewOf(...paths: string[]) {
+  const { overview } = assemble(await readInputs(paths));
+  const rates = overview.leaderboards.map(({ rates }) => rates.map(({ model, value }) => `${model} ${value}`));
+  return { ...overview, rates };
+}
+
+describe("merging scores", () => {
+  it("ranks the models of several folders together, whichever file names a folder", async () => {
+    const merged = await overviewOf(join(set, "tasks.jsonl"), weak, join(strong, "results.jsonl"), strong);
+    expect(merged.rates).toEqual([["strong 1", "weak 0.5"]]);
+    expect(merged.tasks.map(({ solved }) => solved?.successes)).toEqual([2, 1]);
+    expect(merged.warnings).toEqual([]);
+  });
+
+  it("lets the last verdict count, but never an error in place of a verdict", async () => {
+    const again = await scores("again", [failed("a", "error", { model: "weak" }), faster("b", 2, { model: "weak" })]);
+    const merged = await overviewOf(set, weak, again);
+    expect(merged.rates).toEqual([["weak 1"]]);
+    expect(merged.tasks.map(({ solved }) => solved?.attempts)).toEqual([1, 1]);
+    expect(merged.warnings).toEqual([expect.stringContaining("1 attempt had more than one result")]);
+  });
+
+  it("keeps hinted attempts apart, and counts what a model lacks against it", async () => {
+    const hinted = await scores("hinted", [faster("b", 2, { model: "weak", hint: "plan" })]);
+    const merged = await overviewOf(set, weak, hinted);
+    expect(merged.rates[0]?.toSorted()).toEqual(["weak (hint: plan) 0.5", "weak 0.5"]);
+    expect(merged.warnings).toEqual([expect.stringContaining("has results for 1 of 2 tasks")]);
+  });
+
+  it("warns of other machines and other task sets", async () => {
+    const other = await taskSetAt(join(root, "other"), tasks.slice(0, 1));
+    const far = await scoresAt(join(root, "far"), other, tasks, [faster("a", 2), faster("b", 2)], {
+      ...machine,
+      cpu: "Far CPU",
+    });
+    expect((await overviewOf(set, weak, far)).warnings).toEqual([
+      expect.stringMatching(/different task sets: weak .*; far /),
+      expect.stringMatching(/different machines: weak \(Test CPU.*; far \(Far CPU/),
+      "The scores in far are not of any task set in this report.",
+    ]);
+  });
+
+  it("shows each leaderboard as it was scored when the tasks are not there", async () => {
+    const apart = await overviewOf(weak, strong);
+    expect(apart.rates).toEqual([["weak 0.5"], ["strong 1"]]);
+    expect(apart.warnings).toEqual([expect.stringContaining("Name the task set too")]);
+  });
+});
+
+describe("merging task sets", () => {
+  it("shows a shared task once, and warns only if its rows differ", async () => {
+    const grown = await taskSetAt(join(root, "june/set"), [...tasks, measuredTask("c", 5)]);
+    const same = await overviewOf(set, grown);
+    expect([same.tasks.length, same.warnings, same.funnels[1]?.title]).toEqual([3, [], "june/set"]);
+
+    const remeasured = await overviewOf(set, await taskSetAt(join(root, "july"), [measuredTask("b", 7)]));
+    expect(remeasured.tasks.map(({ speedup }) => speedup)).toEqual([2, 7]);
+    expect(remeasured.warnings).toEqual([expect.stringContaining("differ in 1 task")]);
+  });
+
+  it("tells of an edited set without its path", async () => {
+    const edited = await taskSetAt(join(root, "edited"), tasks);
+    await appendFile(join(edited, "tasks.jsonl"), "\n");
+    expect((await overviewOf(edited)).warnings).toEqual([expect.stringMatching(/^edited\/tasks.jsonl has changed/)]);
+  });
+});
+
+describe("bad input", () => {
+  it("is named, with its line", async () => {
+    await expect(readInputs([join(root, "absent")])).rejects.toThrow("does not exist");
+    await expect(readInputs([root])).rejects.toThrow("is nothing that a report can show");
+    const broken = await scores("broken", [faster("a", 2)]);
+    await appendFile(join(broken, "results.jsonl"), `${JSON.stringify({ ...faster("b", 2), success: "yes" })}\n`);
+    await expect(readInputs([broken])).rejects.toThrow(/line 2: success/);
+    await writeFile(join(broken, "scores.json"), '{"format_version": 2}');
+    await expect(readInputs([broken])).rejects.toThrow("Upgrade perfmine");
+  });
+
+  it("replaces an earlier report, and no other file", async () => {
+    const inputs = await readInputs([set]);
+    const out = join(root, "out/report.html");
+    await writeReport(inputs, out);
+    await writeReport(await readInputs([set, weak]), out);
+    expect(await readFile(out, "utf8")).toContain('"weak"');
+    expect(await readdir(join(root, "out"))).toEqual(["report.html"]);
+    await expect(writeReport(inputs, join(set, "tasks.jsonl"))).rejects.toThrow("is not a report");
+    await expect(writeReport(inputs, set)).rejects.toThrow("is not a file");
+    await expect(writeReport(inputs, join(out, "inside.html"))).rejects.toThrow("Name another file");
+  });
+});
