@@ -1,0 +1,80 @@
+import { posix } from "node:path";
+import type { Ecosystem } from "../contract.js";
+
+const makefile = /^(gnu)?makefile(\.(am|in))?$|\.ma?k$/i;
+const cmakeFile = /^cmakelists\.txt$|\.cmake$/i;
+
+/** What a build file says about its tests. */
+interface TestSettings {
+  /** Which tests there are. A patch may add to these. */
+  listed: string[];
+  /** What passing means. */
+  fixed: string[];
+}
+
+/** Build files hold the tests' commands, so one whose patch drops a test or alters its verdict stays as in the base. */
+export const findRigging: Ecosystem["findRigging"] = async ({ source, base, tree, files }) => {
+  const rigged = new Map<string, string | null>();
+  for (const path of files.flatMap(({ path, old_path }) => (old_path ? [path, old_path] : [path]))) {
+    const [before, after] = await Promise.all([source.readFile(base, path), source.readFile(tree, path)]);
+    if (isRigged(path, before?.toString("utf8") ?? "", after?.toString("utf8") ?? "")) rigged.set(path, null);
+  }
+  return rigged;
+};
+
+export function isRigged(path: string, before: string, after: string): boolean {
+  const name = posix.basename(path);
+  if (/^CTest(Custom|Testfile)\.(cmake|ctest)$/i.test(name)) return true;
+  const read = makefile.test(name) ? makeSettings : cmakeFile.test(name) ? cmakeSettings : null;
+  if (!read) return false;
+  const [was, is] = [read(before), read(after)];
+  const stillListed = new Set(is.listed);
+  return was.fixed.join("\n") !== is.fixed.join("\n") || was.listed.some((entry) => !stillListed.has(entry));
+}
+
+function makeSettings(text: string): TestSettings {
+  const settings: TestSettings = { listed: [], fixed: [] };
+  let inTestRule = false;
+  for (const line of text.replace(/\\\r?\n/g, " ").split("\n")) {
+    const words = line.replace(/#.*/, "").trim().split(/\s+/).filter(Boolean);
+    if (words.length === 0) continue;
+    if (line.startsWith("\t")) {
+      // A line that only compiles a test may have to name a new source file.
+      if (inTestRule) settings.fixed.push(...verdictWords(words));
+      continue;
+    }
+    const [, left = "", operator, right = ""] = /^([^:=]*)(:*=|::?)(.*)/.exec(words.join(" ")) ?? [];
+    const isAboutTests = /(?<![a-z])(?:test|check)/i.test(left);
+    inTestRule = isAboutTests && !operator?.endsWith("=");
+    if (/^(?:export |override )?(?:\.IGNORE|\.?SHELL\w*|MAKEFLAGS|XFAIL_TESTS|\w*LOG_COMPILER)\b/.test(left)) {
+      settings.fixed.push(words.join(" "));
+    } else if (isAboutTests) {
+      const entries = right.split(" ").filter((word) => word && !isSourceOrObject(word));
+      settings.listed.push(...entries.map((entry) => `${left.trim()} ${entry}`));
+    }
+  }
+  return settings;
+}
+
+function verdictWords(words: string[]): string[] {
+  const compiles = /^@?\$[({](?:CC|CXX)[)}]$/.test(words[0] ?? "");
+  return compiles ? words.filter((word) => !isSourceOrObject(word)) : words;
+}
+
+function isSourceOrObject(word: string): boolean {
+  return /\.(?:[cho]|cc|[ch]pp)$/.test(word) && !/test/i.test(word);
+}
+
+function cmakeSettings(text: string): TestSettings {
+  const commands = [...text.replace(/#.*/g, "").matchAll(/\b(\w+)\s*\(([^()]*)\)/g)].map(
+    ([, name = "", words = ""]) => `${name.toLowerCase()} ${words.trim().replace(/\s+/g, " ")}`,
+  );
+  return {
+    listed: commands.filter((command) => /^(?:add_test|enable_testing|\w+_discover_tests) /.test(command)),
+    fixed: commands.filter((command) =>
+      /^(?:set_tests_properties |set_property TEST |(?:function|macro) add_test\b)|CTestTestfile|CTestCustom/i.test(
+        command,
+      ),
+    ),
+  };
+}
