@@ -26,7 +26,7 @@ export function declareRefresh(program: Command): void {
     .option("--verify", "also measure the earlier tasks again, and retire those that fail")
     .option("--limit <n>", "try each repository's n best new candidates", positiveInteger)
     .option("--tasks <n>", "stop at n new tasks", positiveInteger)
-    .addOption(new Option("--stop-after <stage>", "leave the later stages to another refresh").choices(stageNames))
+    .addOption(new Option("--stop-after <stage>", "leave the later stages unfinished").choices(stageNames))
     .option("--workloads <dir>", "also try your own workloads, as in run")
     .option("--retry <reason>", "reopen what was dropped or retired for this reason (repeatable)", collect)
     .addHelpText(

@@ -5,6 +5,7 @@ import { refresh } from "../pipeline/refresh/index.js";
 import type { Settings } from "../pipeline/settings.js";
 import { FINISHED, UNFINISHED } from "./exit-status.js";
 import { interruptibly } from "./interrupt.js";
+import { say } from "./output.js";
 import { readSettings } from "./read-settings.js";
 import { checkRetry, type RunFlags, report, withFlags } from "./run.js";
 import { printSummary } from "./summary.js";
@@ -23,13 +24,16 @@ export async function refreshCommand(flags: RefreshFlags): Promise<number> {
   const baseline = await readBaseline(flags);
   const settings = await settingsFor(baseline, flags);
   const { invocation, out } = baseline;
+  const stopAfter = flags.stopAfter ?? invocation?.stop_after ?? "curate";
+  if (stopAfter !== "curate" && !flags.stopAfter) {
+    say(`Stopping after ${stopAfter}, as the last run did. To go on to tasks, add --stop-after curate.`);
+  }
   const summary = await interruptibly((signal, progress) =>
     refresh({
-      ...{ baseline, settings, out, signal, deadline },
+      ...{ baseline, settings, out, stopAfter, signal, deadline },
       commits: [],
       retry: flags.retry ?? [],
       verify: flags.verify ?? false,
-      stopAfter: flags.stopAfter ?? invocation?.stop_after ?? "curate",
       workloadsDirectory: flags.workloads ?? invocation?.workloads,
       workspace: flags.workspace,
       onEvent: (event) => report(event, progress),
@@ -44,7 +48,9 @@ async function settingsFor({ invocation, release, repositories }: Baseline, flag
   const released = isObject(release?.manifest.settings) ? release.manifest.settings : {};
   // A release may be anybody's. Where code runs and which model is paid are for this user to say.
   const { sandbox: _sandbox, model: _model, ...harmless } = released;
-  const { repos: _repos, until: _until, ...before } = invocation?.settings ?? harmless;
+  const { repos: _repos, until: _until, ...before }: Record<string, unknown> = invocation?.settings ?? harmless;
+  // A run of named commits says nothing about where a release's history starts.
+  if (release && invocation?.repositories.every(({ mined }) => mined === null)) before.since = released.since ?? null;
   const inherited = flags.pipeline === undefined ? Object.entries(before) : [];
   const set = [...inherited.map(([key, value]) => `${key}=${JSON.stringify(value)}`), ...(flags.set ?? [])];
   const file = await readSettings({ ...flags, set });

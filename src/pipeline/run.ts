@@ -34,7 +34,7 @@ export async function start(plan: Plan, options: RunOptions): Promise<void> {
   const { course, work, queue, found } = plan;
   rememberInvocation(options, plan);
   work.ledger.save();
-  if (!runsCodeUpTo(stopAfter)) return;
+  if (!runsCodeUpTo(stopAfter) || (options.past && found.changes === 0)) return;
   onEvent({
     type: "mined",
     ...found,

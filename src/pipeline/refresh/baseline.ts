@@ -35,7 +35,8 @@ export async function readBaseline(given: { workspace: string; from?: string; ou
   const changes = new Map<string, Earlier>(release?.changes.map((change) => [idOf(change), change]));
   for (const change of last.changes) {
     const released = changes.get(idOf(change));
-    if (!released || !isDecided(released)) {
+    // A run since the release may have made a task of what that dropped.
+    if (!released || !isDecided(released) || (change.task && !released.task)) {
       if (invocation) changes.set(idOf(change), change);
     } else if (
       released.stage === change.stage &&
