@@ -127,6 +127,8 @@ export interface Ecosystem {
   readonly name: string;
   /** The ending of a workload script's name, such as `.py`. */
   readonly workloadExtension: string;
+  /** Its workloads are commands, as in docs/programs.md, and not calls in its own language. */
+  readonly timesCommands?: true;
   /** What the local sandbox needs on the PATH. */
   readonly hostProgram: string;
   /** If not, a recipe has to come from the user or the agent, and it gets only the changes that no other claims. */

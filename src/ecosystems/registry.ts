@@ -1,8 +1,9 @@
 import { InputError } from "../errors.js";
 import type { Ecosystem } from "./contract.js";
+import { program } from "./program/index.js";
 import { python } from "./python/index.js";
 
-export const ecosystems: readonly Ecosystem[] = [python];
+export const ecosystems: readonly Ecosystem[] = [python, program];
 
 export function ecosystemNamed(name: string): Ecosystem {
   const found = ecosystems.find((ecosystem) => ecosystem.name === name);

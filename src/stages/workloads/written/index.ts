@@ -43,7 +43,7 @@ export const writtenWorkloadsStage: ModelStage<
   version: "written 2",
   runsCode: true,
   use: "workloads",
-  prompts: [...Object.values(PROMPTS), ...ecosystems.map(({ name }) => languagePrompt(name))],
+  prompts: [...Object.values(PROMPTS), ...new Set(ecosystems.map(({ name }) => languagePrompt(name)))],
   reasons: writtenReasons,
   async run(input, settings, context) {
     const free = searchOf(input.found);
