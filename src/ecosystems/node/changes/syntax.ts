@@ -1,0 +1,86 @@
+import { createRequire } from "node:module";
+import { type ParserPlugin, parse } from "@babel/parser";
+import { assetPath } from "../../../assets.js";
+
+/** A node of an ESTree, with TypeScript's and JSX's among them. */
+export interface Node {
+  type: string;
+  start: number;
+  end: number;
+  loc: { start: { line: number }; end: { line: number } };
+  // biome-ignore lint/suspicious/noExplicitAny: each of some 200 types has its own fields
+  [key: string]: any;
+}
+
+export interface Found {
+  name: string;
+  node: Node;
+  /** The method or property that it is the value of, or else itself. */
+  holder: Node;
+}
+
+export interface Insertion {
+  at: number;
+  text: string;
+}
+
+interface Shared {
+  childrenOf(node: Node): Node[];
+  withoutCasts(node: Node): Node;
+  functionsIn(program: Node): Found[];
+  insert(code: string, insertions: Insertion[]): string;
+  wrapping(node: Node, index: number): Insertion[];
+}
+
+const load = (name: string): object => createRequire(import.meta.url)(assetPath(`docker/node/code/${name}.cjs`));
+
+/** The sandbox names and hooks the functions of built files with the same code. */
+export const { childrenOf, withoutCasts, functionsIn, insert, wrapping } = {
+  ...load("outline"),
+  ...load("rewriting"),
+} as Shared;
+
+export function isScript(path: string): boolean {
+  return /\.[cm]?[jt]sx?$/.test(path);
+}
+
+export function isTypeScript(path: string): boolean {
+  return /\.[cm]?tsx?$/.test(path);
+}
+
+/** Null if it cannot be parsed. */
+export function parseScript(path: string, text: string): Node | null {
+  const dialect: ParserPlugin[] = isTypeScript(path) ? ["typescript"] : ["flow"];
+  // In a .ts file, `<T>x` is a cast.
+  if (!path.endsWith("ts")) dialect.push("jsx");
+  try {
+    const { program } = parse(text, {
+      sourceType: "unambiguous",
+      errorRecovery: true,
+      attachComment: false,
+      allowReturnOutsideFunction: true,
+      plugins: [["estree", { classFeatures: true }] as ParserPlugin, "decorators-legacy", ...dialect],
+    });
+    return program as unknown as Node;
+  } catch {
+    return null;
+  }
+}
+
+/** The node and all below it, outer ones first. */
+export function* nodesIn(root: Node): Generator<Node> {
+  const waiting = [root];
+  for (let node = waiting.pop(); node; node = waiting.pop()) {
+    yield node;
+    for (const child of childrenOf(node).reverse()) waiting.push(child);
+  }
+}
+
+export function functionsByLine(path: string, text: string): (string | null)[] {
+  const names: (string | null)[] = text.split("\n").map(() => null);
+  const program = isScript(path) ? parseScript(path, text) : null;
+  for (const { name, holder } of program ? functionsIn(program) : []) {
+    names.fill(name, holder.loc.start.line - 1, holder.loc.end.line);
+  }
+  return names;
+}

@@ -1,0 +1,24 @@
+import type { Ecosystem } from "../../contract.js";
+import type { Proposals } from "../../workload.js";
+import { editsExecutableCode, findChangedCode } from "../changes/index.js";
+import { functionsByLine } from "../changes/syntax.js";
+import { saboteur } from "./sabotage.js";
+import { samplerCommands } from "./sampler.js";
+import { apiOf, privateNamesIn } from "./script-names.js";
+
+const none = (...notes: string[]): Promise<Proposals> => Promise.resolve({ proposals: [], probes: [], notes });
+
+/** The half of the ecosystem that reads changes, and makes and samples workloads. */
+export const workloadParts = {
+  workloadExtension: ".mjs",
+  sampler: samplerCommands,
+  functionsByLine,
+  privateNamesIn,
+  editsExecutableCode,
+  findChangedCode,
+  proposeBenchmarks: () => none("JavaScript benchmark suites are not read"),
+  proposeRecorded: () => none("JavaScript tests are not recorded"),
+  proposeNeighbours: () => none(),
+  apiOf,
+  saboteur,
+} satisfies Partial<Ecosystem>;
