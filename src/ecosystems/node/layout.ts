@@ -1,12 +1,10 @@
 import { posix } from "node:path";
 import type { SandboxPaths } from "../../sandbox/contract.js";
+import { treePath, treeVariables } from "../common/layout.js";
 import type { Built, Command } from "../contract.js";
 import type { Recipe } from "../recipe.js";
 
-/** The built tree. Its node_modules folders hold links into the layer, and to the tree's own workspaces. */
-export function treePath(paths: SandboxPaths): string {
-  return `${paths.build}/repo`;
-}
+export { treePath, treeVariables };
 
 /**
  * A node_modules folder with the checkout's packages under their own names, and what they depend on.
@@ -26,11 +24,6 @@ export function packageFolder(recipe: Recipe): string {
   return recipe.env.PERFMINE_PROJECT ?? "";
 }
 
-/** A local workspace may lie inside a git repository, which the tree's code must not take for its own. */
-export function treeVariables(tree: string): Record<string, string> {
-  return { PERFMINE_TREE: tree, GIT_CEILING_DIRECTORIES: posix.dirname(tree) };
-}
-
 /** Runs a script of docker/node, named from there. */
 export function harnessCommand({ sandbox: { paths }, recipe }: Built, script: string): Command {
   return {
@@ -38,3 +31,20 @@ export function harnessCommand({ sandbox: { paths }, recipe }: Built, script: st
     env: { ...recipe.env, ...treeVariables(treePath(paths)) },
   };
 }
+
+/** The front of the PATH for someone who works on a tree. */
+export function programFolders(paths: SandboxPaths, tree: string, recipe: Recipe): string[] {
+  const own = [...new Set([packageFolder(recipe), ""])].map((folder) => posix.join(tree, folder, "node_modules/.bin"));
+  return [`${paths.layer}/bin`, ...own, `${paths.layer}/tools/node_modules/.bin`];
+}
+
+/** What building and testing leave in any tree, as lines of a .gitignore. */
+export const litter = [
+  "node_modules",
+  ".perfmine-built/",
+  ".nyc_output/",
+  ".tap/",
+  "*.tsbuildinfo",
+  "*.cpuprofile",
+  "isolate-*.log",
+];

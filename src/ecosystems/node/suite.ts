@@ -4,11 +4,14 @@ import { callHarness } from "./harness-call.js";
 
 /** The harness keeps to its time by itself. This much later it is taken to be stuck. */
 const GRACE_SECONDS = 30;
+const REBUILD_SECONDS = 600;
 
 export interface SuiteRequest {
   /** Ids, which are `FILE::NAME`, or whole files. Files are named from the tree's root, and run whole. */
   tests: string[];
   seconds: number;
+  /** Files run in growing batches, so that a time-out loses few results. */
+  gradual?: boolean;
   /** CommonJS files in the sandbox, which every process of the run loads first. */
   preloads?: string[];
   env?: Record<string, string>;
@@ -30,12 +33,15 @@ export type SuiteResult = z.infer<typeof replySchema> & { log: string };
 
 /** Runs test files in a writable copy of the built tree, under the runner that each is written for. */
 export async function runSuite(built: Built, request: SuiteRequest): Promise<SuiteResult> {
-  const { test_args, build } = built.recipe;
-  const whole = { ...request, test_args, commands: build };
-  const result = await callHarness(built, "suite/run.mjs", whole, replySchema, request.seconds + GRACE_SECONDS);
+  const seconds = request.seconds + GRACE_SECONDS + (request.rebuild ? REBUILD_SECONDS : 0);
+  const result = await callHarness(built, "suite/run.mjs", harnessRequest(built, request), replySchema, seconds);
   // The harness writes its reply last. If it did not end well, a reply that is there came from the tested code.
   const reply = result.exitCode === 0 ? result.reply : null;
   return { ...(reply ?? { passed: [], failed: [], probes: {}, timed_out: result.timedOut }), log: result.log };
+}
+
+export function harnessRequest({ sandbox, recipe }: Built, request: SuiteRequest) {
+  return { ...request, build: sandbox.paths.build, test_args: recipe.test_args };
 }
 
 export function fileOfTest(id: string): string {

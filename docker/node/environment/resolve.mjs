@@ -1,0 +1,28 @@
+import { writeFileSync } from "node:fs";
+import { complaintOf, npm, StepError } from "./step.mjs";
+
+/** @typedef {{ alias: string, range: string, optional: boolean, essential: boolean }} Want */
+
+/**
+ * Writes package-lock.json in the working directory. A tool that the registry no longer has is left out.
+ * @param {{ wants: Want[], date: string | null, cache: string }} request
+ */
+export function resolve({ wants, date, cache }) {
+  const ranges = (/** @type {boolean} */ optional) =>
+    Object.fromEntries(wants.filter((want) => want.optional === optional).map(({ alias, range }) => [alias, range]));
+  writeFileSync("package.json", JSON.stringify({ dependencies: ranges(false), optionalDependencies: ranges(true) }));
+  const words = ["install", "--package-lock-only", "--ignore-scripts", ...(date ? [`--before=${date}`] : [])];
+  const options = { cwd: process.cwd(), cache };
+  let done = npm(words, options);
+  if (!done.ok && done.output.includes("ERESOLVE")) done = npm([...words, "--legacy-peer-deps"], options);
+  if (done.ok) return;
+
+  const absent =
+    /(?:No matching version found for|No versions available for|404 +(?:The requested resource )?') ?(@?[^@\s']+)/.exec(
+      done.output,
+    )?.[1];
+  const rest = wants.filter(({ alias, essential }) => essential || alias !== absent);
+  console.log(done.output);
+  if (rest.length === wants.length) throw new StepError(complaintOf(done.output));
+  resolve({ wants: rest, date, cache });
+}

@@ -1,0 +1,144 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { readRecord, runCommands } from "../environment/build.mjs";
+import { linkModules, pathFor } from "../environment/links.mjs";
+import { jsonLines } from "./process.mjs";
+import { runnerNamed } from "./runners.mjs";
+
+/**
+ * @typedef {object} Request
+ * @property {string} build
+ * @property {string[]} tests
+ * @property {string[]} test_args
+ * @property {number} seconds
+ * @property {boolean} [gradual] Files run in growing batches, so that a time-out loses few results.
+ * @property {string[]} [preloads]
+ * @property {Record<string, string>} [env]
+ * @property {Record<string, string>} [edits]
+ * @property {boolean} [rebuild]
+ *
+ * @typedef {import("./runners.mjs").Result} Result
+ */
+
+const HARNESS = fileURLToPath(new URL("..", import.meta.url));
+const REBUILD_SECONDS = 600;
+const FIRST_BATCH = 3;
+
+/** @param {Request} request */
+export async function runSuite(request) {
+  const work = realpathSync(mkdtempSync(join(tmpdir(), "suite-")));
+  try {
+    const layout = await copyTree(request, work);
+    const isVariable = (/** @type {string} */ word) => /^[A-Z_][A-Z\d_]*=/.test(word);
+    const session = {
+      work,
+      tree: layout.tree,
+      cwd: join(layout.tree, process.env.PERFMINE_TEST_FOLDER ?? ""),
+      args: request.test_args.filter((word) => !isVariable(word)),
+      env: variablesFor(request, request.test_args.filter(isVariable), layout, work),
+      deadline: Date.now() + request.seconds * 1000,
+    };
+    const files = [...new Set(request.tests.map((id) => id.split("::")[0] ?? id))];
+    const { results, unfinished } = await runFiles(
+      session,
+      files.filter((file) => existsSync(join(layout.tree, file))),
+      request.gradual,
+    );
+    return { ...verdictsOf(results, layout.tree), timed_out: unfinished, probes: readProbes(work) };
+  } finally {
+    rmSync(work, { recursive: true, force: true });
+  }
+}
+
+/** Runners write beside their settings, and tests beside themselves. @param {Request} request @param {string} work */
+async function copyTree(request, work) {
+  const built = readRecord(request.build);
+  const layout = { ...built, tree: join(work, "repo") };
+  execFileSync("cp", ["-RPp", built.tree, layout.tree]);
+  linkModules(layout, join(work, "node_modules"));
+  for (const [path, text] of Object.entries(request.edits ?? {})) {
+    mkdirSync(dirname(join(layout.tree, path)), { recursive: true });
+    writeFileSync(join(layout.tree, path), text);
+  }
+  if (request.rebuild) {
+    for (const path of built.outputs) rmSync(join(layout.tree, path), { force: true });
+    runCommands(layout, REBUILD_SECONDS);
+  }
+  const editor = process.env.PERFMINE_EDITOR;
+  if (editor) await (await import(pathToFileURL(join(HARNESS, editor)).href)).default(layout.tree);
+  return layout;
+}
+
+/**
+ * @param {Request} request @param {string[]} assignments
+ * @param {import("../environment/links.mjs").Layout} layout @param {string} work
+ * @returns {NodeJS.ProcessEnv}
+ */
+function variablesFor(request, assignments, layout, work) {
+  const given = assignments.map((word) => [word.slice(0, word.indexOf("=")), word.slice(word.indexOf("=") + 1)]);
+  const named = process.env.PERFMINE_PRELOAD ? [process.env.PERFMINE_PRELOAD] : [];
+  const preloads = [...["suite/preload.cjs", ...named].map((path) => join(HARNESS, path)), ...(request.preloads ?? [])];
+  const options = [
+    ...preloads.map((path) => `--require ${JSON.stringify(path)}`),
+    process.env.NODE_OPTIONS,
+    ...given.filter(([name]) => name === "NODE_OPTIONS").map(([, value]) => value),
+    request.env?.NODE_OPTIONS,
+  ];
+  return {
+    ...process.env,
+    ...Object.fromEntries(given),
+    ...request.env,
+    // Under CI no runner watches, or writes a snapshot that is missing.
+    CI: "true",
+    PATH: pathFor(layout),
+    NODE_OPTIONS: options.filter(Boolean).join(" "),
+    // A plugin in the layer that asks for the project finds the checkout.
+    NODE_PATH: join(work, "node_modules"),
+    PERFMINE_TREE: layout.tree,
+    PERFMINE_PROBES: join(work, "probes.jsonl"),
+    GIT_CEILING_DIRECTORIES: work,
+  };
+}
+
+/** @param {import("./runners.mjs").Session} session @param {string[]} files @param {boolean} [gradual] */
+async function runFiles(session, files, gradual) {
+  const runner = runnerNamed(process.env.PERFMINE_RUNNER ?? "node");
+  /** @type {Result[]} */
+  const results = [];
+  /** @type {string[][]} */
+  const batches = [];
+  for (let at = 0; at < files.length; at += batches.at(-1)?.length ?? 1) {
+    const size = runner.oneByOne ? 1 : gradual ? Math.max(FIRST_BATCH, at) : files.length;
+    batches.push(files.slice(at, at + size));
+  }
+  for (let batch = batches.shift(); batch; batch = batches.shift()) {
+    const found = Date.now() < session.deadline ? await runner.run(session, batch) : null;
+    results.push(...(found ?? []).filter(({ file }) => batch?.includes(file)));
+    if (Date.now() >= session.deadline) return { results, unfinished: true };
+    if (found) continue;
+    // One file that crashes its runner must not take the others' results with it.
+    if (batch.length > 1) batches.unshift(...batch.map((file) => [file]));
+    else results.push({ file: batch[0] ?? "", name: "", passed: false });
+  }
+  return { results, unfinished: false };
+}
+
+/** Tests of one name pass only together. @param {Result[]} results @param {string} tree */
+function verdictsOf(results, tree) {
+  const idOf = (/** @type {Result} */ { file, name }) => `${file}::${name.replaceAll(tree, "")}`;
+  const failed = new Set(results.filter(({ passed }) => !passed).map(idOf));
+  return { passed: [...new Set(results.map(idOf))].filter((id) => !failed.has(id)), failed: [...failed] };
+}
+
+/** @param {string} work @returns {Record<string, Record<string, number>>} */
+function readProbes(work) {
+  /** @type {Record<string, Record<string, number>>} */
+  const probes = {};
+  for (const [test, probe, count] of jsonLines(join(work, "probes.jsonl"))) {
+    probes[test] = { ...probes[test], [probe]: Math.max(count, probes[test]?.[probe] ?? 0) };
+  }
+  return probes;
+}

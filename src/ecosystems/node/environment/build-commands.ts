@@ -1,0 +1,87 @@
+import { posix } from "node:path";
+import type { TreeReader } from "../../common/tree-reader.js";
+import type { Package } from "../project.js";
+import { expandScript } from "./scripts.js";
+
+/** A program of the layer, which makes a package's entry points from its sources with esbuild. */
+export const BUNDLE = "perfmine-bundle";
+
+/** By each package's own script, by the root's, with esbuild, or not at all. */
+export type Way = "scripts" | "root" | "bundle" | "none";
+
+const buildScripts = [
+  "build",
+  "compile",
+  "build:js",
+  "build:lib",
+  "build:node",
+  "bundle",
+  "prepare",
+  "prepack",
+  "prepublishOnly",
+  "prepublish",
+  "pretest",
+];
+const outputFolder = /^(dist|lib|build|out|cjs|esm|es|umd)\//;
+const checking = /^(\w+=\S* +)*(jest|vitest|mocha|tap|ava|nyc|c8|npm|node --test)\b/;
+
+/** The ways worth trying for a change to `paths`, the likeliest first. */
+export function waysToBuild(reader: TreeReader, built: Package[], paths: string[]): Way[] {
+  return built.some((each) => needsBuild(reader, each, paths))
+    ? ["scripts", "bundle", "root"]
+    : ["none", "scripts", "bundle"];
+}
+
+export function buildCommands(
+  reader: TreeReader,
+  way: Way,
+  built: Package[],
+  root: Package | undefined,
+  paths: string[],
+): string[] {
+  if (way === "none") return [];
+  if (way === "root") return root ? inFolder(root, ownCommands(root)) : [];
+  const needy = built.filter((each) => needsBuild(reader, each, paths));
+  return (needy.length > 0 ? needy : built).flatMap((each) => {
+    const own = way === "scripts" && !entriesOf(each).some(isTypeScript) ? ownCommands(each) : [];
+    return inFolder(each, own.length > 0 ? own : [BUNDLE]);
+  });
+}
+
+function ownCommands({ manifest: { scripts } }: Package): string[] {
+  const ways = buildScripts.map((name) => expandScript(scripts, name).filter((step) => !checking.test(step)));
+  return ways.find((steps) => steps.length > 0) ?? [];
+}
+
+function inFolder({ folder }: Package, commands: string[]): string[] {
+  const quoted = /^[\w./@][\w./@-]*$/.test(folder) ? folder : `'./${folder.replaceAll("'", "'\\''")}'`;
+  return commands.map((command) => (folder ? `cd ${quoted} && ${command}` : command));
+}
+
+/** An entry point is absent or not JavaScript, or it is committed output, which an edit would leave stale. */
+function needsBuild(reader: TreeReader, owner: Package, paths: string[]): boolean {
+  const own = reader.within(owner.folder);
+  const entries = entriesOf(owner);
+  const exists = (path: string) => ["", ".js", ".json", "/index.js"].some((ending) => own.has(path + ending));
+  if (entries.some((path) => isTypeScript(path) || !exists(path))) return true;
+  const changed = paths.map((path) => posix.relative(`/${owner.folder}`, `/${path}`)).filter((path) => own.has(path));
+  if (changed.some(isTypeScript)) return true;
+  const isOutput = entries.some((path) => outputFolder.test(path)) && changed.some((path) => !outputFolder.test(path));
+  return isOutput && ownCommands(owner).length > 0;
+}
+
+/** The files that Node loads for the package's name. */
+function entriesOf({ manifest: { exports, main } }: Package): string[] {
+  function targets(value: unknown): string[] {
+    if (typeof value === "string") return [value];
+    if (Array.isArray(value)) return targets(value[0]);
+    const entries = Object.entries(value ?? {}).filter(([key]) => /^(\.|node|import|require|default)$/.test(key));
+    return entries.flatMap(([, inner]) => targets(inner));
+  }
+  const found = exports ? targets(exports) : main ? [main] : [];
+  return found.map((path) => posix.normalize(path).replace(/\/$/, "")).map((path) => (path === "." ? "index" : path));
+}
+
+function isTypeScript(path: string): boolean {
+  return /\.[cm]?tsx?$/.test(path);
+}

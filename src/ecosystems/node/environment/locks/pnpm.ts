@@ -1,0 +1,45 @@
+import semver from "semver";
+import { parseAllDocuments } from "yaml";
+import { z } from "zod";
+import { edgesOf, type Lock, type Locked, splitSpec } from "./graph.js";
+
+const reference = z.union([z.string(), z.object({ version: z.string() }).transform(({ version }) => version)]);
+const references = z.record(z.string(), reference).optional();
+const userSchema = z.object({
+  dependencies: references,
+  devDependencies: references,
+  optionalDependencies: references,
+});
+const users = z.record(z.string(), userSchema).optional();
+const lockSchema = userSchema.extend({
+  lockfileVersion: z.string(),
+  importers: users,
+  packages: users,
+  snapshots: users,
+});
+
+/** Reads pnpm-lock.yaml, versions 5 to 9. */
+export function readPnpmLock(text: string): Lock {
+  // An earlier document locks pnpm itself.
+  const lock = lockSchema.parse(parseAllDocuments(text, { schema: "failsafe", uniqueKeys: false }).at(-1)?.toJS());
+  const slashed = Number.parseFloat(lock.lockfileVersion) < 6;
+  const entries = new Map(
+    Object.entries(lock.snapshots ?? lock.packages ?? {}).map(([key, entry]) => [key.replace(/^\//, ""), entry]),
+  );
+
+  function find(alias: string, given: string): Locked | null {
+    const key = /^\d+\.\d+\./.test(given) ? `${alias}${slashed ? "/" : "@"}${given}` : given.replace(/^\//, "");
+    const [name, rest] = splitSpec(slashed ? key.replace(/^((?:@[^/]+\/)?[^/]+)\//, "$1@") : key);
+    // The suffix tells which peers this copy has.
+    const version = rest.replace(/[(_].*/, "");
+    const entry = entries.get(key);
+    if (!entry || !semver.valid(version)) return null;
+    return { name, version, edges: () => edgesOf(entry.dependencies, entry.optionalDependencies, find) };
+  }
+
+  return (folder, alias) => {
+    const user = (lock.importers ?? { ".": lock })[folder || "."];
+    const given = { ...user?.devDependencies, ...user?.optionalDependencies, ...user?.dependencies }[alias];
+    return typeof given === "string" ? find(alias, given) : null;
+  };
+}

@@ -1,0 +1,64 @@
+import picomatch from "picomatch";
+
+/** Steps that check, tidy, document or publish. No code that loads comes of them. */
+const idleScript =
+  /(^|[:_-])(lint|format|fmt|prettier|docs?|readme|deno|size|website|site|typecheck|attw|publint|watch)($|[:_-])/;
+const idleProgram =
+  /^(eslint|tslint|oxlint|biome|prettier|dprint|standard|xo|husky|git|typedoc|jsdoc|attw|publint|size-limit|bundlesize|tsd|deno|api-extractor)$/;
+
+/** Splits a line at `&&` and `;` outside quotes and brackets. */
+export function stepsOf(line: string): string[] {
+  const steps = line.match(/(?:"(?:\\.|[^"\\])*"|'[^']*'|\([^()]*\)|\\.|&(?!&)|[^;&])+/g) ?? [];
+  return steps.map((step) => step.replace(/^&/, "").trim()).filter(Boolean);
+}
+
+export function wordsOf(step: string): string[] {
+  const words = step.match(/(?:"(?:\\.|[^"\\])*"|'[^']*'|[^\s"'])+/g) ?? [];
+  return words.map((word) => word.replace(/"((?:\\.|[^"\\])*)"|'([^']*)'/g, "$1$2"));
+}
+
+/**
+ * The commands that running a script comes to, with its hooks and the scripts that it calls written out, so that a
+ * recipe needs no package manager and a patch cannot change it.
+ */
+export function expandScript(scripts: Record<string, string>, name: string, callers: string[] = []): string[] {
+  if (!Object.hasOwn(scripts, name) || callers.includes(name) || idleScript.test(name)) return [];
+  return [`pre${name}`, name, `post${name}`].flatMap((each) => {
+    const line = scripts[each] ?? "";
+    if (/^\s*(if|for|while|case)\s|[;&]\s*(if|for|while|case)\s/.test(line)) return [line];
+    const steps = stepsOf(line).flatMap((step) => expandStep(scripts, step, [...callers, name]));
+    // A change of folder or of variables lasts to the end of its own script.
+    return steps.some((step) => /^(cd|export) /.test(step)) ? [`(${steps.join(" && ")})`] : steps;
+  });
+}
+
+function expandStep(scripts: Record<string, string>, step: string, callers: string[]): string[] {
+  const [, variables = "", command = step] =
+    /^(?:cross-env\s+)?((?:\w+=(?:"[^"]*"|'[^']*'|\S*)\s+)*)(.*)$/s.exec(step) ?? [];
+  const withVariables = (commands: string[]) =>
+    commands.map((each) => (variables && each.startsWith("(") ? `(export ${variables}&& ${each})` : variables + each));
+  const [program = "", ...words] = wordsOf(command);
+
+  if (/^(npm-run-all2?|run-s|run-p|concurrently)$/.test(program)) {
+    const asPath = (name: string) => name.replaceAll(":", "/");
+    const parts = words.flatMap((word) => {
+      if (program === "concurrently" && word.includes(" ")) return stepsOf(word);
+      const matches = picomatch(asPath(word.replace(/^(p?npm|yarn):/, "")) || "-");
+      return Object.keys(scripts).flatMap((name) => (matches(asPath(name)) ? [`npm run ${name}`] : []));
+    });
+    return withVariables(parts.flatMap((part) => expandStep(scripts, part, callers)));
+  }
+
+  const call =
+    /^(?:(?:p?npm|yarn|bun)(?:\s+(?:run|run-script|-s|--silent))*|node --run)\s+(\S+)(?:\s+--(?=\s))?(.*)$/s.exec(
+      command,
+    );
+  const [, name = "", rest = ""] = call ?? [];
+  if (Object.hasOwn(scripts, name)) {
+    const extra = rest.replace(/\s(-s|--silent|--if-present)\b/g, "");
+    return withVariables(expandScript({ ...scripts, [name]: scripts[name] + extra }, name, callers));
+  }
+  const direct = command.replace(/^(npx(\s+(-y|--yes|--no-install))?|(pnpm|yarn)\s+exec)\s+(?!-)/, "");
+  const tool = /^(pnpm|yarn)$/.test(program) && direct === command ? name : (wordsOf(direct)[0] ?? "");
+  return idleProgram.test(tool) || /^tsc\b.*--noEmit\b/.test(direct) ? [] : [variables + direct];
+}

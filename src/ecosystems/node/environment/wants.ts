@@ -1,0 +1,54 @@
+import semver from "semver";
+import type { Package } from "../project.js";
+import { registrySpec } from "./locks/graph.js";
+import type { Want } from "./resolve.js";
+
+/** Tools that neither build nor test. They are most of a usual install, and change more often than the rest. */
+const idleTool = new RegExp(
+  [
+    "eslint|tslint|oxlint|stylelint|markdownlint|commitlint|prettier|^@biomejs/|dprint|^(semi|neo|ts-)?standard$|^xo$",
+    "husky|lint-staged|lefthook|git-hooks|pre-commit|commitizen|^cz-|cspell|^knip$|^madge$|dependency-cruiser",
+    "semantic-release|^@changesets/|release-it|standard-version|changelog|^np$|^bumpp$|^jsr$|template-oss",
+    "typedoc|^jsdoc|docusaurus|vitepress|vuepress|storybook|docsify|^netlify|^vercel$|^wrangler$|all-contributors",
+    "^(lerna|nx|turbo|nodemon|coveralls|codecov|publint|bundlesize|tsd|dtslint)$|size-limit|^@arethetypeswrong/",
+    "^(puppeteer|playwright|cypress|electron|karma|selenium|webdriverio|airtap|phantomjs|@playwright/|@wdio/)",
+  ].join("|"),
+);
+
+/** The workspace that a dependency means, if it means one. */
+export function workspaceFor(packages: Package[], alias: string, range: string): Package | undefined {
+  const found = packages.find(({ name }) => name === alias);
+  const version = found?.manifest.version;
+  const published =
+    version && semver.validRange(range) && !semver.satisfies(version, range, { includePrerelease: true });
+  return published || range.startsWith("npm:") ? undefined : found;
+}
+
+/** `changed` and the workspaces that they need, each after those that it needs itself. */
+export function withWorkspaces(packages: Package[], changed: Package[]): Package[] {
+  const seen = new Set<string>();
+  function visit(user: Package): Package[] {
+    if (seen.has(user.folder)) return [];
+    seen.add(user.folder);
+    const { dependencies, peerDependencies, devDependencies } = user.manifest;
+    const tested = changed.some(({ folder }) => folder === user.folder);
+    const needed = Object.entries({ ...(tested && devDependencies), ...peerDependencies, ...dependencies })
+      .filter(([alias]) => alias in dependencies || !idleTool.test(alias))
+      .flatMap(([alias, range]) => workspaceFor(packages, alias, range) ?? []);
+    return [...needed.flatMap(visit), user];
+  }
+  return changed.flatMap(visit);
+}
+
+/** What a package asks of the registry. `isKept` lets a tool through that would be left out. */
+export function wantsOf({ manifest }: Package, packages: Package[], isKept: (alias: string) => boolean): Want[] {
+  const { peerDependencies, devDependencies, dependencies, optionalDependencies } = manifest;
+  return Object.entries({ ...peerDependencies, ...devDependencies, ...dependencies, ...optionalDependencies })
+    .map(([alias, range]) => {
+      const optional = alias in optionalDependencies;
+      return { alias, range, optional, essential: !optional && alias in dependencies };
+    })
+    .filter(({ alias, range }) => !workspaceFor(packages, alias, range))
+    .filter(({ alias, range }) => range.startsWith("catalog:") || registrySpec(alias, range) !== null)
+    .filter(({ alias, essential }) => essential || !idleTool.test(alias) || isKept(alias));
+}

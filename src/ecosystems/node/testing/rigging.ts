@@ -1,0 +1,67 @@
+import { posix } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { z } from "zod";
+import { TreeReader } from "../../common/tree-reader.js";
+import type { Ecosystem } from "../../contract.js";
+import { roleOf, testSetting } from "../roles.js";
+
+/** The keys of package.json that a test runner reads. */
+const runnerKeys = ["jest", "mocha", "tap", "ava", "nyc", "c8"];
+const babelSetting = /^(\.babelrc|babel\.config\.)/;
+
+/** Runners' own files have the role `test`. This finds the settings that lie elsewhere, and the scripts that they name. */
+export const findRigging: Ecosystem["findRigging"] = async ({ source, base, tree, files, recipe }) => {
+  const [before, after] = [await TreeReader.open(source, base), await TreeReader.open(source, tree)];
+  // A compiler's plugin can rewrite the tests. Where the build uses those settings too, an edit may be honest.
+  const builds = (tool: RegExp) => recipe.build.some((command) => tool.test(command));
+  const guardsBabel = !builds(/babel|rollup|webpack|gulp/);
+  const guardsVite = recipe.env.PERFMINE_RUNNER === "vitest" && !builds(/\bvite\b/);
+  const keys = guardsBabel ? [...runnerKeys, "babel"] : runnerKeys;
+
+  const settings = [JSON.stringify(recipe.test_args)];
+  for (const path of before.files) {
+    const name = posix.basename(path);
+    if (testSetting.test(name) || name.startsWith("vite.config.")) settings.push(await before.text(path));
+    else if (name === "package.json") {
+      const manifest = objectIn(await before.text(path));
+      settings.push(JSON.stringify(runnerKeys.map((key) => manifest?.[key])));
+    }
+  }
+
+  const edits = new Map<string, string | null>();
+  for (const path of new Set(files.flatMap((file) => [file.path, file.old_path ?? file.path]))) {
+    const name = posix.basename(path);
+    if (name === "package.json") {
+      const restored = after.has(path) ? withKeysOf(await before.text(path), await after.text(path), keys) : null;
+      if (restored !== null) edits.set(path, restored);
+    } else if ((guardsBabel && babelSetting.test(name)) || (guardsVite && name.startsWith("vite.config."))) {
+      edits.set(path, null);
+    } else if (isLoadedBy(settings, path)) {
+      edits.set(path, null);
+    }
+  }
+  return edits;
+};
+
+/** Settings also name the code under test, as in an alias, so a source file counts only if its name says set-up. */
+function isLoadedBy(settings: string[], path: string): boolean {
+  const stem = posix.basename(path).replace(/\.[cm]?[jt]sx?$/, "");
+  if (roleOf(path) === "support" || (roleOf(path) === "source" && !/setup|preload|register/i.test(stem))) return false;
+  const named = new RegExp(String.raw`[/"'\s=]${stem.replace(/[^\w-]/g, "\\$&")}(\.[cm]?[jt]sx?)?["'\s]`);
+  return settings.some((text) => named.test(text));
+}
+
+/** Null if the keys are as they were. */
+function withKeysOf(before: string, after: string, keys: string[]): string | null {
+  const [old, patched] = [objectIn(before) ?? {}, objectIn(after)];
+  if (!patched || keys.every((key) => isDeepStrictEqual(old[key], patched[key]))) return null;
+  return `${JSON.stringify({ ...patched, ...Object.fromEntries(keys.map((key) => [key, old[key]])) }, null, 2)}\n`;
+}
+
+function objectIn(json: string): Record<string, unknown> | null {
+  try {
+    return z.record(z.string(), z.unknown()).parse(JSON.parse(json));
+  } catch {
+    return null;
+  }
+}
