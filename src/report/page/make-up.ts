@@ -83,9 +83,9 @@ function byPeriod(days: string[]): Counts {
 
 /** `edges` label the gaps between the bars. Without them, the bars are labelled. */
 function histogram(counts: Counts, width: number, edges?: string[]): PlotOptions {
-  const longest = Math.max(...counts.map(([label]) => label.length));
-  const every = Math.ceil((counts.length * (6.5 * longest + 8)) / width);
   const roomy = width / counts.length >= 22;
+  const longest = Math.max(...counts.map(([label]) => label.length));
+  const every = Math.ceil((counts.length * (6.5 * longest + (roomy ? 8 : 28))) / width);
   const data = counts.map(([label, tasks], at) => ({ label, tasks, at }));
   return {
     height: 150,

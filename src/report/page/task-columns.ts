@@ -27,9 +27,6 @@ const COLUMNS: Column[] = [
       h("small", {}, task.subject ?? task.files.join(", ")),
     ],
   },
-  { title: "Repository", key: ({ repo }) => repo, cell: ({ repo, language }) => [repo, h("small", {}, language)] },
-  { title: "Kind (model-labelled)", key: ({ kind }) => kind, cell: ({ kind }) => [kind] },
-  { title: "Date", key: ({ date }) => date, cell: ({ date }) => [date] },
   {
     title: "Speed-up",
     key: ({ speedup }) => speedup,
@@ -46,6 +43,9 @@ const COLUMNS: Column[] = [
       return gain ? [h("b", {}, times(gain)), h("small", {}, task.gains.peak_memory ? "peak" : "TWMU")] : [];
     },
   },
+  { title: "Repository", key: ({ repo }) => repo, cell: ({ repo, language }) => [repo, h("small", {}, language)] },
+  { title: "Kind (model-labelled)", key: ({ kind }) => kind, cell: ({ kind }) => [kind] },
+  { title: "Date", key: ({ date }) => date, cell: ({ date }) => [date] },
   {
     title: "Lines",
     key: ({ added, removed }) => added + removed,
