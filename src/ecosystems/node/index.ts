@@ -1,0 +1,36 @@
+import { searchImage } from "../common/image-search.js";
+import { supervisor } from "../common/supervisor.js";
+import type { Ecosystem } from "../contract.js";
+import { build } from "./environment/build.js";
+import { recipes } from "./environment/recipes.js";
+import { idioms } from "./idioms.js";
+import { planImage } from "./image.js";
+import { inspectPatch } from "./inspection/index.js";
+import { claims } from "./project.js";
+import { repair } from "./repair.js";
+import { roleOf } from "./roles.js";
+import { equipSolver } from "./solver.js";
+import { findTests, runTests } from "./testing/index.js";
+import { findRigging } from "./testing/rigging.js";
+import { workloadParts } from "./workloads/index.js";
+
+export const node: Ecosystem = {
+  ...workloadParts,
+  name: "node",
+  hostProgram: "node",
+  derivesRecipes: true,
+  idioms,
+  claims,
+  roleOf,
+  recipes,
+  build,
+  repair,
+  planImage,
+  inspectPatch,
+  findTests,
+  runTests,
+  findRigging,
+  equipSolver,
+  searchImage,
+  supervisor,
+};

@@ -1,0 +1,45 @@
+import { posix } from "node:path";
+import { z } from "zod";
+import { solverKit } from "../common/solver.js";
+import type { Built } from "../contract.js";
+import type { EquipSolver } from "../solver.js";
+import { buildCommand, buildRequest } from "./environment/build.js";
+import { harnessCommand, litter, modulesPath, nodePath, packageFolder, programFolders, treePath } from "./layout.js";
+import { harnessRequest } from "./suite.js";
+import { workloadParts } from "./workloads/index.js";
+
+/** A project may keep its own files under one of these names. */
+const OUTPUT_FOLDERS = ["dist", "build", "lib", "out", "coverage"];
+
+export const equipSolver: EquipSolver = async (built, request) => {
+  const { sandbox, recipe } = built;
+  const { paths } = sandbox;
+  const { source, directory } = request;
+  const rebuild = await buildRequest(paths, treePath(paths), recipe, source, request.tree);
+  await sandbox.writeFiles(directory, {
+    "rebuild.json": JSON.stringify(rebuild),
+    "covering.json": JSON.stringify(harnessRequest(built, { tests: request.tests, seconds: request.testSeconds })),
+  });
+  const covering = harnessCommand(built, "suite/covering.mjs");
+  const files = await source.listFiles(request.tree);
+  const outputs = await outputsOf(built);
+  // A solver's own new source files may go into any folder that the build leaves alone.
+  const folders = OUTPUT_FOLDERS.map((name) => posix.join(packageFolder(recipe), name, "/"))
+    .filter((folder) => !files.some((path) => path.startsWith(folder)))
+    .filter((folder) => folder.endsWith("coverage/") || outputs.some((path) => path.startsWith(folder)));
+  const others = outputs.filter((path) => !folders.some((folder) => path.startsWith(folder)));
+  return solverKit(built, request, {
+    // Scoring builds a tree that has no repository.
+    rebuild: { command: buildCommand(paths, `${directory}/rebuild.json`), env: { GIT_DIR: `${directory}/none` } },
+    test: { ...covering, command: [...covering.command, `${directory}/covering.json`] },
+    sampler: workloadParts.sampler(built),
+    programs: { node: { command: [nodePath(paths)], env: { ...rebuild.env, NODE_PATH: modulesPath(paths) } } },
+    path: programFolders(paths, treePath(paths), recipe),
+    artefacts: [...litter, ...[...folders, ...others].map((path) => `/${path.replace(/[[\]*?\\ ]/g, "\\$&")}`)],
+  });
+};
+
+async function outputsOf({ sandbox }: Built): Promise<string[]> {
+  const record = await sandbox.readFile(`${sandbox.paths.build}/built.json`);
+  return z.object({ outputs: z.array(z.string()) }).parse(JSON.parse(String(record))).outputs;
+}
