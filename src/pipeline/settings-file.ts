@@ -19,8 +19,9 @@ export interface SettingsOptions {
   overrides: string[];
 }
 
-interface Override {
-  flag: string;
+export interface Override {
+  /** Where the user wrote it. */
+  origin: string;
   path: string[];
   value: unknown;
 }
@@ -30,7 +31,7 @@ export async function loadSettings<T>(
   schema: z.ZodType<T>,
   options: SettingsOptions,
 ): Promise<{ settings: T; file: string }> {
-  const file = locate(options.pipeline ?? "default");
+  const file = locate(options.pipeline ?? "default", "pipeline", "pipelines");
   const shape = Shape.of(schema);
   const yaml = parseSettingsYaml(await readTextFile(file, { what: WHAT, maxBytes: MAX_PIPELINE_BYTES }), shape);
   // Later syntax errors mostly follow from the first.
@@ -40,32 +41,44 @@ export async function loadSettings<T>(
     throw new InputError(`The ${WHAT} ${file} must hold "key: value" lines, not ${quoted(fromFile)}.`);
 
   const overrides = options.overrides.map((text) => parseOverride(text, shape));
-  const input = overrides.reduce<unknown>((value, override) => withOverride(value, override, shape), fromFile);
+  function originOf(path: Path): string {
+    const line = yaml.lineOf(path);
+    return line === undefined ? file : `${file}, line ${line}`;
+  }
+  return { settings: withOverrides(schema, fromFile, overrides, originOf), file };
+}
+
+/** Applies the overrides in order, and checks the result. `originOf` places a mistake that none of them made. */
+export function withOverrides<T>(
+  schema: z.ZodType<T>,
+  settings: unknown,
+  overrides: Override[],
+  originOf: (path: Path) => string,
+): T {
+  const shape = Shape.of(schema);
+  const input = overrides.reduce((value, override) => withOverride(value, override, shape), settings);
   const parsed = schema.safeParse(input, { reportInput: true });
-  if (parsed.success) return { settings: parsed.data, file };
+  if (parsed.success) return parsed.data;
 
   const mistakes = parsed.error.issues.flatMap((issue) => explain(issue, shape));
   const lines = mistakes.map(({ path, message }) => {
-    const flag = overrides.findLast((override) => overlaps(override.path, path))?.flag;
-    const line = yaml.lineOf(path);
-    const origin = flag ?? (line === undefined ? file : `${file}, line ${line}`);
+    const origin = overrides.findLast((override) => overlaps(override.path, path))?.origin ?? originOf(path);
     return [origin, z.core.toDotPath(path), message].filter(Boolean).join(": ");
   });
   throw new InputError(`The settings are not valid:\n${indentedList(lines)}`);
 }
 
-function locate(pipeline: string): string {
-  const names = readdirSync(assetPath("pipelines"), { recursive: true, encoding: "utf8" })
-    .filter((name) => name.endsWith(".yaml"))
-    .map((name) => name.slice(0, -".yaml".length));
-  if (names.includes(pipeline)) return assetPath(`pipelines/${pipeline}.yaml`);
-  if (existsSync(pipeline)) return pipeline;
-  throw new InputError(
-    `The pipeline ${pipeline} does not exist. Name a YAML file, or one of: ${names.sort().join(", ")}.`,
-  );
+/** The bundled file of this name in `folder`, or else the user's own. */
+export function locate(name: string, what: string, folder: string): string {
+  const names = readdirSync(assetPath(folder))
+    .filter((file) => file.endsWith(".yaml"))
+    .map((file) => file.slice(0, -".yaml".length));
+  if (names.includes(name)) return assetPath(`${folder}/${name}.yaml`);
+  if (existsSync(name)) return name;
+  throw new InputError(`The ${what} ${name} does not exist. Name a YAML file, or one of: ${names.sort().join(", ")}.`);
 }
 
-function parseOverride(text: string, shape: Shape): Override {
+export function parseOverride(text: string, shape: Shape): Override {
   const flag = `--set ${text}`;
   const equals = text.indexOf("=");
   const path = text
@@ -76,7 +89,7 @@ function parseOverride(text: string, shape: Shape): Override {
   if (equals === -1 || path.includes("")) throw new InputError(`${flag}: write it as --set key.path=value.`);
   const { value, problems } = parseSettingsYaml(text.slice(equals + 1), shape.at(path));
   if (problems[0]) throw new InputError(`${flag}: the value is not valid YAML: ${problems[0].message}.`);
-  return { flag, path, value };
+  return { origin: flag, path, value };
 }
 
 /** A copy with one value replaced. Nothing is changed in place, since YAML aliases may share a section. */
@@ -87,7 +100,7 @@ function withOverride(container: unknown, override: Override, shape: Shape): unk
   if (Array.isArray(container) || (shape.accepts("array") && !shape.accepts("object"))) {
     const items: unknown[] = Array.isArray(container) ? container : [];
     if (/^\d+$/.test(key) && Number(key) < items.length) return items.with(Number(key), inner(items[Number(key)]));
-    throw new InputError(`${override.flag}: the list has no item ${quoted(key)}. Set the whole list, as in [a, b].`);
+    throw new InputError(`${override.origin}: the list has no item ${quoted(key)}. Set the whole list, as in [a, b].`);
   }
   const section = isObject(container) ? container : {};
   return { ...section, [key]: inner(Object.hasOwn(section, key) ? section[key] : undefined) };

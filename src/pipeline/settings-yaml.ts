@@ -28,6 +28,8 @@ class Spelled {
 
 export interface SettingsYaml {
   value: unknown;
+  /** The value before `settle`, for a file whose parts each have a shape of their own. */
+  spelled: unknown;
   problems: Problem[];
   /** The line of a key or, if it is not there, of the nearest section above it. */
   lineOf(path: readonly PropertyKey[]): number | undefined;
@@ -55,13 +57,16 @@ export function parseSettingsYaml(text: string, shape: Shape): SettingsYaml {
   });
 
   let value: unknown;
+  let spelled: unknown;
   try {
-    if (problems.length === 0) value = settle(document.toJS(), shape);
+    if (problems.length === 0) spelled = document.toJS();
+    value = settle(spelled, shape);
   } catch (error) {
     problems.push({ line: 1, message: `its aliases cannot be expanded (${messageOf(error)})` });
   }
   return {
     value,
+    spelled,
     problems,
     lineOf(path) {
       const offset = offsetOf(document, path);
@@ -79,7 +84,7 @@ function causeOf({ code, message }: YAMLError, line: string): string {
 }
 
 /** YAML reads `3.10` as 3.1 and a commit such as `1234e56` as a float. Where text is wanted, the spelling counts. */
-function settle(value: unknown, shape: Shape): unknown {
+export function settle(value: unknown, shape: Shape): unknown {
   if (value instanceof Spelled) {
     const ownType = typeof value.value === "number" ? shape.accepts("number", "integer") : shape.accepts("boolean");
     const lossless = String(value.value) === value.source.toLowerCase();

@@ -1,0 +1,92 @@
+import { join } from "node:path";
+import { InputError } from "../errors.js";
+import { designOf, sharedSettings } from "../pipeline/ablation/design.js";
+import type { AblationEvent } from "../pipeline/ablation/events.js";
+import { readAblationFile } from "../pipeline/ablation/file.js";
+import { checkAblationFolder, writeAblation } from "../pipeline/ablation/folder.js";
+import { runAblation } from "../pipeline/ablation/index.js";
+import { variantsCsv } from "../pipeline/ablation/tables.js";
+import { ablationPlots } from "../report/ablation-plots.js";
+import type { StageName } from "../stages/contract.js";
+import { ablationText } from "./ablate-tables.js";
+import { FINISHED, UNFINISHED } from "./exit-status.js";
+import { count } from "./figures.js";
+import type { SettingsFlags } from "./flags.js";
+import { interruptibly } from "./interrupt.js";
+import type { ModelFlags } from "./model-flags.js";
+import { brief, indent, print, printJson, say } from "./output.js";
+import type { Progress } from "./progress.js";
+import { readSettings } from "./read-settings.js";
+import { report as reportRun, withFlags } from "./run.js";
+
+const MAX_REPLICATES = 20;
+const OBSTACLES_SHOWN = 10;
+
+interface AblateFlags extends SettingsFlags, ModelFlags {
+  since?: string;
+  until?: string;
+  commit?: string[];
+  limit?: number;
+  replicates: number;
+  verify: boolean;
+  stopAfter?: StageName;
+  workloads?: string;
+  out?: string;
+  csv?: boolean;
+}
+
+export async function ablate(name: string, repos: string[], flags: AblateFlags): Promise<number> {
+  if (flags.commit && (flags.since !== undefined || flags.until !== undefined)) {
+    throw new InputError("--commit names the changes to try, so it cannot go with --since or --until.");
+  }
+  if (flags.replicates > MAX_REPLICATES) throw new InputError(`--replicates can be at most ${MAX_REPLICATES}.`);
+  const file = await readAblationFile(name);
+  const out = flags.out ?? join("ablations", file.name);
+  const shared = sharedSettings(file, await readSettings(flags), flags.set ?? []);
+  shared.sandbox.kind = flags.sandbox ?? shared.sandbox.kind;
+  const design = designOf(file, withFlags(shared, repos, flags));
+  await checkAblationFolder(out, design.name);
+
+  const { result, obstacles } = await interruptibly((signal, progress) =>
+    runAblation({
+      design,
+      commits: flags.commit ?? [],
+      stopAfter: flags.stopAfter ?? "curate",
+      workloadsDirectory: flags.workloads,
+      replicates: flags.replicates,
+      verify: flags.verify,
+      workspace: flags.workspace,
+      signal,
+      onEvent: (event) => report(event, progress),
+    }),
+  );
+  await writeAblation(out, result, ablationPlots(result));
+
+  if (flags.json) printJson(result);
+  else print(flags.csv ? variantsCsv(result).trimEnd() : ablationText(result));
+  say(`Wrote the JSON, CSV and plots to ${out}.`);
+  if (result.finished) return FINISHED;
+  const lines = obstacles.slice(0, OBSTACLES_SHOWN).map((text) => indent(brief(text, 500)));
+  say(["The ablation is unfinished. Repeat its command to resume.", ...lines].join("\n"));
+  return UNFINISHED;
+}
+
+function report(event: AblationEvent, progress: Progress): void {
+  switch (event.type) {
+    case "verifying":
+      progress.note(`Verifying ${count(event.tasks, "distinct task")}`);
+      progress.plan(event.tasks);
+      break;
+    case "measuring":
+      progress.working(`${event.id}: ${event.activity}`);
+      break;
+    case "verified": {
+      const { status, reason } = event.finding;
+      progress.finished(`${brief(event.id, 80)}: ${status}${reason ? `: ${reason}` : ""}`, event.seconds);
+      break;
+    }
+    default:
+      // The advice for a long run names --tasks, which an ablation lacks.
+      reportRun(event.type === "mined" ? { ...event, capped: true } : event, progress);
+  }
+}
