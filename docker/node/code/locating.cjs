@@ -119,4 +119,13 @@ function locate(code, file, tree, places) {
   );
 }
 
-module.exports = { coreOf, locate, nameInTree, outline };
+/** @param {string} folder @returns {string[]} */
+function scriptsUnder(folder) {
+  return fs.readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+    const file = path.join(folder, entry.name);
+    if (entry.isDirectory()) return entry.name === "node_modules" ? [] : scriptsUnder(file);
+    return entry.isFile() && /\.[cm]?js$/.test(entry.name) ? [file] : [];
+  });
+}
+
+module.exports = { coreOf, locate, mayBundle, nameInTree, outline, scriptsUnder };

@@ -1,16 +1,8 @@
 // Hooks a function in the tests' copy of the tree: in its source, and in whatever was built from that.
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import locating from "../code/locating.cjs";
 import rewriting from "../code/rewriting.cjs";
-
-/** @param {string} folder @returns {string[]} */
-function scriptsUnder(folder) {
-  return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
-    if (entry.isDirectory()) return entry.name === "node_modules" ? [] : scriptsUnder(join(folder, entry.name));
-    return entry.isFile() && /\.[cm]?js$/.test(entry.name) ? [join(folder, entry.name)] : [];
-  });
-}
 
 /** @param {string} file @param {string} text */
 function replace(file, text) {
@@ -28,7 +20,7 @@ export default function edit(tree) {
   const unchecked = /\.[cm]?tsx?$/.test(source) ? "// @ts-nocheck\n" : "";
   const text = rewriting.insert(readFileSync(source, "utf8"), insertions);
   replace(source, text.replace(/^(#!.*\n)?/, `$1${unchecked}`));
-  for (const file of scriptsUnder(tree).filter((other) => other !== source)) {
+  for (const file of locating.scriptsUnder(tree).filter((other) => other !== source)) {
     const code = readFileSync(file, "utf8");
     const located = locating.locate(code, file, tree, [place]);
     if (located.length > 0) replace(file, rewriting.rewrite(code, located, "wrap"));

@@ -2,6 +2,7 @@ import type { Ecosystem } from "../../contract.js";
 import type { Proposals } from "../../workload.js";
 import { editsExecutableCode, findChangedCode } from "../changes/index.js";
 import { functionsByLine } from "../changes/syntax.js";
+import { proposeRecorded } from "./recording/index.js";
 import { saboteur } from "./sabotage.js";
 import { samplerCommands } from "./sampler.js";
 import { apiOf, privateNamesIn } from "./script-names.js";
@@ -17,7 +18,7 @@ export const workloadParts = {
   editsExecutableCode,
   findChangedCode,
   proposeBenchmarks: () => none("JavaScript benchmark suites are not read"),
-  proposeRecorded: () => none("JavaScript tests are not recorded"),
+  proposeRecorded,
   proposeNeighbours: () => none(),
   apiOf,
   saboteur,

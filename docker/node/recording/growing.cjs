@@ -1,0 +1,82 @@
+// Makes one argument of a call larger: more items, more text, more keys or a higher count.
+const { isRecord, literal, tokensIn } = require("./literals.cjs");
+const { evaluate } = require("./scripts.cjs");
+const { outcomeOf } = require("./varying.cjs");
+
+const MAX_GROWN = 2;
+const MAX_SHAPES = 6;
+
+/** @typedef {{ path: (string | number)[], value: any }} Part */
+
+/** @param {any} value @param {Part["path"]} path @returns {Part[]} */
+function growableIn(value, path) {
+  const isList = Array.isArray(value);
+  if (typeof value === "string") return path.length === 1 && value.length >= 3 ? [{ path, value }] : [];
+  if (typeof value === "number")
+    return path.length === 1 && Number.isInteger(value) && value >= 2 ? [{ path, value }] : [];
+  if (!isList && !isRecord(value)) return [];
+  /** @type {[string | number, unknown][]} */
+  const entries = isList ? [...value.entries()] : Object.entries(value);
+  const inner = path.length < 3 ? entries.flatMap(([key, item]) => growableIn(item, [...path, key])) : [];
+  const isTable = entries.length >= 2 && new Set(entries.map(([, item]) => typeof item)).size === 1;
+  return [...((isList && value.length > 0) || isTable ? [{ path, value }] : []), ...inner];
+}
+
+/** Expressions of `size` that could stand for a value, the likeliest first. @param {any} value @returns {string[]} */
+function largerForms(value) {
+  if (typeof value === "number") return ["size + draw(size / 16 + 2)"];
+  const items = typeof value === "string" ? [value] : Object.values(value).slice(0, MAX_SHAPES);
+  const tokens = items.flatMap(tokensIn);
+  const choices = [
+    tokens.filter((token) => token.startsWith("#") || !/\d/.test(token)),
+    tokens.filter((token) => token.startsWith("#")),
+  ];
+  return choices
+    .filter((choice) => choice.length > 0)
+    .flatMap((choice) => {
+      const shapes = [...new Set(items.map((item) => `(${literal(item, new Set(choice))})`))];
+      const item = shapes.length === 1 ? shapes[0] : `[${shapes}][draw(${shapes.length})]`;
+      const list = (/** @type {string | undefined} */ each) =>
+        `Array.from({ length: size }, () => draw(SPREAD)).map((n) => ${each})`;
+      if (typeof value === "string")
+        return ["\n", " ", ""].map((between) => `${list(item)}.join(${JSON.stringify(between)})`);
+      if (!Array.isArray(value)) return [`Object.fromEntries(${list(`[word(n), ${item}]`)})`];
+      const isSorted =
+        value.length > 2 && value.every((each, at) => typeof each === "number" && !(each < value[at - 1]));
+      return [list(item) + (isSorted ? ".sort((a, b) => a - b)" : "")];
+    });
+}
+
+/** The type of a result, and the verdicts at its top. @param {import("./varying.cjs").Outcome} outcome */
+function verdictOf({ form, threw }) {
+  return threw ? form : `${form.charAt(0)} ${[...new Set(form.slice(0, 12).match(/true|false|null/g))].sort()}`;
+}
+
+/** Examples with one argument grown, on which the call ends as it did in the test, with a result that follows the seed.
+ * @param {(...values: any[]) => unknown} call @param {import("./templates.cjs").Template} template
+ */
+async function grow(call, { values }) {
+  const exact = values.map((value) => literal(value));
+  const original = await outcomeOf(call, evaluate(exact, {}));
+  const weight = (/** @type {Part} */ { value }) => (Array.isArray(value) ? 1e6 : 0) + literal(value).length;
+  const parts = values.flatMap((value, at) => growableIn(value, [at])).sort((a, b) => weight(b) - weight(a));
+  /** @type {string[][]} */
+  const examples = [];
+  for (const {
+    path: [place, ...path],
+    value,
+  } of parts.slice(0, MAX_GROWN)) {
+    for (const text of largerForms(value)) {
+      const example = exact.map((same, at) => (at === place ? literal(values[at], new Set(), { path, text }) : same));
+      const small = await outcomeOf(call, evaluate(example, { size: 6 }));
+      if (verdictOf(small) !== verdictOf(original)) continue;
+      const large = await outcomeOf(call, evaluate(example, { size: 12 }));
+      if (verdictOf(large) !== verdictOf(original) || large.text === small.text) continue;
+      examples.push(example);
+      break;
+    }
+  }
+  return { examples, threw: original.threw };
+}
+
+module.exports = { grow };

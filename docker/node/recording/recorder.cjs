@@ -1,0 +1,218 @@
+// Notes what a test does with the library. src/ecosystems/node/workloads/recording/instrument.ts adds the calls to it.
+const { copyOf, isData, isRecord, partsOf } = require("./literals.cjs");
+
+const MAX_STEPS = 40_000;
+
+/**
+ * @typedef {{ source: (string | number)[] | null, free: (() => unknown)[] }} Written A test's function. A number in
+ *   its source stands for a variable from outside it.
+ * @typedef {{ data: unknown } | { step: Step } | import("./library.cjs").Export | { items: Term[] }
+ *   | { fields: [string, Term][] } | { written: Written } | { text: string } | { needs: string }} Term
+ * @typedef {object} Step
+ * @property {number} id
+ * @property {"call" | "new" | "get" | "set"} kind
+ * @property {Term} target
+ * @property {string | null} key
+ * @property {Term[]} args
+ * @property {string} test
+ * @property {Step[]} changes Later steps that may have changed its result.
+ * @property {boolean} reaches It ran changed code.
+ * @property {boolean} [threw]
+ * @property {boolean} [awaits]
+ * @property {boolean} [mutates]
+ * @property {boolean} [isBody] It stands for a whole test.
+ * @property {"data" | "legible" | "opaque"} [gives]
+ */
+
+class Recorder {
+  /** @type {Step[]} */
+  steps = [];
+  test = "";
+  /** Over zero inside the library. What its callbacks do is part of their source. */
+  depth = 0;
+  /** @type {WeakMap<object, Step>} */
+  #results = new WeakMap();
+  /** @type {WeakMap<object, Written>} */
+  functions = new WeakMap();
+  /** @type {WeakSet<object>} */
+  stubs = new WeakSet();
+  #globals = new Map(
+    Object.entries(Object.getOwnPropertyDescriptors(globalThis))
+      .filter(([name, { value }]) => Object(value) === value && !["process", "global", "globalThis"].includes(name))
+      .map(([name, { value }]) => [value, name]),
+  );
+
+  /** @param {import("./library.cjs").Library} library @param {() => number} hits */
+  constructor(library, hits) {
+    this.library = library;
+    this.hits = hits;
+  }
+
+  /** @param {object} fn @param {Written["source"]} source @param {Written["free"]} free */
+  written(fn, source, free) {
+    this.functions.set(fn, { source, free });
+    return fn;
+  }
+
+  /** `import * as` and a default import, of a CommonJS module too. @param {any} exports */
+  namespace(exports) {
+    if (exports?.__esModule || exports?.[Symbol.toStringTag] === "Module") return exports;
+    const namespace = Object.create(Object(exports), { default: { value: exports } });
+    const name = this.library.names.get(exports);
+    if (name) this.library.names.set(namespace, name);
+    return namespace;
+  }
+
+  /** Stands for `f` in `f(…)` and `new f(…)`. @param {any} fn */
+  callee(fn) {
+    if (typeof fn !== "function" || !this.#isTracked(fn)) return fn;
+    return new Proxy(fn, {
+      apply: (_, self, args) => this.#perform("call", fn, null, args, () => Reflect.apply(fn, self, args)),
+      construct: (_, args) => this.#perform("new", fn, null, args, () => Reflect.construct(fn, args)),
+    });
+  }
+
+  /** Stands for `a` in `a.b(…)`. @param {any} value */
+  receiver(value) {
+    if (!this.#isTracked(value)) return value;
+    /** @param {unknown} _ @param {string | symbol} key */
+    const get = (_, key) => {
+      const method = value[key];
+      if (typeof method !== "function") return method;
+      if (typeof key === "symbol" || (["then", "catch", "finally"].includes(key) && value instanceof Promise))
+        return method.bind(value);
+      return (/** @type {unknown[]} */ ...args) =>
+        this.#perform("call", value, key, args, () => method.apply(value, args));
+    };
+    return new Proxy({}, { get });
+  }
+
+  /** Stands for `a` in any other `a.b`. @param {any} value */
+  object(value) {
+    if (!this.#isTracked(value)) return value;
+    return new Proxy(
+      {},
+      {
+        get: (_, key) => (typeof key === "symbol" ? value[key] : this.#read(value, key)),
+        set: (_, key, item) => this.#perform("set", value, String(key), [item], () => Reflect.set(value, key, item)),
+        deleteProperty: (_, key) => Reflect.deleteProperty(value, key),
+      },
+    );
+  }
+
+  /** Notes a whole test that reached changed code. @param {object} fn */
+  addBody(fn) {
+    this.#add("call", fn, null, [{ text: "unchecked" }], { reaches: true, isBody: true, awaits: true });
+  }
+
+  /** @param {any} value @param {number} depth @returns {Term} */
+  termOf(value, depth = 0) {
+    if (Object(value) !== value) return typeof value === "symbol" ? { needs: "a symbol" } : { data: value };
+    if (this.stubs.has(value)) return { text: "unchecked" };
+    const [name, step, written] = [this.library.names.get(value), this.#results.get(value), this.functions.get(value)];
+    if (this.#globals.has(value)) return { text: String(this.#globals.get(value)) };
+    if (name) return name;
+    if (step) return { step };
+    if (written) return { written };
+    if (isData(value)) return { data: copyOf(value) };
+    if (depth > 6 || !partsOf(value)) return { needs: "an object that cannot be written out" };
+    if (Array.isArray(value)) return { items: Array.from(value, (item) => this.termOf(item, depth + 1)) };
+    if (!isRecord(value)) return { needs: "an object that cannot be written out" };
+    return { fields: Object.entries(value).map(([key, item]) => [key, this.termOf(item, depth + 1)]) };
+  }
+
+  /** @param {any} value */
+  #isTracked(value) {
+    return (
+      this.depth === 0 && this.steps.length < MAX_STEPS && (this.library.names.has(value) || this.#results.has(value))
+    );
+  }
+
+  /** @param {any} value @param {string} key */
+  #read(value, key) {
+    const name = this.library.names.get(value);
+    if (!name) return this.#perform("get", value, key, [], () => value[key]);
+    const member = value[key];
+    if (Object(member) === member && !this.library.names.has(member)) {
+      this.library.names.set(member, { ...name, keys: [...name.keys, key] });
+    }
+    return member;
+  }
+
+  /** @param {Step["kind"]} kind @param {object} target @param {string | null} key @param {Term[]} args @param {Partial<Step>} facts */
+  #add(kind, target, key, args, facts = {}) {
+    /** @type {Step} */
+    const step = {
+      id: this.steps.length,
+      kind,
+      target: this.termOf(target),
+      key,
+      args,
+      test: this.test,
+      changes: [],
+      reaches: false,
+      ...facts,
+    };
+    this.steps.push(step);
+    return step;
+  }
+
+  /** @param {Step["kind"]} kind @param {object} target @param {string | null} key @param {unknown[]} args @param {() => any} act */
+  #perform(kind, target, key, args, act) {
+    const given = args.slice(0, args.findLastIndex((arg) => arg !== undefined) + 1 || Math.min(1, args.length));
+    const step = this.#add(
+      kind,
+      target,
+      key,
+      given.map((arg) => this.termOf(arg)),
+    );
+    const before = this.hits();
+    /** @param {any} result */
+    const finish = (result) => {
+      step.gives = isData(result) && result !== undefined ? "data" : isLegible(result) ? "legible" : "opaque";
+      const isOwn = Object(result) === result && !args.includes(result) && !this.functions.has(result);
+      if (isOwn && !this.#results.has(result) && !this.#globals.has(result)) this.#results.set(result, step);
+    };
+    this.depth++;
+    try {
+      const result = act();
+      if (kind === "set" || (kind === "call" && key !== null && (result === undefined || result === target))) {
+        const maker = this.#results.get(target);
+        maker?.changes.push(step);
+        step.mutates = maker !== undefined;
+      }
+      if (result instanceof Promise) {
+        step.awaits = true;
+        result
+          .then(finish, () => Object.assign(step, { threw: true }))
+          .then(() => {
+            step.reaches ||= this.hits() > before;
+          });
+      } else if (kind !== "set") finish(result);
+      return result;
+    } catch (error) {
+      step.threw = true;
+      throw error;
+    } finally {
+      this.depth--;
+      step.reaches = this.hits() > before;
+    }
+  }
+}
+
+/** Whether a snapshot of it says what it is, and not how it is laid out. @param {any} value @param {number} depth @returns {boolean} */
+function isLegible(value, depth = 0) {
+  if (typeof value !== "object" || value === null) return depth > 0 && typeof value !== "function";
+  if (Array.isArray(value) || isRecord(value)) {
+    return (
+      depth > 3 ||
+      Object.values(value)
+        .slice(0, 20)
+        .every((item) => isLegible(item, depth + 1))
+    );
+  }
+  const describesItself = typeof value.toJSON === "function" || value.toString !== Object.prototype.toString;
+  return describesItself || Symbol.iterator in value || Symbol.asyncIterator in value;
+}
+
+module.exports = { Recorder };

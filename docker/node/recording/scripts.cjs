@@ -1,0 +1,119 @@
+// Puts templates and their inputs together as workload scripts, all but the sizes, which perfmine adds.
+const { aliasOf } = require("./templates.cjs");
+
+/**
+ * @typedef {import("./templates.cjs").Template} Template
+ * @typedef {{ imports: string, body: string }} Script
+ * @typedef {object} Family A template with its examples, each as the source of its parameters' values.
+ * @property {Template} template
+ * @property {string[][]} examples
+ * @property {boolean} throws
+ */
+
+/** Each is added if the script uses its name. */
+const HELPERS = {
+  "draw(": "const draw = (below) => Math.floor(Math.random() * below);",
+  "word(n)": 'const word = (n) => String(n).replace(/\\d/g, (digit) => "aeiklmnrst"[digit]);',
+  unchecked: `const unchecked = new Proxy(() => {}, {
+    get: (_, key) => (key === "then" ? undefined : unchecked),
+    apply(_, __, [first]) { try { if (typeof first === "function") first(); } catch {} return unchecked; },
+  });`,
+};
+
+/** @param {string} code */
+function helpersFor(code) {
+  return Object.entries(HELPERS)
+    .flatMap(([use, helper]) => (code.includes(use) ? [helper] : []))
+    .join("\n");
+}
+
+/** Gives steps and parameters their names. @param {string} text @param {string[]} parameters @param {string} prefix */
+function named(text, parameters, prefix) {
+  const filled = text.split("\0").map((part, at) => (at % 2 === 1 ? parameters[Number(part)] : part));
+  return filled.join("").replaceAll("\x01", prefix);
+}
+
+/** A value that is the same in every example is written into the call. @param {Family} family @param {string} prefix */
+function functionOf({ template, examples, throws }, prefix) {
+  const [first = []] = examples;
+  const isInput = first.map(
+    (text, at) => /\b(?:n|size)\b/.test(text) || examples.some((example) => example[at] !== text),
+  );
+  const inputs = isInput.filter(Boolean).map((_, at, all) => (all.length === 1 ? "input" : `input${at + 1}`));
+  const parameters = first.map((text, at) =>
+    isInput[at] ? String(inputs[isInput.slice(0, at).filter(Boolean).length]) : text,
+  );
+  const body = named(template.call, parameters, prefix);
+  return {
+    once: named(template.once.join("\n"), [], prefix),
+    inputs: inputs.join(", "),
+    body: throws ? `try { ${body} } catch (error) { return String(error?.message); }` : body,
+    examples: examples.map((example) => example.filter((_, at) => isInput[at])),
+  };
+}
+
+/** @param {Family[]} families @param {string} body @returns {Script} */
+function scriptOf(families, body) {
+  const modules = new Set(families.flatMap(({ template }) => [...template.modules]));
+  const imports = [...modules].map(
+    (module) =>
+      `import ${module.isCommonJs ? "" : "* as "}${aliasOf(module)} from ${JSON.stringify(module.specifier)};`,
+  );
+  return { imports: imports.join("\n"), body: `${helpersFor(body)}\n${body}` };
+}
+
+/** Many calls, each on an example with numbers and words of its own. @param {Family[]} families */
+function loopScript(families) {
+  const isMixed = families.length > 1;
+  const parts = families.map((family, at) => functionOf(family, isMixed ? `made${"ABCDEFGH"[at]}` : "made"));
+  const shapes = parts.flatMap(({ examples }, at) =>
+    examples.map((example) => `(n) => [${[...(isMixed ? [at] : []), ...example]}],`),
+  );
+  const async = families.some(({ template }) => template.awaits) ? "async " : "";
+  const functions = parts.map(({ inputs, body }) => `${async}([${isMixed ? ", " : ""}${inputs}]) => { ${body} }`);
+  const call = isMixed ? "calls[inputs[0]](inputs)" : "call(inputs)";
+  const loop = async
+    ? `const results = []; for (const inputs of cases) results.push(await ${call}); return results;`
+    : `return cases.map((inputs) => ${call});`;
+  return scriptOf(
+    families,
+    `const SHAPES = [\n${[...new Set(shapes)].join("\n")}\n];
+    export function setup(seed, { size }) { return Array.from({ length: size }, () => SHAPES[draw(SHAPES.length)](draw(SPREAD))); }
+    export ${async}function run(cases) {
+      ${parts.map(({ once }) => once).join("\n")}
+      ${isMixed ? `const calls = [\n${functions.join(",\n")}\n];` : `const call = ${functions[0]};`}
+      ${loop}
+    }`,
+  );
+}
+
+/** One call, on the family's only example. @param {Family} family */
+function callScript(family) {
+  const { once, inputs, body, examples } = functionOf(family, "made");
+  return scriptOf(
+    [family],
+    `export function setup(seed${inputs ? ", { size }" : ""}) { return [${examples[0]}]; }
+    export ${family.template.awaits ? "async " : ""}function run([${inputs}]) { ${once} ${body} }`,
+  );
+}
+
+/** The template as a function in this process, of values that are given as source. @param {Template} template */
+async function compile(template) {
+  const modules = [...template.modules];
+  const parameters = template.values.map((_, at) => `input${at}`);
+  const code = `${named(template.once.join("\n"), [], "made")}
+    return ${template.awaits ? "async " : ""}(${parameters}) => { ${named(template.call, parameters, "made")} };`;
+  const make = new Function(
+    ...modules.map(aliasOf),
+    `"use strict"; ${helpersFor(code)} return (async () => { ${code} })();`,
+  );
+  return /** @type {(...values: unknown[]) => unknown} */ (await make(...modules.map(({ exports }) => exports)));
+}
+
+/** @param {string[]} example @param {{ n?: number, size?: number }} variables @returns {unknown[]} */
+function evaluate(example, { n, size }) {
+  const code = `[${example}]`;
+  return new Function("n", "size", "SPREAD", `${helpersFor(code)} return ${code};`)(n, size, 1e7);
+}
+
+module.exports = { callScript, compile, evaluate, loopScript };

@@ -1,0 +1,76 @@
+import { z } from "zod";
+import { apiSchema, type Proposal } from "../../../workload.js";
+import { transpile } from "../../changes/transpile.js";
+
+export const draftSchema = z.object({
+  imports: z.string(),
+  /** All of the script but its imports and its sizes. */
+  body: z.string(),
+  api: apiSchema.nullable().catch(null),
+  growth: z.enum(["exact", "body", "many", "rebuilt", "larger"]),
+  test: z.string(),
+});
+export type Draft = z.infer<typeof draftSchema>;
+
+const TITLES = {
+  exact: "as a test calls it",
+  body: "",
+  many: "on many inputs",
+  rebuilt: "on many new objects",
+  larger: "on a large input",
+};
+/** Values are drawn from this many times the largest size, so that few recur within a call or its warm-up. */
+const SPREAD_PER_ITEM = 50;
+const MAX_SPREAD = 10_000_000;
+
+export function isGrown({ growth }: Draft): boolean {
+  return growth !== "exact" && growth !== "body";
+}
+
+export function scriptOf(draft: Draft, sizes: number[]): string {
+  if (!isGrown(draft)) return `${draft.imports}\n\n${draft.body}`;
+  const spread = Math.min(MAX_SPREAD, 10 ** Math.ceil(Math.log10(SPREAD_PER_ITEM * Math.max(1_000, ...sizes))));
+  const head = [
+    `export const PARAMS = { size: [${sizes.join(", ")}] };`,
+    "",
+    "// Math.random starts from the seed.",
+    ...(draft.body.includes("SPREAD") ? [`const SPREAD = ${spread};`] : []),
+  ];
+  return `${draft.imports}\n\n${head.join("\n")}\n${draft.body}`;
+}
+
+/** The same draft, laid out for a reader. */
+export async function tidied(draft: Draft): Promise<Draft> {
+  const body = (await transpile("workload.js", draft.body)) ?? draft.body;
+  return { ...draft, body: body.replace(/^(?=export |const SHAPES)/gm, "\n").trimStart() };
+}
+
+export function titleOf({ api, growth, test }: Draft): string {
+  if (growth === "body" || !api) return `the test ${test.split("::").at(-1) || test}`;
+  return `${[api.class, api.function].filter(Boolean).join(".")} ${TITLES[growth]}`;
+}
+
+export function proposalOf(draft: Draft, sizes: number[] = []): Proposal {
+  const { api, growth, test } = draft;
+  const workload = {
+    name: titleOf(draft),
+    source: "recorded" as const,
+    code: scriptOf(draft, sizes),
+    files: {},
+    fixed_input: growth === "body",
+    ...(api && growth !== "body" && { api }),
+  };
+  const size = sizes.at(-1);
+  if (size === undefined) return { workload, origin: test };
+  const times = (factor: number): number => roundSize(size * factor);
+  return {
+    workload,
+    origin: test,
+    resized: (factor) => proposalOf(draft, [times(factor)]),
+    swept: (shares) => proposalOf(draft, [...new Set([...shares.map(times), size])]),
+  };
+}
+
+export function roundSize(size: number): number {
+  return Math.max(2, Math.round(Number(size.toPrecision(2))));
+}

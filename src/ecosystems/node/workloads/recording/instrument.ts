@@ -1,0 +1,96 @@
+import { childrenOf, insert, type Node, nodesIn } from "../../changes/syntax.js";
+
+/** A longer function is not written into a workload. */
+const MAX_SOURCE_CHARACTERS = 3_000;
+const NOT_VARIABLES = new Set(["undefined", "arguments", "NaN", "Infinity"]);
+
+/** Makes a test's calls, property reads and functions pass through docker/node/recording/recorder.cjs. */
+export function instrument(code: string, program: Node): string {
+  const insertions: { at: number; text: string }[] = [];
+
+  function visit(node: Node, parent: Node): void {
+    const [before, after] = wrapperOf(node, parent, code) ?? ["", ""];
+    const isWritten =
+      isFunction(node) && !(parent.value === node && (parent.method || parent.kind !== "init") && parent.kind);
+    const isExpression = isWritten && node.type !== "FunctionDeclaration";
+    insertions.push({ at: node.start, text: before + (isExpression ? "$recorder.written(" : "") });
+    for (const child of childrenOf(node).sort((a, b) => a.start - b.start)) {
+      // The key of `{ a }` is its value too.
+      if (!(node.shorthand && child === node.key)) visit(child, node);
+    }
+    if (isExpression) insertions.push({ at: node.end, text: `, ${describe(node, code)})` });
+    else if (isWritten && node.id) {
+      insertions.push({ at: node.end, text: `;$recorder.written(${node.id.name}, ${describe(node, code)});` });
+    }
+    insertions.push({ at: node.end, text: after });
+  }
+  visit(program, program);
+  return insert(code, insertions);
+}
+
+function isFunction({ type }: Node): boolean {
+  return type === "ArrowFunctionExpression" || type === "FunctionExpression" || type === "FunctionDeclaration";
+}
+
+/** Members that are called, which the recorder treats with their object as one step. */
+const called = new WeakSet<Node>();
+
+function wrapperOf(node: Node, parent: Node, code: string): [string, string] | null {
+  if (parent.callee === node && parent.type === "CallExpression" && node.type === "MemberExpression") {
+    called.add(node);
+    return null;
+  }
+  if (node.type === "Super" || isInOptionalChain(node)) return null;
+  if (parent.type === "MemberExpression" && parent.object === node && parent.property.type !== "PrivateIdentifier") {
+    return [`$recorder.${called.has(parent) ? "receiver" : "object"}((`, "))"];
+  }
+  if (parent.callee === node && !/^(?:require|eval|import)$/.test(code.slice(node.start, node.end))) {
+    return ["($recorder.callee((", ")))"];
+  }
+  return parent.init === node && parent.id?.type === "ObjectPattern" && !parent.id.properties.some(isRest)
+    ? ["$recorder.object((", "))"]
+    : null;
+}
+
+function isRest({ type }: Node): boolean {
+  return type === "RestElement";
+}
+
+/** Brackets around a part of `a?.b.c` would end the short cut. */
+function isInOptionalChain(node: Node | undefined): boolean {
+  return node !== undefined && (node.optional === true || isInOptionalChain(node.object ?? node.callee));
+}
+
+/** A function's source with numbers for the variables from outside it, and functions that read those variables. */
+function describe(fn: Node, code: string): string {
+  if (fn.end - fn.start > MAX_SOURCE_CHARACTERS) return "null, []";
+  const nodes = [...nodesIn(fn)];
+  const namesIn = (roots: (Node | undefined)[]): string[] =>
+    roots.flatMap((root) => (root ? [...nodesIn(root)] : [])).map(({ name }) => name);
+  const own = new Set(namesIn(nodes.flatMap((node) => [node.id, node.param, ...(node.params ?? [])])));
+  const labels = new Set(
+    nodes.flatMap((node) =>
+      node.computed ? [] : [node.property, node.label, node.meta, node.key !== node.value && node.key],
+    ),
+  );
+  const free = [...new Set(nodes)]
+    .filter(
+      (node) => node.type === "Identifier" && !labels.has(node) && !own.has(node.name) && !NOT_VARIABLES.has(node.name),
+    )
+    .sort((a, b) => a.start - b.start);
+  const assigned = nodes.map((node) =>
+    /^(?:Assignment|Update)Expression$/.test(node.type) ? (node.left ?? node.argument) : null,
+  );
+  if (free.some((node) => assigned.includes(node) || node.name === "require")) return "null, []";
+
+  const names = [...new Set(free.map(({ name }) => name))];
+  const shorthands = new Set(nodes.filter(({ shorthand }) => shorthand).map(({ start }) => start));
+  const source: (string | number)[] = [];
+  let done = fn.start;
+  for (const { start, end, name } of free) {
+    source.push(code.slice(done, start) + (shorthands.has(start) ? `${name}: ` : ""), names.indexOf(name));
+    done = end;
+  }
+  source.push(code.slice(done, fn.end));
+  return `${JSON.stringify(source)}, [${names.map((name) => `() => ${name}`)}]`;
+}

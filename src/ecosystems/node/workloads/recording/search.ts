@@ -1,0 +1,89 @@
+import type { ProposalRequest } from "../../../contract.js";
+import { type Draft, roundSize } from "./drafts.js";
+import { followsSeed, mayAgree, runTrials, type Timed } from "./trials.js";
+
+const SCREENING = { aim: 4, seeds: [1, 2, 3, 4] };
+const FINAL = { aim: 0, seeds: [1, 2, 3, 4, 5] };
+const MAX_FINALISTS = 8;
+/** Milliseconds: the faster side should take the first, unless the slower would then take more than the second. */
+const WANTED = { faster: 14, slower: 300 };
+const MAX_SIZE = 300_000;
+/** Each further draft of one API keeps this much of its rank, so that a task's workloads differ. */
+const REPEAT_WEIGHT = 0.7;
+
+export interface Ranked {
+  draft: Draft;
+  size: number;
+  gain: number;
+  agrees: boolean;
+}
+
+type Sides = Pick<ProposalRequest, "base" | "expert">;
+
+/** Screens all drafts at a few milliseconds, and tries the best again at their full size, each in a new process. */
+export async function searchDrafts(
+  drafts: Draft[],
+  sides: Sides,
+  seconds: number,
+): Promise<{ ranked: Ranked[]; notes: string[] }> {
+  const unsized = drafts.map((draft) => ({ draft, size: null }));
+  const onBase = await runTrials(sides.base, unsized, { ...SCREENING, seconds: 0.4 * seconds });
+  const rejected = new Map<string, number>();
+  const usable = onBase.flatMap((trial, at) => {
+    const flaw = "error" in trial ? "failed on the base" : flawOf(trial);
+    if (flaw) rejected.set(flaw, (rejected.get(flaw) ?? 0) + 1);
+    return flaw || "error" in trial ? [] : [{ draft: drafts[at] as Draft, size: trial.size, base: trial }];
+  });
+  // The expert warms up as the base did while its size was sought.
+  const onExpert = await runTrials(sides.expert, usable, { ...SCREENING, seeds: [...SCREENING.seeds, 5], seconds });
+  const screened = usable.flatMap(({ draft, base }, at) => {
+    const expert = onExpert[at];
+    return expert && !("error" in expert) ? [compare(draft, base, expert)] : [];
+  });
+
+  const ranked: Ranked[] = [];
+  for (const finalist of inOrder(screened).slice(0, MAX_FINALISTS)) {
+    const plan = { ...FINAL, seconds };
+    const [[base], [expert]] = [
+      await runTrials(sides.base, [finalist], plan),
+      await runTrials(sides.expert, [finalist], plan),
+    ];
+    if (base && expert && !("error" in base) && !("error" in expert))
+      ranked.push(compare(finalist.draft, base, expert));
+  }
+  const notes = [`tried ${onBase.length} of ${drafts.length} ways to grow the calls`];
+  return { ranked: inOrder(ranked), notes: [...notes, ...[...rejected].map(([flaw, count]) => `${count} ${flaw}`)] };
+}
+
+function flawOf(trial: Timed): string | null {
+  if (!followsSeed(trial)) return "gave one result for two seeds";
+  return trial.setup > 8 * trial.milliseconds ? "took far longer to make than to run" : null;
+}
+
+function compare(draft: Draft, base: Timed, expert: Timed): Ranked {
+  const [faster, slower] = [base.milliseconds, expert.milliseconds].sort((a, b) => a - b) as [number, number];
+  const factor = Math.min(WANTED.faster / faster, WANTED.slower / slower);
+  // The cost of one large input may rise with the square of its size.
+  const size = base.size * (draft.growth === "larger" && factor > 1 ? factor ** 0.7 : factor);
+  return {
+    draft,
+    size: roundSize(Math.min(MAX_SIZE, size)),
+    gain: base.milliseconds / Math.max(expert.milliseconds, 0.001),
+    agrees: mayAgree(base, expert),
+  };
+}
+
+/** Those whose outputs differ come last. They are still proposed, so that the evidence has the disagreement. */
+function inOrder(found: Ranked[]): Ranked[] {
+  const seen = new Map<string, number>();
+  return found
+    .toSorted((a, b) => b.gain - a.gain)
+    .map((each) => {
+      const kind = JSON.stringify([each.draft.api, each.draft.growth, each.agrees]);
+      const repeats = seen.get(kind) ?? 0;
+      seen.set(kind, repeats + 1);
+      return { each, rank: Math.log(each.gain) * (each.gain > 1 ? REPEAT_WEIGHT ** repeats : 1) };
+    })
+    .sort((a, b) => Number(b.each.agrees) - Number(a.each.agrees) || b.rank - a.rank)
+    .map(({ each }) => each);
+}

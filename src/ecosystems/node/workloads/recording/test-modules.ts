@@ -1,0 +1,73 @@
+import { posix } from "node:path";
+import type { ChangeTrees } from "../../../contract.js";
+import { isScript, type Node, nodesIn, parseScript } from "../../changes/syntax.js";
+import { transpile } from "../../changes/transpile.js";
+import { roleOf } from "../../roles.js";
+import { instrument } from "./instrument.js";
+
+const MAX_MODULES = 300;
+const MAX_CHARACTERS = 500_000;
+const ENDINGS = ["ts", "tsx", "js", "mjs", "cjs", "mts", "cts", "jsx", "json"];
+
+/** Another of the tests' files, a file of the library, or null for a package. */
+type Target = { test: string } | { source: string } | null;
+
+export interface TestModule {
+  code: string;
+  imports: Record<string, Target>;
+}
+
+/** The test files and the helpers that they import, as CommonJS that reports to the recorder. */
+export async function compileTests(
+  { source, base }: ChangeTrees,
+  files: string[],
+): Promise<Record<string, TestModule>> {
+  const tracked = new Set(await source.listFiles(base));
+  const modules: Record<string, TestModule> = {};
+  const wanted = new Set(files);
+  for (const path of wanted) {
+    const text = (await source.readFile(base, path))?.toString() ?? "";
+    const module = text.length <= MAX_CHARACTERS ? await compile(path, text, tracked) : null;
+    if (!module) continue;
+    modules[path] = module;
+    for (const target of Object.values(module.imports)) {
+      if (target && "test" in target && wanted.size < MAX_MODULES) wanted.add(target.test);
+    }
+  }
+  return modules;
+}
+
+async function compile(path: string, text: string, tracked: Set<string>): Promise<TestModule | null> {
+  if (path.endsWith(".json")) return { code: `module.exports = ${text}`, imports: {} };
+  const plain = await transpile(path, text.replace(/^#!.*/, ""), { target: "es2022" });
+  const program = plain === null ? null : parseScript("test.js", plain);
+  if (plain === null || !program) return null;
+  const code = await transpile("test.js", instrument(plain, program), {
+    format: "cjs",
+    define: { "import.meta": "$meta" },
+    supported: { "dynamic-import": false },
+  });
+  if (code === null) return null;
+  const specifiers = [...nodesIn(program)].map(specifierOf).filter((each) => typeof each === "string");
+  return {
+    // esbuild's helper would copy a module's exports to an object that the recorder does not know.
+    code: code.replaceAll("__toESM(require(", "$recorder.namespace(require("),
+    imports: Object.fromEntries(specifiers.map((specifier) => [specifier, resolve(specifier, path, tracked)])),
+  };
+}
+
+function specifierOf({ source, callee, arguments: args }: Node): unknown {
+  return source?.value ?? (callee?.name === "require" || callee?.type === "Import" ? args[0]?.value : undefined);
+}
+
+function resolve(specifier: string, from: string, tracked: Set<string>): Target {
+  if (!specifier.startsWith(".")) return null;
+  const path = posix.join(posix.dirname(from), specifier).replace(/\/$/, "");
+  const stems = [path, path.replace(/\.[cm]?jsx?$/, ""), posix.join(path, "index")];
+  const file = [path, ...stems.flatMap((stem) => ENDINGS.map((ending) => `${stem}.${ending}`))].find((each) =>
+    tracked.has(each),
+  );
+  // What is not tracked was built, or is a package's folder.
+  if (!file) return { source: path };
+  return isScript(file) && roleOf(file) === "source" ? { source: file } : { test: file };
+}
