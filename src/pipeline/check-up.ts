@@ -9,6 +9,8 @@ import { createEngine } from "../sandbox/index.js";
 import { Workspace } from "../store/workspace.js";
 import type { Settings } from "./settings.js";
 
+const SUPERVISOR_PROGRAM = "python3";
+
 export interface Check {
   name: string;
   /** A warning leaves some way to run. */
@@ -29,7 +31,10 @@ export async function checkUp(sandbox: Settings["sandbox"], workspace: string): 
       ? []
       : [
           attempt("local sandbox", () => describeEngine("local", sandbox, workspace), needsLocal),
-          ...ecosystems.map(({ name, hostProgram }) => attempt(name, () => versionOf(hostProgram), needsLocal)),
+          // Any other toolchain is needed only for repositories in its language.
+          ...ecosystems.map(({ name, hostProgram }) =>
+            attempt(name, () => versionOf(hostProgram), needsLocal && hostProgram === SUPERVISOR_PROGRAM),
+          ),
         ];
   return Promise.all([
     { name: "node", status: "ok", detail: process.version } as const,
@@ -50,9 +55,11 @@ async function attempt(name: string, look: () => Promise<string>, required: bool
 }
 
 async function versionOf(program: string): Promise<string> {
-  const { failed, stdout } = await execa(program, ["--version"], { reject: false, timeout: 30_000 });
-  if (failed) throw new Error(`${program} was not found. Install it, and put it on the PATH.`);
-  return stdout.trim();
+  for (const word of ["--version", "version"]) {
+    const { failed, stdout } = await execa(program, [word], { reject: false, timeout: 30_000 });
+    if (!failed) return stdout.trim().split("\n")[0] ?? "";
+  }
+  throw new Error(`${program} was not found. Install it, and put it on the PATH.`);
 }
 
 async function describeEngine(kind: EngineKind, settings: Settings["sandbox"], workspace: string): Promise<string> {
