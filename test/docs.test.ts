@@ -3,13 +3,13 @@ import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { assetPath } from "../src/assets.js";
+import { createProgram } from "../src/cli/program.js";
 import { allReasons } from "../src/pipeline/reasons.js";
 import { settingsSchema } from "../src/pipeline/settings.js";
 
-const pages = ["README.md", ...readdirSync(assetPath("docs")).map((name) => `docs/${name}`)].map((name) => ({
-  path: assetPath(name),
-  text: readFileSync(assetPath(name), "utf8"),
-}));
+const pages = ["README.md", "CONTRIBUTING.md", ...readdirSync(assetPath("docs")).map((name) => `docs/${name}`)]
+  .filter((name) => name.endsWith(".md"))
+  .map((name) => ({ path: assetPath(name), text: readFileSync(assetPath(name), "utf8") }));
 const manual = pages.map(({ text }) => text).join("\n");
 const defaults = settingsSchema.parse({});
 
@@ -23,6 +23,15 @@ describe("the manual", () => {
   it("names every setting and every reason", () => {
     const isNamed = (key) => new RegExp(`\`(\\w+\\.)*${key.split(".").at(-1)}\``).test(manual);
     expect([...keysOf(defaults), ...Object.keys(allReasons)].filter((key) => !isNamed(key))).toEqual([]);
+  });
+
+  it("names every command and every flag", () => {
+    const names = createProgram().commands.flatMap((command) => [
+      command.name(),
+      ...command.options.map(({ long }) => long),
+    ]);
+    const isNamed = (name) => new RegExp(`(\`|perfmine | (?=--))${name}(?![\\w-])`).test(manual);
+    expect([...new Set(names)].filter((name) => !isNamed(name))).toEqual([]);
   });
 
   it("links only to files that exist", () => {

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { assetPath } from "../../src/assets.js";
@@ -14,6 +15,7 @@ import { withSandbox } from "../../src/sandbox/contract.js";
 import { searchRecipes } from "../../src/stages/environment/search.js";
 import { findEcosystem } from "../../src/stages/mine/ecosystem.js";
 import { treesOf } from "../../src/stages/sides.js";
+import { languagePrompt } from "../../src/stages/workloads/written/writer.js";
 import { contextFor } from "../stages/workloads/fixture.js";
 import { dockerAvailable, testEngine } from "../support/engines.js";
 import { fixtureDate } from "../support/python.js";
@@ -65,7 +67,10 @@ async function prepare(ecosystem: Ecosystem, specimen: Specimen) {
 for (const ecosystem of ecosystems) {
   const { specimen }: { specimen: Specimen } = await import(`./${ecosystem.name}/specimen.ts`);
 
-  describe(`the ${ecosystem.name} ecosystem`, () => {
+  const canBuild = dockerAvailable || !spawnSync(ecosystem.hostProgram, ["--version"]).error;
+  if (!canBuild) console.warn(`Skipping the ${ecosystem.name} ecosystem: no Docker, and no ${ecosystem.hostProgram}.`);
+
+  describe.runIf(canBuild)(`the ${ecosystem.name} ecosystem`, () => {
     let subject: Awaited<ReturnType<typeof prepare>>;
     beforeAll(async () => {
       subject = await prepare(ecosystem, specimen);
@@ -74,7 +79,7 @@ for (const ecosystem of ecosystems) {
 
     it("splits a change by role, and has a workload prompt", () => {
       for (const [role, path] of Object.entries(specimen.paths)) expect(ecosystem.roleOf(path), path).toBe(role);
-      expect(existsSync(assetPath(`prompts/workload-${ecosystem.name}.liquid`))).toBe(true);
+      expect(existsSync(assetPath(`prompts/${languagePrompt(ecosystem.name)}.liquid`))).toBe(true);
       expect(Object.values(ecosystem.idioms).filter(({ global }) => global)).toEqual([]);
     });
 
