@@ -1,9 +1,10 @@
 import { InputError } from "../errors.js";
 import type { Ecosystem } from "./contract.js";
+import { node } from "./node/index.js";
 import { program } from "./program/index.js";
 import { python } from "./python/index.js";
 
-export const ecosystems: readonly Ecosystem[] = [python, program];
+export const ecosystems: readonly Ecosystem[] = [python, node, program];
 
 export function ecosystemNamed(name: string): Ecosystem {
   const found = ecosystems.find((ecosystem) => ecosystem.name === name);
