@@ -1,6 +1,7 @@
 import { Command, Option } from "commander";
 import { toolVersion } from "../assets.js";
 import { stageNames } from "../stages/contract.js";
+import { declareAblateCommand } from "./ablate-command.js";
 import { collect, define, examples, exitWith, positiveInteger, withModel, withSettings } from "./declaring.js";
 import { declareRefresh } from "./refresh-command.js";
 import { declareReportCommand } from "./report-command.js";
@@ -77,6 +78,7 @@ export function createProgram(): Command {
     .action(async (id, flags) => (await import("./show.js")).show(id, flags));
 
   declareTaskSetCommands(program);
+  declareAblateCommand(program);
   declareReportCommand(program);
 
   withSettings(define(program, "calibrate", "measure this machine's noise, false accepts and smallest gain"))
