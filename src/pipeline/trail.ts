@@ -39,6 +39,8 @@ export interface Trail {
   authorship?: { authored: string; branch: { commit: string; authored: string }[] };
   /** When its pull request was opened, ISO 8601. */
   opened_at?: string;
+  /** The pull request that GitHub says it is. A fork's may be its parent's. */
+  pull_request?: { repo: string; number: number };
   change?: Change;
   score?: number;
   /** Of a candidate: a hash of its source edits. */
