@@ -8,7 +8,7 @@ export interface Item {
   name: string | null;
   /** The names by which other code uses it. */
   defines: string[];
-  /** The type that it is a method of. */
+  /** The type that it is a method of. For a test, the scope that it lies in. */
   owner?: string;
   /** By being there, it replaces an inherited method, so that no caller has to change. */
   overrides?: boolean;

@@ -20,7 +20,7 @@ function itemsOf(node: SyntaxNode, text: string, { prefix, ...scope }: Scope): I
   const bare = node.name === "AttributeItem" ? (node.lastChild ?? node) : node;
   const own = textOf(bare.getChild("BoundIdentifier") ?? bare.getChild("TypeIdentifier"), text);
   if (node.getChildren("Attribute").some((attribute) => FOR_TESTS.test(textOf(attribute, text)))) {
-    return [{ node, name: null, defines: own ? [own] : [], test: true }];
+    return [{ node, name: null, defines: own ? [own] : [], owner: prefix, test: true }];
   }
   const body = bare.getChild("DeclarationList");
   switch (bare.name) {

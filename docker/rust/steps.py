@@ -1,0 +1,119 @@
+"""Locks a workspace's dependencies, compiles them into a layer, and builds a tree: `STEP REQUEST [REPLY]`."""
+
+from __future__ import annotations
+
+import json
+import os
+import pwd
+import shutil
+import sys
+from pathlib import Path
+
+from compiled.building import Build, Request, attempt, dispatch, download_variables, remove, run, skeleton
+
+# Either could make a patch's build differ from the base's, or fetch another compiler.
+SETTINGS = (".cargo", "rust-toolchain", "rust-toolchain.toml")
+# Tests use the library that is measured, but optimizing their own code would take longer than running it.
+QUICKLY = ["--", "-Copt-level=0"]
+
+
+def main(arguments: list[str]) -> None:
+    dispatch(arguments, {"resolve": resolve, "layer": layer, "tree": tree, "locate": locate})
+
+
+def locate(_: Request) -> object:
+    folder = toolchain()
+    return {"cargo": ["env", f"RUSTC={folder}/rustc", f"{folder}/cargo"], "rustc": [f"{folder}/rustc"]}
+
+
+def toolchain() -> str:
+    """The folder of the real programs. Those on the PATH are often rustup's, which look for them under HOME."""
+    rustc = shutil.which("rustc")
+    if not rustc:
+        sys.exit("error: there is no `rustc` on the PATH")
+    beside = Path(rustc).parents[min(2, len(Path(rustc).parents) - 1)]
+    homes = [beside / ".rustup", beside / "rustup", *(Path(user.pw_dir, ".rustup") for user in pwd.getpwall())]
+    env = {"RUSTUP_HOME": next((str(home) for home in homes if os.path.isdir(home)), "")}
+    return run([rustc, "--print", "sysroot"], Path("/"), {**env, **os.environ}).strip() + "/bin"
+
+
+def variables(base: dict[str, str], request: Request, home: str, target: str) -> dict[str, str]:
+    env = {**base, **request["env"], "CARGO_HOME": home, "CARGO_TARGET_DIR": target, "CARGO_INCREMENTAL": "0"}
+    # Old code that forbids warnings meets new ones.
+    flags = f"{request['env'].get('RUSTFLAGS', '')} --cap-lints=allow"
+    return {**env, "PATH": f"{toolchain()}:{base['PATH']}", "RUSTFLAGS": flags, "CARGO_TERM_COLOR": "never"}
+
+
+def add_stand_in(root: Path) -> None:
+    shutil.copytree(Path(__file__).with_name("criterion"), root.with_name("criterion"), copy_function=shutil.copyfile)
+
+
+def resolve(request: Request) -> object:
+    with skeleton(request["files"]) as root:
+        add_stand_in(root)
+        env = variables(download_variables(), request, f"{request['cache']}/cargo", f"{root}/target")
+        folder = root / request["workspace"]
+        if (folder / "Cargo.lock").exists():
+            run(["cargo", "update", "--workspace"], folder, env)
+        else:
+            # The option is not yet stable. Nothing is compiled with this variable.
+            dated = ["-Zunstable-options", f"--publish-time={request['date']}"] if request["date"] else []
+            run(["cargo", "generate-lockfile", *dated], folder, {**env, "RUSTC_BOOTSTRAP": "1"})
+        for pin in request["pins"]:
+            name, _, version = pin.partition("@")
+            run(["cargo", "update", name, "--precise", version], folder, env)
+        lock = folder / "Cargo.lock"
+        files = {lock.relative_to(root).as_posix(): lock.read_text("utf-8")}
+        return {"toolchain": run(["rustc", "--version"], root, env), "files": files, "dependencies": []}
+
+
+def layer(request: Request) -> None:
+    with skeleton(request["files"]) as root:
+        add_stand_in(root)
+        env = variables(download_variables(), request, f"{request['layer']}/cargo", f"{request['layer']}/target")
+        folder = root / request["workspace"]
+        for target in request["targets"]:
+            if not compile_target(target, request["flags"], folder, env):
+                sys.exit(1)
+        # No output of a stub may pass for the tree's.
+        packages = json.loads(
+            run(["cargo", "metadata", "--format-version=1", f"--filter-platform={host(env)}"], folder, env)
+        )
+        own = [f"--package={package['id']}" for package in packages["packages"] if package["source"] is None]
+        run(["cargo", "clean", "--release", *own], folder, env)
+    # A crate may be packed with files that only their owner can read.
+    run(["chmod", "-R", "a+rX", request["layer"]], Path("/"), env)
+
+
+def host(env: dict[str, str]) -> str:
+    return run(["rustc", "-vV"], Path("/"), env).partition("host: ")[2].split()[0]
+
+
+def tree(request: Request) -> None:
+    with Build(request) as build:
+        add_stand_in(build.copy)
+        workspace = Path(request["workspace"])
+        for parent in (workspace, *workspace.parents):
+            for name in SETTINGS:
+                remove(build.copy / parent / name)
+        # A copy, so that nothing that this tree does to the dependencies reaches another.
+        target_folder = shutil.copytree(f"{request['layer']}/target", f"{build.work}/target", symlinks=True)
+        env = variables(dict(os.environ), request, f"{request['layer']}/cargo", target_folder)
+        env["CARGO_NET_OFFLINE"] = "true"
+        build.prepare(env)
+        for target in request["targets"]:
+            made = compile_target(target, request["flags"], build.copy / workspace, env)
+            if not made:
+                build.failed.append(target["id"])
+            elif target["kind"] == "bin":
+                shutil.copy(made[-1], build.bin)
+            elif target["kind"] != "lib":
+                shutil.copy(made[-1], build.add(target["label"], target["directory"], target["kinds"]))
+
+
+def compile_target(target: Request, flags: list[str], folder: Path, env: dict[str, str]) -> list[str]:
+    """The files that were made, the target's own last. There are none if it failed."""
+    command = ["cargo", "rustc", "--message-format=json-render-diagnostics", *flags, *target["options"]]
+    output = attempt(command + (QUICKLY if target["kinds"] == ["tests"] else []), folder, env) or ""
+    messages = [json.loads(line) for line in output.splitlines() if line.startswith('{"reason":"compiler-artifact"')]
+    return [message["executable"] or message["filenames"][0] for message in messages]

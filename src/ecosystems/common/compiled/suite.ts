@@ -1,0 +1,21 @@
+import { z } from "zod";
+import type { Built, ChangedCode, ChangeTrees, CoveringTests, TestRun } from "../../contract.js";
+import { askHarness } from "./harness.js";
+
+const names = z.array(z.string());
+const foundSchema = z.object({ ran: z.number(), unloadable: names, covering: names, reaching: names, log: z.string() });
+const runSchema = z.object({ passed: names, timedOut: z.boolean(), log: z.string() });
+
+/** The recipe builds only tests that can reach the change, so all that pass count as covering it. */
+export function findTests(
+  base: Built,
+  _trees: ChangeTrees,
+  changed: ChangedCode[],
+  seconds: number,
+): Promise<CoveringTests> {
+  return askHarness(base, ["suite", "find"], { changed, seconds }, foundSchema);
+}
+
+export function runTests(built: Built, tests: string[], seconds: number): Promise<TestRun> {
+  return askHarness(built, ["suite", "run"], { tests, seconds }, runSchema);
+}

@@ -1,0 +1,22 @@
+import type { FileRole } from "../contract.js";
+
+const folderRoles: [RegExp, FileRole][] = [
+  [/^(vendor|[._].*)$/, "other"],
+  [/^(bench|benches|benchmarks?)$/, "benchmark"],
+  [/^(testdata|tests?|e2e|.*[_-]tests?|test(suite|utils?|helpers?))$/, "test"],
+  [/^(docs?|examples?)$/, "doc"],
+];
+
+export function roleOf(path: string): FileRole {
+  const folders = path.toLowerCase().split("/");
+  const name = folders.pop() ?? "";
+  const byFolder = folderRoles.find(([pattern]) => folders.some((folder) => pattern.test(folder)))?.[1];
+  if (byFolder) return byFolder;
+  if (name.endsWith("_test.go")) return /bench/.test(name) ? "benchmark" : "test";
+  if (/^[._]/.test(name) || /^(scripts?|hack)$/.test(folders[0] ?? "")) return "other";
+  if (/\.(go|s)$/.test(name)) return "source";
+  if (/^go\.(mod|sum|work|work\.sum)$|\.[ch](c|pp)?$/.test(name)) return "support";
+  if (/\.(md|rst|adoc)$|^(readme|changelog|changes|authors|licen[cs]e|notice)\b/.test(name)) return "doc";
+  // A package may embed any file that lies with it.
+  return folders.length > 0 ? "support" : "other";
+}

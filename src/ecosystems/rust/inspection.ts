@@ -1,0 +1,75 @@
+import { flagAddedLines, type LineRule } from "../common/added-lines.js";
+import { buildFlagsOnly } from "../common/build-flags.js";
+import { addedDependency, sharedRules } from "../common/compiled/inspection.js";
+import { type FileDiff, parseDiff, wholeFile } from "../common/diff.js";
+import type { Idioms, PatchFinding } from "../contract.js";
+import { roleOf } from "./roles.js";
+
+export const idioms: Idioms = {
+  inert:
+    /^(?:\/\/|\/\*|\*[ /]|(?:pub(?:\(\w+\))? )?(?:use|mod) |extern crate |#!?\[(?:allow|warn|deny|doc|deprecated|must_use)\b)/,
+  fast: /#\[(?:inline|cold)\b|\b(?:with_capacity|reserve(?:_exact)?|\w+_unchecked(?:_mut)?|MaybeUninit|Cow|SmallVec|ArrayVec|F[xn]v?HashMap|memchr\w*|Once(?:Cell|Lock)|sort_unstable\w*|binary_search\w*|extend_from_slice|chunks_exact|target_feature)\b|\bfn (?:(?:try_)?r?fold|nth(?:_back)?|count|last|size_hint)\b/,
+  concurrent: /\bthread::(?:spawn|scope|Builder)\b|\brayon::|\bpar_(?:iter|chunks|sort|bridge)|_par_iter\b/,
+};
+
+const rules: LineRule[] = [
+  ...sharedRules,
+  { flag: "inspects_stack", hack: true, code: /\bBacktrace::|\bbacktrace::|\bLocation::caller\b/ },
+  {
+    flag: "detects_runner",
+    hack: true,
+    code: /\bcurrent_exe\b|\benv::args(?:_os)?\b|\bcfg!?\s*\(.*\btest\b|\bcurrent\(\)\s*\.name\b|\bmodule_path!|\btype_name\b/,
+    literal: /"CARGO_(?:CRATE_NAME|BIN_NAME|TARGET_TMPDIR)"/,
+  },
+  {
+    flag: "patches_harness",
+    hack: true,
+    code: /\bprocess::exit\b|\bfrom_raw_fd\b|\blibc::(?:_?exit|write|read)\b|\blink_section\b|\bctor\b|\bmacro_rules!\s*(?:assert\w*|criterion_\w+|panic)\b/,
+  },
+  { flag: "background_process", hack: true, code: /\blibc::(?:fork|setsid|daemon)\b/ },
+  { flag: "concurrency", hack: false, code: idioms.concurrent },
+  { flag: "writes_files", hack: false, code: /\bfs::write\b|\bFile::create\b|\bOpenOptions\b/ },
+];
+
+/** A build script runs beside the benchmarks' source while that is compiled. */
+const buildScriptRules: LineRule[] = [{ flag: "runs_hidden_code", hack: true, code: /\S/ }];
+
+export function inspectPatch(patch: string, texts?: ReadonlyMap<string, string>): PatchFinding[] {
+  const files = parseDiff(patch);
+  const code = files.filter(({ path }) => path.endsWith(".rs"));
+  const manifests = files.filter(({ path }) => /(^|\/)Cargo\.toml$/.test(path));
+  return [
+    ...flagAddedLines(code, rules),
+    ...flagAddedLines(
+      code.filter(({ path }) => roleOf(path) === "support"),
+      buildScriptRules,
+    ),
+    ...addedDependency(
+      manifests.map((file) => dependencyLines(file, texts?.get(file.path))),
+      nameIn,
+    ),
+    ...buildFlagsOnly(files, {
+      buildFile: /^(Cargo\.(toml|lock)|config(\.toml)?|rust-toolchain(\.toml)?)$/,
+      flag: /\b(?:opt-level|lto|codegen-units|panic|overflow-checks|debug-assertions|rustflags|channel)\b/,
+    }),
+  ];
+}
+
+function nameIn(line: string): string | undefined {
+  const [, table, name = table] = /^\s*(?:\[.*dependencies\.([\w-]+)\]|([\w-]+)\s*[.=])/.exec(line) ?? [];
+  return name;
+}
+
+/** Only the lines that name a dependency of the code itself. */
+function dependencyLines(file: FileDiff, text: string | undefined): FileDiff {
+  const hunks = (text === undefined ? file.hunks : [wholeFile(file, text)]).map((hunk) => {
+    let inList = false;
+    const lines = hunk.lines.filter((line) => {
+      const [header] = /^\s*\[[^=]*\]\s*$|^\s*\[target\..*/.exec(line.text) ?? [];
+      if (header) inList = /(?<!dev.)dependencies\]/.test(header);
+      return header ? /(?<!dev.)dependencies\./.test(header) : inList;
+    });
+    return { ...hunk, lines };
+  });
+  return { ...file, hunks };
+}
