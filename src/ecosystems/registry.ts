@@ -1,10 +1,12 @@
 import { InputError } from "../errors.js";
 import type { Ecosystem } from "./contract.js";
+import { go } from "./go/index.js";
 import { node } from "./node/index.js";
 import { program } from "./program/index.js";
 import { python } from "./python/index.js";
+import { rust } from "./rust/index.js";
 
-export const ecosystems: readonly Ecosystem[] = [python, node, program];
+export const ecosystems: readonly Ecosystem[] = [python, node, rust, go, program];
 
 export function ecosystemNamed(name: string): Ecosystem {
   const found = ecosystems.find((ecosystem) => ecosystem.name === name);
