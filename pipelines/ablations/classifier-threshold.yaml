@@ -4,9 +4,10 @@ description: How many tasks does a lower threshold add, and for how many more ca
 settings:
   model.classify: none
 
+# Scores are log odds. One word such as "faster" in a title adds about 2.5.
 variants:
   default: {}
-  threshold-0.3:
-    classify.threshold: 0.3
-  threshold-0.9:
-    classify.threshold: 0.9
+  lower:
+    classify.threshold: -0.5
+  higher:
+    classify.threshold: 2

@@ -8,6 +8,7 @@ const SELECTIONS = {
   all: "every candidate",
   best: "each repository's best candidates",
   sample: "a random sample of the variants' candidates",
+  disputed: "a random sample of the candidates that some variant lacks",
 };
 
 export function ablationText(result: Ablation): string {

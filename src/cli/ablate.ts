@@ -85,8 +85,13 @@ function report(event: AblationEvent, progress: Progress): void {
       progress.finished(`${brief(event.id, 80)}: ${status}${reason ? `: ${reason}` : ""}`, event.seconds);
       break;
     }
+    case "mined": {
+      const { candidates, changes, queued } = event;
+      progress.plan(queued);
+      progress.note(`${count(candidates, "candidate")} among ${count(changes, "change")}; trying ${queued}.`);
+      break;
+    }
     default:
-      // The advice for a long run names --tasks, which an ablation lacks.
-      reportRun(event.type === "mined" ? { ...event, capped: true } : event, progress);
+      reportRun(event, progress);
   }
 }

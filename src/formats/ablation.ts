@@ -83,8 +83,8 @@ export const ablationSchema = z.object({
   /** What counts as a task is a change that this stage kept. */
   last_stage: z.string(),
   replicates: z.int().positive(),
-  /** Which candidates were tried: all, each repository's best, or a random sample of those of any variant. */
-  selection: z.enum(["all", "best", "sample"]),
+  /** Which candidates were tried: all, the best, or a random sample of those that any variant has, or that some lack. */
+  selection: z.enum(["all", "best", "sample", "disputed"]),
   /** What all variants share. */
   settings: z.record(z.string(), z.unknown()),
   machine: z.record(z.string(), z.unknown()).nullable(),

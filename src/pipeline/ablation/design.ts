@@ -51,6 +51,9 @@ export function designOf(file: AblationFile, shared: Settings): Design {
   }
   const all = file.variants.map(({ name, overrides }): Variant => {
     overrides.forEach(checkVaries);
+    const [own, common] = [overrides.find(isSource), file.shared.find(isSource)];
+    if (own && common)
+      throw new InputError(`${own.origin}: source is given for all variants too. Keep one of the two.`);
     const set = Object.fromEntries(overrides.map(({ path, value }) => [path.join("."), value]));
     const settings = withOverrides(settingsSchema, shared, overrides.flatMap(expand), () => `variant ${name}`);
     return { name, set, settings };
@@ -80,10 +83,14 @@ function checkVaries({ path, origin }: Override): void {
   }
 }
 
+function isSource({ path }: Override): boolean {
+  return path.join(".") === "source";
+}
+
 /** `source` switches off every other source of workloads, which takes two settings. */
 function expand(override: Override): Override[] {
-  const { origin, path, value } = override;
-  if (path.join(".") !== "source") return [override];
+  const { origin, value } = override;
+  if (!isSource(override)) return [override];
   const source = workloadSourceSchema.safeParse(value).data;
   if (!source) {
     throw new InputError(

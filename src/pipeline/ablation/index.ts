@@ -9,7 +9,7 @@ import type { Design, Variant } from "./design.js";
 import type { AblationEvent } from "./events.js";
 import { claimOf, verifyClaims } from "./holding.js";
 import { type Pass, type PassOptions, runPass } from "./pass.js";
-import { classifierKey, drawSample } from "./sample.js";
+import { classifierKey, drawSample, type Sample } from "./sample.js";
 
 export interface AblationOptions
   extends Pick<RunOptions, "commits" | "stopAfter" | "workloadsDirectory" | "workspace" | "signal"> {
@@ -61,7 +61,7 @@ class Study {
       const which = replicates > 1 ? `, replicate ${job.replicate + 1} of ${replicates}` : "";
       if (!this.isIdle()) this.tell({ type: "note", text: `Variant ${job.arm.variant.name}${which}` });
       const closesAccount = job === jobs.at(-1) && passes.every(({ summary }) => summary.finished);
-      const pass = await this.pass(job, { stopAfter, sample, closesAccount }, sample !== null);
+      const pass = await this.pass(job, { stopAfter, sample: sample?.ids ?? null, closesAccount }, sample !== null);
       job.arm.passes.push(pass);
       passes.push(pass);
     }
@@ -77,7 +77,7 @@ class Study {
       finished: complete && passes.every(({ summary }) => summary.finished),
       last_stage: stopAfter,
       replicates,
-      selection: shared.limit === null ? "all" : sample ? "sample" : "best",
+      selection: shared.limit === null ? "all" : (sample?.selection ?? "best"),
       settings: { ...shared, repos: shared.repos.map(redact) },
       machine: passes[0]?.machine ?? null,
       ...compareArms(this.arms, stopAfter, findings),
@@ -86,15 +86,17 @@ class Study {
   }
 
   /** With a limit, variants that differ in their candidates share a sample of them. */
-  private async sampleFor(jobs: Job[]): Promise<Set<string> | null> {
-    const { limit } = this.options.design.shared;
-    const distinct = jobs.filter(
-      ({ settings }, at) => jobs.findIndex((job) => classifierKey(job.settings) === classifierKey(settings)) === at,
-    );
+  private async sampleFor(jobs: Job[]): Promise<Sample | null> {
+    const {
+      shared: { limit },
+      variants,
+    } = this.options.design;
+    const keys = jobs.map(({ settings }) => classifierKey(settings));
+    const distinct = jobs.filter((_, at) => keys.indexOf(keys[at] as string) === at);
     if (limit === null || distinct.length === 1) return null;
 
     this.tell({ type: "note", text: "Finding the candidates of every variant, to draw one sample from them" });
-    const pool: { id: string; repo: string }[] = [];
+    const found: Pass["tried"][] = [];
     let waits = false;
     for (const job of distinct) {
       const { tried, summary } = await this.pass(
@@ -102,12 +104,16 @@ class Study {
         { stopAfter: "classify", sample: null, closesAccount: false },
         true,
       );
-      for (const [id, { repo }] of tried) pool.push({ id, repo });
+      found.push(tried);
       waits ||= summary.funnel.some(({ pending }) => pending > 0);
     }
     // The answers that are awaited will change the sample.
     this.held ||= waits;
-    return drawSample(pool, limit);
+    return drawSample(
+      found,
+      variants.map(({ settings }) => settings),
+      limit,
+    );
   }
 
   private async pass(
@@ -139,12 +145,14 @@ class Study {
   }
 
   private async verify(passes: Pass[]): Promise<{ findings: Map<string, Finding> | null; complete: boolean }> {
-    const { design, verify, stopAfter } = this.options;
+    const { verify, stopAfter } = this.options;
     if (!verify || stopAfter !== "curate") return { findings: null, complete: true };
     const tasks = passes.flatMap(({ tried }) => [...tried.values()].flatMap(({ task }) => task ?? []));
+    // One yardstick for all, and code that any variant kept in Docker stays there.
+    const { sandbox } = passes.find(({ sandbox }) => sandbox.kind === "docker") ?? (passes[0] as Pass);
     const findings = await verifyClaims(tasks, {
       ...this.options,
-      sandbox: { ...design.shared.sandbox, kind: passes[0]?.sandbox ?? null },
+      sandbox,
       idle: this.isIdle(),
       onEvent: (event) => this.isIdle() || this.tell(event),
     });

@@ -1,10 +1,13 @@
 import type { AblationEnding } from "../../formats/ablation.js";
 import type { Task } from "../../formats/task.js";
 import type { Spending } from "../../llm/index.js";
-import type { EngineKind, Machine } from "../../sandbox/contract.js";
+import type { Machine } from "../../sandbox/contract.js";
 import { stageNames } from "../../stages/contract.js";
+import { finalTasks } from "../final-tasks.js";
+import { type Entry, shownSteps } from "../ledger.js";
 import { type Plan, type RunOptions, withPlan } from "../plan.js";
 import type { RunSummary } from "../records.js";
+import type { Settings } from "../settings.js";
 import { lastStep, overrule, type Trail, triesOf } from "../trail.js";
 import { type Queued, workThrough } from "../work.js";
 
@@ -27,7 +30,7 @@ export interface Pass {
   secondsAlone: number;
   now: { seconds: number; tokens: number };
   machine: Machine | null;
-  sandbox: EngineKind;
+  sandbox: Settings["sandbox"];
 }
 
 export interface PassOptions extends RunOptions {
@@ -51,20 +54,16 @@ export async function runPass(options: PassOptions): Promise<Pass> {
     work.ledger.recorded = false;
     const queue = withinSample(plan.queue, options.sample);
     if (advances) {
-      onEvent({
-        type: "mined",
-        ...found,
-        queued: queue.length,
-        capped: options.settings.limit !== null || options.sample !== null,
-      });
+      onEvent({ type: "mined", ...found, queued: queue.length, capped: true });
       await workThrough(queue, course, work);
     }
+    if (stopAfter === "curate") await finalTasks(plan);
     const summary = work.ledger.save([], { out: null });
     if (summary.finished && options.closesAccount) models.closeAccount();
     return {
       summary,
       endings: endingsOf(plan),
-      tried: new Map(queue.map(({ entry: { id, repo, task }, trail }) => [id, { repo, subject: trail.subject, task }])),
+      tried: new Map(queue.map(({ entry }) => [entry.id, triedOf(entry)])),
       candidates: found.candidates,
       secondsAlone: plan.changes.flat().reduce((sum, { trail }) => sum + secondsOf(trail), 0),
       now: {
@@ -72,9 +71,13 @@ export async function runPass(options: PassOptions): Promise<Pass> {
         tokens: tokensIn(models.spent()) - tokensIn(plan.spentEarlier),
       },
       machine,
-      sandbox: work.engine.kind,
+      sandbox: { ...options.settings.sandbox, kind: work.engine.kind },
     };
   });
+}
+
+function triedOf({ repo, trail, task, veto }: Entry): Tried {
+  return { repo, subject: trail.subject, task: veto ? undefined : task };
 }
 
 function withinSample(queue: Queued[], sample: Set<string> | null): Queued[] {
@@ -88,7 +91,7 @@ function endingsOf({ changes }: Plan): Map<string, Ending> {
   const distinct = new Map<string, Ending>();
   const endings = new Map<string, Ending>();
   for (const { entry, trail } of changes.flat()) {
-    const { stage, status, reason = null } = lastStep(trail);
+    const { stage, status, reason = null } = lastStep({ commit: trail.commit, steps: shownSteps(entry) });
     const key = `${stage} ${status} ${reason}`;
     const ending = distinct.get(key) ?? { stage, status, reason };
     distinct.set(key, ending);

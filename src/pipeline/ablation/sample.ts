@@ -1,29 +1,58 @@
+import type { Ablation } from "../../formats/ablation.js";
 import { modelFor } from "../../llm/settings.js";
 import { hashOf } from "../../store/hash.js";
 import type { Settings } from "../settings.js";
 
-/** Equal for settings that find the same candidates in the same order. */
-export function classifierKey({ mine, classify, model }: Settings): string {
-  return hashOf([mine, classify, modelFor(model, "classify") && askedAs(model)]);
+/** The sections that decide which changes are candidates, and in what order. */
+const CHOOSING = ["exclude", "github", "mine", "classify"];
+
+export interface Sample {
+  ids: Set<string>;
+  selection: Extract<Ablation["selection"], "sample" | "disputed">;
 }
 
-function askedAs(model: Settings["model"]): unknown {
-  return [modelFor(model, "classify"), model.replicate, model.prompts, model.context_tokens];
+/** One variant's candidates, by id. */
+type Candidates = Map<string, { repo: string }>;
+
+/** Equal for settings that find the same candidates in the same order. */
+export function classifierKey(settings: Settings): string {
+  const { model } = settings;
+  const classifier = modelFor(model, "classify");
+  const asking = classifier && [classifier, model.replicate, model.prompts, model.context_tokens];
+  return hashOf([sectionsOf(settings, true), asking]);
 }
 
 /**
- * `limit` changes of each repository, as if at random. The best would be the same under any threshold, and so show
- * no difference. A higher limit keeps what a lower one drew.
+ * `limit` changes of each repository. The best would be the same under any threshold, and so show no difference. Where
+ * a candidate fares alike in every variant that has it, the effort goes to those that some variant lacks.
  */
-export function drawSample(pool: Iterable<{ id: string; repo: string }>, limit: number): Set<string> {
-  const byRepository = new Map<string, Map<string, string>>();
-  for (const { id, repo } of pool) byRepository.set(repo, (byRepository.get(repo) ?? new Map()).set(id, hashOf(id)));
-  return new Set(
-    [...byRepository.values()].flatMap((lots) =>
-      [...lots]
-        .sort(([, a], [, b]) => (a < b ? -1 : 1))
-        .slice(0, limit)
-        .map(([id]) => id),
-    ),
-  );
+export function drawSample(found: Candidates[], variants: Settings[], limit: number): Sample {
+  const pool = [...new Map(found.flatMap((candidates) => [...candidates]))];
+  const disputed = pool.filter(([id]) => !found.every((candidates) => candidates.has(id)));
+  return disputed.length > 0 && treatCandidatesAlike(variants)
+    ? { ids: drawLots(disputed, limit), selection: "disputed" }
+    : { ids: drawLots(pool, limit), selection: "sample" };
+}
+
+/** A model that classifies also names the APIs for which workloads are written. */
+function treatCandidatesAlike(variants: Settings[]): boolean {
+  if (variants.some(({ model }) => modelFor(model, "classify") !== null)) return false;
+  return new Set(variants.map((settings) => hashOf(sectionsOf(settings, false)))).size === 1;
+}
+
+function sectionsOf(settings: Settings, choosing: boolean): Record<string, unknown> {
+  return Object.fromEntries(Object.entries(settings).filter(([key]) => CHOOSING.includes(key) === choosing));
+}
+
+/** By the hash of the id, so that a repeat draws the same, and a higher limit keeps what a lower one drew. */
+function drawLots(pool: [string, { repo: string }][], limit: number): Set<string> {
+  const lots = pool.map(([id, { repo }]) => ({ id, repo, lot: hashOf(id) })).sort((a, b) => (a.lot < b.lot ? -1 : 1));
+  const drawn = new Map<string, number>();
+  const ids = new Set<string>();
+  for (const { id, repo } of lots) {
+    const earlier = drawn.get(repo) ?? 0;
+    if (earlier < limit) ids.add(id);
+    drawn.set(repo, earlier + 1);
+  }
+  return ids;
 }
