@@ -81,7 +81,10 @@ async function readCommit(objects: ObjectReader, id: string): Promise<Commit> {
 }
 
 /** One list for each landing, in order. A root commit's is empty. */
-async function* changedFiles(git: Git, landings: Landing[]): AsyncGenerator<FileChange[], undefined> {
+export async function* changedFiles(
+  git: Git,
+  landings: Pick<Landing, "id" | "base">[],
+): AsyncGenerator<FileChange[], undefined> {
   const input = landings.map(({ id, base }) => `${id} ${base ?? id}\n`).join("");
   const args = ["diff-tree", "--stdin", "--always", "-r", "-z", "--raw", "--no-renames"];
   let files: FileChange[] | null = null;

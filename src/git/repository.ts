@@ -4,7 +4,7 @@ import { type BasePack, flawOfBase, mirrorBasePack, writeBasePack } from "./base
 import { Git, sealedEnvironment, textOf } from "./command.js";
 import { DiffReader, type FileDiff } from "./diffs.js";
 import { MissingObjectError } from "./errors.js";
-import { type LoggedChange, readHistory, type Selection } from "./history.js";
+import { changedFiles, type LoggedChange, readHistory, type Selection } from "./history.js";
 import { mirrorLocal } from "./local-mirror.js";
 import { parseLocation } from "./location.js";
 import type { Mirror } from "./mirror.js";
@@ -71,6 +71,12 @@ export class Repository implements Source {
     const named: string[] = [];
     for (const revision of commits ?? []) named.push(await this.resolveCommit(revision));
     yield* readHistory(this.git, this.objects, { since, until, commits: named });
+  }
+
+  /** The files that differ between two commits, as `history` lists them. */
+  async filesBetween(base: string, commit: string): Promise<FileChange[]> {
+    for await (const files of changedFiles(this.git, [{ id: checkedId(commit), base: checkedId(base) }])) return files;
+    throw new Error(`git listed no files for ${commit}`);
   }
 
   /** The lines that differ between two commits. Throws MissingObjectError. */

@@ -92,7 +92,7 @@ export class Past {
     return [...(this.byRepo.get(repo)?.values() ?? [])];
   }
 
-  private decided(repo: string, { commit }: Trail): Earlier | undefined {
+  decided(repo: string, { commit }: Pick<Trail, "commit">): Earlier | undefined {
     const change = this.byRepo.get(repo)?.get(commit);
     return change && isDecided(change) ? change : undefined;
   }

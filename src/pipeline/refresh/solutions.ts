@@ -77,8 +77,12 @@ function marksOf({ repo, trail }: Entry): { marks: string[]; claims: string[] } 
   // A rebase or a cherry-pick keeps these even where a conflict changes the edits.
   const authored = trail.authorship?.authored ?? trail.date;
   const authorMark = `authored:${hashOf([repo, authored, title, fileNamesOf(trail.change?.files ?? [])])}`;
+  const pulls = [
+    ...(pullRequest === null ? [] : [pullMark(pullRequest)]),
+    ...(trail.pull_request ? [`pull:${trail.pull_request.repo.toLowerCase()}#${trail.pull_request.number}`] : []),
+  ];
   return {
-    marks: [...new Set([...shared, authorMark, ...(pullRequest === null ? [] : [pullMark(pullRequest)])])],
+    marks: [...new Set([...shared, authorMark, ...pulls])],
     claims: [
       ...shared,
       ...(authored === trail.date ? [] : [authorMark]),
