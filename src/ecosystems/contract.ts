@@ -193,6 +193,8 @@ export interface Ecosystem {
   /** Absent if other benchmarks' formats have no convention for the language. */
   readonly standalone?: Standalone;
 
+  /** For a language whose recipes carry the change's own benchmarks in `files`: the recipe without them. */
+  readonly withoutBenchmarks?: (recipe: Recipe) => Recipe;
   /** Readies a writable sandbox for an agent. */
   equipSolver: EquipSolver;
 

@@ -148,8 +148,7 @@ export async function withPlan<T>(
     const open = changes.flat().filter(({ trail }) => isKept(trail));
     dropExcluded(ledger.all(), new Set(open.map(({ entry }) => entry)), exclusions);
     for (const ofRepo of runsCode && !models.has("environment") ? changes : []) {
-      const trails = ofRepo.map(({ trail }) => trail);
-      const text = dropUnbuildable(ofRepo[0]?.entry.repo ?? "", trails, settings.environment);
+      const text = await dropUnbuildable(ofRepo, settings.environment);
       if (text !== null) onEvent({ type: "warning", text });
     }
 

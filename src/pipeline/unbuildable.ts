@@ -1,6 +1,8 @@
+import { suggestRecipe } from "../ecosystems/program/suggestion.js";
 import { ecosystemNamed } from "../ecosystems/registry.js";
 import { type EnvironmentSettings, overrideFor } from "../stages/environment/index.js";
-import { isKept, overrule, type Trail } from "./trail.js";
+import { isKept, overrule } from "./trail.js";
+import type { Queued } from "./work.js";
 
 export const unbuildableReasons = {
   needs_recipe: {
@@ -9,22 +11,31 @@ export const unbuildableReasons = {
   },
 };
 
-/** Drops the candidates that only a recipe could build and that have none. Gives one message for all of them. */
-export function dropUnbuildable(repo: string, trails: Trail[], settings: EnvironmentSettings): string | null {
-  const unbuildable = trails.filter((trail) => {
+/**
+ * Drops those of one repository's candidates that only a recipe could build and that have none. Gives one message for
+ * all of them.
+ */
+export async function dropUnbuildable(ofRepo: Queued[], settings: EnvironmentSettings): Promise<string | null> {
+  const unbuildable = ofRepo.flatMap(({ source, entry: { repo }, trail }) => {
     const { change } = trail;
-    if (!change || !isKept(trail) || ecosystemNamed(change.ecosystem).derivesRecipes) return false;
-    return !overrideFor(settings, repo, change.date)?.build?.length;
+    if (!change || !isKept(trail) || ecosystemNamed(change.ecosystem).derivesRecipes) return [];
+    return overrideFor(settings, repo, change.date)?.build?.length ? [] : [{ source, repo, trail, change }];
   });
-  for (const trail of unbuildable) overrule(trail, "needs_recipe");
-  if (unbuildable.length === 0) return null;
+  const [first] = unbuildable;
+  if (!first) return null;
+  for (const { trail } of unbuildable) overrule(trail, "needs_recipe");
+
+  const { source, repo, change } = first;
+  const edited = unbuildable.flatMap(({ change }) => change.files.map(({ path }) => path));
+  const { kind, recipe } = suggestRecipe(await source.repository.listFiles(change.base), edited);
   return [
-    `perfmine cannot work out how to build ${repo}, so it left out ${unbuildable.length} of its candidates.`,
-    "Say how in a file for --pipeline, as below, and give workloads with --workloads (docs/programs.md). Or use --model.",
-    "  environment:",
-    "    recipes:",
-    `      - repo: ${JSON.stringify(repo)}`,
-    "        system_packages: [cmake]",
-    '        build: ["cmake -B build -DCMAKE_BUILD_TYPE=Release", "cmake --build build"]',
+    `perfmine cannot work out how to build ${unbuildable.length} of the candidates of ${repo}, and left them out.`,
+    "Give a recipe in a file for --pipeline, and workloads with --workloads (docs/programs.md). Or use --model.",
+    kind ? `This recipe suits a plain ${kind} project:` : "A recipe has this form:",
+    "environment:",
+    "  recipes:",
+    ...Object.entries({ repo, ...recipe }).map(
+      ([key, value], index) => `    ${index === 0 ? "-" : " "} ${key}: ${JSON.stringify(value)}`,
+    ),
   ].join("\n");
 }

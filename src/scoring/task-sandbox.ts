@@ -10,7 +10,7 @@ export function groupBySandbox<S extends SandboxSettings>(
   const groups = new Map<string, { sandbox: S; tasks: Task[] }>();
   for (const task of tasks) {
     const memory_mb = memoryIsChosen ? settings.memory_mb : Math.ceil(task.limits.memory_mb);
-    const base_image = baseImageOf(task, settings);
+    const base_image = chosenOrMined(task, settings);
     const key = JSON.stringify([memory_mb, base_image]);
     const group = groups.get(key) ?? { sandbox: { ...settings, memory_mb, base_image }, tasks: [] };
     group.tasks.push(task);
@@ -19,8 +19,13 @@ export function groupBySandbox<S extends SandboxSettings>(
   return [...groups.values()];
 }
 
-/** Null leaves the choice to the task's ecosystem. */
+/** Null leaves the choice to the task's ecosystem, as does a pattern that the engine fills in with that choice. */
 export function baseImageOf(task: Task, settings: SandboxSettings): string | null {
+  const image = chosenOrMined(task, settings);
+  return image === null || /\{(name|tag)\}/.test(image) ? null : image;
+}
+
+function chosenOrMined(task: Task, settings: SandboxSettings): string | null {
   return withFallbacks(settings).base_image ?? task.base_image?.name ?? null;
 }
 

@@ -1,11 +1,14 @@
 import { readFileSync } from "node:fs";
 import { Liquid } from "liquidjs";
 import { assetPath } from "../assets.js";
+import { ecosystemNamed } from "../ecosystems/registry.js";
 import type { Workload } from "../ecosystems/workload.js";
 import type { Allows } from "../formats/hardening.js";
 import type { Task } from "../formats/task.js";
 
 const METRIC_NAMES = { time: "run time", peak_memory: "peak memory", twmu: "time-weighted memory use" };
+/** Whatever the repository is written in. */
+const COMMAND_SCRIPT_LANGUAGE = "python";
 
 export const statementTemplate = readFileSync(assetPath("prompts/problem-statement.liquid"), "utf8");
 
@@ -30,10 +33,13 @@ export function problemStatement(
   const example = workloads.find((workload) => workload.example);
   if (!example) throw new Error("A statement needs an example workload.");
   const targets = workloads.filter(({ cases }) => cases.some(({ role }) => role === "target"));
+  const isCommand = ecosystemNamed(recipe.ecosystem).timesCommands ?? false;
   const longestFence = Math.max(2, ...(example.code.match(/`+/g) ?? []).map((run) => run.length));
   return new Liquid({ strictVariables: true, strictFilters: true }).parseAndRenderSync(statementTemplate, {
     description,
-    language: recipe.ecosystem,
+    language: isCommand ? COMMAND_SCRIPT_LANGUAGE : recipe.ecosystem,
+    is_command: isCommand,
+    is_benchmark: example.source === "benchmark",
     fence: "`".repeat(longestFence + 1),
     code: example.code.trimEnd(),
     // A user's or a written script that is marked for having no output still builds its inputs from the seed.

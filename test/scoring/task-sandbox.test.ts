@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, it, vi } from "vitest";
 import { choosesMemory } from "../../src/cli/score.js";
 import { sandboxSettingsSchema } from "../../src/sandbox/settings.js";
-import { groupBySandbox, imageWarning } from "../../src/scoring/task-sandbox.js";
+import { baseImageOf, groupBySandbox, imageWarning } from "../../src/scoring/task-sandbox.js";
 import { exampleTask } from "../formats/example-task.js";
 import { scratchDirectory, writeFiles } from "../support/repository.js";
 

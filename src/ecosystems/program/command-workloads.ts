@@ -22,6 +22,7 @@ export async function noProposals(): Promise<Proposals> {
 export function commandWorkloads(programs: BuiltPrograms) {
   return {
     workloadExtension: ".program",
+    timesCommands: true,
     supervisor,
     sampler: (built: Built) => samplerFor(built, programs),
     saboteur: cannotSabotage,

@@ -2,7 +2,8 @@ import type { FileRole } from "../contract.js";
 
 export const cFamily = /\.(c|cc|cpp|cxx|c\+\+|h|hh|hpp|hxx|inc|inl|ipp|tcc|cu|cuh|m|mm)(\.in)?$/i;
 /** With a recipe, any of these can be built. Go and Rust come here only where their own ecosystem does not claim them. */
-const otherSource = /\.(s|asm|y|l|f|f77|f90|f95|go|rs|zig|d|nim|cr|hs|ml|java|kt|scala|cs|swift|pas|adb|ads)$/;
+const otherSource =
+  /\.(s|asm|y|l|f|f77|f90|f95|go|rs|zig|d|nim|cr|hs|ml|java|kt|scala|clj|cs|fs|swift|dart|pas|adb|ads|rb|php|lua|pm|ex|erl|jl|r)$/;
 export const buildFile =
   /^((gnu)?makefile(\..*)?|cmakelists\.txt|cmakepresets\.json|configure(\.ac|\.in)?|meson\.(build|options)|meson_options\.txt|build\.(zig|ninja|sh)|autogen\.sh|pom\.xml|.*\.(mk|mak|cmake|m4|gradle|cabal))$/i;
 const testFile = /^(tests?|test[_-].*|.*[_-](unit)?tests?|run[_-]?tests?)\.[\w+]+$/;

@@ -1,9 +1,12 @@
-import type { ChangeTrees } from "../../ecosystems/contract.js";
+import { posix } from "node:path";
+import type { ChangeTrees, Ecosystem } from "../../ecosystems/contract.js";
 import type { Recipe } from "../../ecosystems/recipe.js";
 import { ecosystemNamed } from "../../ecosystems/registry.js";
 import { withSandbox } from "../../sandbox/contract.js";
 import type { StageContext } from "../contract.js";
 import { buildSides } from "../sides.js";
+
+const SCRIPT_ENDINGS = [".sh", ".bats", ".py", ".pl", ".t", ".tcl"];
 
 /** What a recipe's commands did that they may not. Both sides are looked at, since a command can tell them apart. */
 export async function auditBuilds(recipe: Recipe, trees: ChangeTrees, context: StageContext): Promise<string[]> {
@@ -22,8 +25,15 @@ export async function auditBuilds(recipe: Recipe, trees: ChangeTrees, context: S
 
 /** A recipe under which every test is skipped looks like a project with no tests, unless the tree is asked. */
 export async function hasTests(ecosystemName: string, { source, base }: ChangeTrees): Promise<boolean> {
-  const { roleOf, workloadExtension } = ecosystemNamed(ecosystemName);
-  return (await source.listFiles(base)).some((path) => path.endsWith(workloadExtension) && roleOf(path) === "test");
+  const ecosystem = ecosystemNamed(ecosystemName);
+  return (await source.listFiles(base)).some((path) => isTestCode(ecosystem, path));
+}
+
+/** Data in a test folder is no test. Where the recipe names the test command, a script in any language can be one. */
+export function isTestCode({ roleOf, derivesRecipes }: Ecosystem, path: string): boolean {
+  if (roleOf(path) !== "test") return false;
+  const ending = posix.extname(path);
+  return roleOf(`src/module${ending}`) === "source" || (!derivesRecipes && SCRIPT_ENDINGS.includes(ending));
 }
 
 export const noTestRan = "The project has tests, but none of them ran.";

@@ -18,7 +18,7 @@ export async function checkCase(
   const watched = await checker.base.sample(testCase, { ...requestFor(SEEDS[0], checker), watch: checker.changed });
   if (!watched.ok) return { check: unfinished(watched, "fails_on_base"), all: watched.cases };
   if (checker.changed.length > 0 && !watched.reached) {
-    return { check: reject("misses_change", "run() calls none of the changed code"), all: watched.cases };
+    return { check: reject("misses_change", "what is timed runs none of the changed code"), all: watched.cases };
   }
   return { check: await compareSides(testCase, watched, checker), all: watched.cases };
 }

@@ -19,7 +19,7 @@ export interface UserWorkload {
 /** Reads `DIR/*` and `DIR/<commit prefix>/*`. */
 export async function readUserWorkloads(directory: string): Promise<{ workloads: UserWorkload[]; warnings: string[] }> {
   if (!(await isDirectory(directory))) throw new InputError(`--workloads needs a folder, and ${directory} is not one.`);
-  const extensions = ecosystems.map((ecosystem) => ecosystem.workloadExtension);
+  const extensions = [...new Set(ecosystems.map((ecosystem) => ecosystem.workloadExtension))];
   const workloads: UserWorkload[] = [];
   const warnings: string[] = [];
 
@@ -70,7 +70,8 @@ async function readScript(path: string): Promise<string> {
     throw new InputError(`The workload ${path} is not a regular file.`);
   }
   const text = await readTextFile(path, { what: "workload", maxBytes: MAX_SCRIPT_BYTES });
-  if (text.trim() === "") throw new InputError(`The workload ${path} is empty. It must define setup and run.`);
+  if (text.trim() === "")
+    throw new InputError(`The workload ${path} is empty. It must define setup and run, or a COMMAND.`);
   return text.replace(/\r\n?/g, "\n");
 }
 

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { ecosystemNamed } from "../../../ecosystems/registry.js";
+import { solverRecipe } from "../../../ecosystems/solver-recipe.js";
 import { BuildError, InputError } from "../../../errors.js";
 import type { Task } from "../../../formats/task.js";
 import { groupBySandbox, imageWarning } from "../../../scoring/task-sandbox.js";
@@ -57,7 +58,9 @@ async function attemptTask(task: Task, session: Session, { agent, plans, plan, l
     tell("building");
     const source = await plan.sources.repository(task, session);
     const engine = withAgent(await plan.sources.engine(task, session), agent.setup, () => tell("installing the agent"));
-    const image = await ecosystemNamed(recipe.ecosystem).build(engine, recipe, source, base_commit);
+    const ecosystem = ecosystemNamed(recipe.ecosystem);
+    const example = task.workloads.find((workload) => workload.example);
+    const image = await ecosystem.build(engine, solverRecipe(ecosystem, recipe, example), source, base_commit);
     const warning = imageWarning(task.base_image, image.base);
     if (warning) warn(warning);
     const leaks = agent.setup === null ? [] : await answersIn(engine, image, task, source);

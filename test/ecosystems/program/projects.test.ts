@@ -1,0 +1,99 @@
+import { spawnSync } from "node:child_process";
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import type { Command } from "../../../src/ecosystems/contract.js";
+import { program } from "../../../src/ecosystems/program/index.js";
+import { withSandbox } from "../../../src/sandbox/contract.js";
+import { dockerAvailable, testEngine } from "../../support/engines.js";
+import { type BuiltProject, builtProject } from "./built.js";
+import { specimen } from "./specimen.js";
+
+const SECONDS = 120;
+
+describe("a Make project", () => {
+  let project: BuiltProject;
+  beforeAll(async () => {
+    project = await builtProject(await testEngine(dockerAvailable ? "docker" : "local"), specimen.base, {
+      build: ["make"],
+    });
+  }, 120_000);
+  afterAll(() => project?.source.close());
+
+  it("gives a solver commands that see an edit to a header alone", async () => {
+    const { engine, image, recipe, source, commit } = project;
+    const sandbox = await engine.start(image, { writable: true });
+    try {
+      const directory = `${sandbox.paths.scratch}/task`;
+      await sandbox.writeFiles(`${directory}/example`, { "workload.program": specimen.workload.code });
+      const example = { script: `${directory}/example/workload.program`, cases: [0], fixedInput: false };
+      const limits = { testSeconds: SECONDS, sampleSeconds: SECONDS, memoryCounts: true };
+      const request = { source, tree: commit, directory, tests: ["make check"], example, ...limits };
+      const kit = await program.equipSolver({ sandbox, recipe }, request);
+      const run = ({ command, env }: Command, ...words: string[]) =>
+        sandbox.exec([...command, ...words], { env, timeoutSeconds: SECONDS });
+      const answer = { command: ["sh", "-c", `echo 5 5 | "$0/distinct"`, kit.path[0]], env: {} };
+
+      expect(kit.artefacts).toContain("/distinct");
+      expect((await run(kit.time, "--runs=1")).stdout).toMatch(/^count=20000: median [\d.]+ ms/);
+      expect((await run(kit.test)).stdout).toContain("1 of 1 tests passed");
+      expect((await run(answer)).stdout).toBe("5\n");
+      await sandbox.writeFiles(kit.tree, specimen.edits.wrong);
+      expect((await run(kit.rebuild)).exitCode).toBe(0);
+      expect((await run(answer)).stdout).toBe("10\n");
+      expect((await run(kit.test)).exitCode).toBe(1);
+    } finally {
+      await sandbox.close();
+    }
+  });
+
+  it("fails a build that does not make a named program", async () => {
+    const { engine, recipe, source, commit } = project;
+    const building = program.build(engine, { ...recipe, modules: ["out/distinct"] }, source, commit);
+    await expect(building).rejects.toThrow(/made no program out\/distinct/);
+  });
+
+  it("objects to a model's build that edits the source", async () => {
+    const { engine, source, commit } = project;
+    const recipe = { ...project.recipe, build: ["echo >> main.c", "make"] };
+    const objections = await withSandbox(engine, await program.build(engine, recipe, source, commit), (sandbox) =>
+      program.repair.audit({ sandbox, recipe }, source, commit),
+    );
+    expect(objections).toEqual(["The build changes main.c, a tracked file."]);
+  });
+
+  it("opens a shell in a built copy", async () => {
+    const { sandbox, ...place } = await program.repair.openShell(project.engine, project.recipe, project.request);
+    const listed = await sandbox.exec(["ls"], { ...place, timeoutSeconds: SECONDS }).finally(() => sandbox.close());
+    expect(listed.stdout.split("\n")).toContain("distinct");
+  });
+});
+
+// On the host, since installing CMake in an image would take longer than all the rest.
+it.skipIf(spawnSync("cmake", ["--version"]).status !== 0)(
+  "tells ctest's tests apart, and runs them in a copy",
+  async () => {
+    const lists = `cmake_minimum_required(VERSION 3.21)
+project(p NONE)
+enable_testing()
+add_test(NAME writes COMMAND touch written)
+add_test(NAME fails COMMAND false)
+add_test(NAME passes COMMAND true)
+add_test(NAME skips COMMAND false)
+set_tests_properties(skips PROPERTIES SKIP_RETURN_CODE 1)
+`;
+    const engine = await testEngine("local");
+    const { image, recipe, source, commit } = await builtProject(
+      engine,
+      { "CMakeLists.txt": lists },
+      { build: ["cmake -B out"] },
+    );
+    await source.close();
+    await withSandbox(engine, image, async (sandbox) => {
+      const trees = { source, base: commit, expert: commit, commit, files: [] };
+      expect((await program.findTests({ sandbox, recipe }, trees, [], SECONDS)).covering).toEqual(["writes", "passes"]);
+      const run = await program.runTests({ sandbox, recipe }, ["fails", "passes", "gone"], SECONDS);
+      expect(run.passed).toEqual(["passes"]);
+      expect(run.log).not.toContain("writes");
+      expect(await sandbox.readFile(`${sandbox.paths.build}/repo/out/written`)).toBeNull();
+    });
+  },
+);
