@@ -8,7 +8,7 @@ import { pipeline } from "node:stream/promises";
 import { InfrastructureError, InputError } from "../errors.js";
 import { Git, sealedEnvironment, textOf } from "./command.js";
 import { createMirror, type Mirror, mirrorDirectory } from "./mirror.js";
-import { checkedId } from "./objects.js";
+import { checkedId, submoduleMode } from "./objects.js";
 import { splitFields } from "./paths.js";
 
 export interface BasePack {
@@ -26,7 +26,7 @@ const machineFault = /No space left on device|Read-only file system|Permission d
 export async function flawOfBase(git: Git, commit: string): Promise<string | null> {
   const walk = await git.attempt([...LIST_OBJECTS, "--quiet"], { input: linesOf([commit]) });
   if (!walk.ok) return `the tree of ${commit} is incomplete, as in a partial clone (${walk.stderr}).`;
-  const path = unsafePath(splitFields(await git.bytes(["ls-tree", "-r", "-t", "-z", commit])));
+  const path = await unsafePathIn(git, commit);
   return path === undefined ? null : `the path ${JSON.stringify(path)} of ${commit} could lead out of its tree.`;
 }
 
@@ -73,7 +73,8 @@ export async function mirrorBasePack(pack: BasePack, cacheDirectory: string): Pr
 }
 
 /** `git fsck` would also refuse the harmless oddities of old commits. */
-function unsafePath(listing: string[]): string | undefined {
+export async function unsafePathIn(git: Git, commit: string): Promise<string | undefined> {
+  const listing = splitFields(await git.bytes(["ls-tree", "-r", "-t", "-z", commit]));
   const modes = new Map([[".", "040000"]]);
   const links = new Set<string>();
   const fold = (path: string): string => path.normalize("NFC").toLowerCase();
@@ -85,7 +86,7 @@ function unsafePath(listing: string[]): string | undefined {
     if (mode === "120000") links.add(fold(path));
   }
   // Where names ignore case, such a folder's files would be written through the link.
-  return [...modes].find(([path, mode]) => mode === "040000" && links.has(fold(path)))?.[0];
+  return [...modes].find(([path, mode]) => ["040000", submoduleMode].includes(mode) && links.has(fold(path)))?.[0];
 }
 
 function linesOf(commits: string[]): string {

@@ -1,6 +1,7 @@
 import { Readable } from "node:stream";
 import { InfrastructureError, InputError } from "../errors.js";
 import { type BasePack, flawOfBase, mirrorBasePack, writeBasePack } from "./base-pack.js";
+import { borrowing } from "./borrowing.js";
 import { Git, sealedEnvironment, textOf } from "./command.js";
 import { DiffReader, type FileDiff } from "./diffs.js";
 import { MissingObjectError } from "./errors.js";
@@ -10,7 +11,8 @@ import { parseLocation } from "./location.js";
 import type { Mirror } from "./mirror.js";
 import { checkedId, ObjectReader, submoduleMode } from "./objects.js";
 import { mirrorRemote } from "./remote-mirror.js";
-import type { Applied, FileChange, Source } from "./source.js";
+import type { Applied, FileChange, Source, Submodule } from "./source.js";
+import { Submodules } from "./submodules.js";
 import { TreeEditor } from "./trees.js";
 import { findWords } from "./words.js";
 
@@ -39,18 +41,19 @@ export class Repository implements Source {
   private readonly objects: ObjectReader;
   private readonly diffs: DiffReader;
   private readonly trees: TreeEditor;
+  private readonly modules: Submodules;
 
-  constructor({ directory, borrowedObjects, name, origin, warnings }: Mirror) {
+  constructor(mirror: Mirror) {
+    const { directory, borrowedObjects, name, origin, warnings } = mirror;
     this.name = name;
     this.origin = origin;
     this.warnings = warnings;
     const own = { ...sealedEnvironment(), GIT_DIR: directory };
-    // The quotes keep a colon in the path from being read as a separator.
-    const quoted = borrowedObjects && `"${borrowedObjects.replace(/["\\]/g, "\\$&")}"`;
-    this.git = new Git(quoted ? { ...own, GIT_ALTERNATE_OBJECT_DIRECTORIES: quoted } : own, ["-C", directory]);
+    this.git = new Git(borrowedObjects ? { ...own, ...borrowing(borrowedObjects) } : own, ["-C", directory]);
     this.objects = new ObjectReader(this.git);
     this.diffs = new DiffReader(this.git);
     this.trees = new TreeEditor(directory, this.git, new Git(own, ["-C", directory]), this.objects);
+    this.modules = new Submodules(mirror, this.git, this.objects);
   }
 
   /** The full id of the commit that a hash, branch, tag or expression such as `HEAD~2` names. */
@@ -105,12 +108,20 @@ export class Repository implements Source {
     return this.trees.patch(from, to, files);
   }
 
-  apply(tree: string, patch: string): Promise<Applied> {
-    return this.trees.apply(tree, patch);
+  async apply(tree: string, patch: string): Promise<Applied> {
+    const result = await this.trees.apply(tree, patch);
+    if (result.applied) this.modules.noteEdit(result.tree, tree);
+    return result;
   }
 
-  restore(tree: string, from: string, paths: string[]): Promise<string> {
-    return this.trees.restore(tree, from, paths);
+  async restore(tree: string, from: string, paths: string[]): Promise<string> {
+    const restored = await this.trees.restore(tree, from, paths);
+    this.modules.noteEdit(restored, tree);
+    return restored;
+  }
+
+  submodules(tree: string): Promise<Submodule[]> {
+    return this.modules.of(tree);
   }
 
   archive(tree: string): Readable {
@@ -122,7 +133,7 @@ export class Repository implements Source {
     return flawOfBase(this.git, commit);
   }
 
-  /** Writes these commits and their trees, without history, to a new file. */
+  /** Writes these commits and their trees, without history, to a new file. They may be those of submodules. */
   packBases(commits: string[], file: string): Promise<void> {
     return writeBasePack(this.git, commits, file);
   }
@@ -144,8 +155,10 @@ export class Repository implements Source {
   }
 
   private async *archiveChunks(tree: string): AsyncGenerator<Uint8Array> {
+    const present = (await this.submodules(tree)).filter(({ absent }) => absent === null);
+    const whole = present.length > 0 ? await this.trees.graft(tree, present) : tree;
     // Given a commit, git would write its id into the tar.
-    const subprocess = this.git.start(["-c", "tar.umask=022", "archive", "--format=tar", `${checkedId(tree)}^{tree}`]);
+    const subprocess = this.git.start(["-c", "tar.umask=022", "archive", "--format=tar", `${checkedId(whole)}^{tree}`]);
     try {
       yield* subprocess.stdout;
       const result = await subprocess;

@@ -11,6 +11,14 @@ export interface FileChange {
 export type Applied =
   { applied: true; tree: string; files: FileChange[]; skipped?: string[] } | { applied: false; message: string };
 
+export interface Submodule {
+  /** From the outermost tree's root. */
+  path: string;
+  commit: string;
+  /** Why its files cannot be had, or null. */
+  absent: string | null;
+}
+
 /** What stages may read of one repository. A `tree` argument is a commit id or a tree id. */
 export interface Source {
   listFiles(tree: string): Promise<string[]>;
@@ -22,7 +30,9 @@ export interface Source {
   apply(tree: string, patch: string): Promise<Applied>;
   /** A tree like `tree`, with `paths` as they are in `from` (removed where `from` lacks them). */
   restore(tree: string, from: string, paths: string[]): Promise<string>;
-  /** A tar of exactly the tree's files, with no history. Export attributes are ignored. */
+  /** Fetches the tree's submodules, nested ones too, apart from those of its documentation. */
+  submodules(tree: string): Promise<Submodule[]>;
+  /** A tar of exactly the files of the tree and of its submodules, with no history. Export attributes are ignored. */
   archive(tree: string): Readable;
   /** The nearest tag at or before a commit, and how many commits lie between them. */
   describe(commit: string): Promise<{ tag: string; distance: number } | null>;

@@ -9,7 +9,7 @@ import { diffDriver } from "./mirror.js";
 import { checkedId, type ObjectReader, submoduleMode } from "./objects.js";
 import { MalformedPatchError, type MendedPatch, mendPatch } from "./patch-text.js";
 import { encodePath, splitFields } from "./paths.js";
-import type { Applied, FileChange } from "./source.js";
+import type { Applied, FileChange, Submodule } from "./source.js";
 
 const machineFault = /: (No space left on device|Read-only file system|Permission denied|Dis[ck] quota exceeded)$/m;
 
@@ -32,11 +32,19 @@ export class TreeEditor {
         wanted.has(path) ? [[`${wanted.get(path)?.mode} ${wanted.get(path)?.id}`, path]] : [],
       ),
     ];
-    const input = Buffer.concat(lines.map(([entry, path]) => encodePath(`${entry}\t${path}\0`)));
-    return this.withIndex(tree, async (env) => {
-      await this.writer.bytes(["update-index", "--add", "--replace", "-z", "--index-info"], { env, input });
-      return this.writer.text(["write-tree", "--missing-ok"], { env });
-    });
+    return this.edit(tree, Buffer.concat(lines.map(([entry, path]) => encodePath(`${entry}\t${path}\0`))));
+  }
+
+  /** The tree with the files of these submodules in their places. An outer one comes before those inside it. */
+  async graft(tree: string, submodules: Submodule[]): Promise<string> {
+    const lines: string[] = [];
+    for (const { path, commit } of submodules) {
+      lines.push(`0 ${commit}\t${path}\0`);
+      for (const [name, { mode, id }] of await this.objects.entries(commit)) {
+        lines.push(`${mode} ${id}\t${path}/${name}\0`);
+      }
+    }
+    return this.edit(tree, encodePath(lines.join("")));
   }
 
   async patch(from: string, to: string, files: FileChange[]): Promise<string> {
@@ -75,6 +83,13 @@ export class TreeEditor {
     }
     if (skipped.length > 0) message += `\nThe patch has no content for these binary files: ${skipped.join(", ")}`;
     return { applied: false, message };
+  }
+
+  private edit(tree: string, input: Buffer): Promise<string> {
+    return this.withIndex(tree, async (env) => {
+      await this.writer.bytes(["update-index", "--add", "--replace", "-z", "--index-info"], { env, input });
+      return this.writer.text(["write-tree", "--missing-ok"], { env });
+    });
   }
 
   private async applyExactly(tree: string, input: string): Promise<Applied> {

@@ -85,7 +85,7 @@ class Relevance:
         self.modules: dict[str, float] = {}
         self._defined = Counter(name for text in self.sources.values() for name in _DEFINITION.findall(text))
         for entry in changed:
-            owner, _, name = entry["name"].rpartition(".")
+            owner, _, name = entry["name"].replace("::", ".").rpartition(".")
             self._weigh(entry["path"], owner.rpartition(".")[2], name, 1.0 if entry["direct"] else DECAY)
         for path in paths:
             self.modules[path] = 1.0

@@ -8,9 +8,12 @@ import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
 from types import CodeType, FrameType
-from typing import Any, Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Callable, Iterable, Iterator
 
 from .exchange import tree_root
+
+if TYPE_CHECKING:
+    from .native.traps import Traps
 
 # Python gives no kind of tool a claim on this id.
 _MONITORING_TOOL = 4
@@ -37,6 +40,15 @@ class Watch:
         self._has_edited = any(entry.get("direct") for entry in changed)
         for entry in changed:
             self._spans.setdefault(os.path.join(self._root, entry["path"]), []).append(entry)
+        self._traps = _traps_in(changed, [os.path.relpath(path, self._root) for path in self._spans])
+
+    @property
+    def sees_compiled_code(self) -> bool:
+        return bool(self._traps)
+
+    def take_compiled(self) -> dict[str, Any] | None:
+        """A changed function in compiled code that has run since the last call, an edited one if any has."""
+        return self._traps.take()[1] if self._traps else None
 
     def find(self, code: CodeType) -> dict[str, Any] | None:
         """The changed function that this code is, or lies inside."""
@@ -50,7 +62,10 @@ class Watch:
 
     @contextmanager
     def first_reached(self) -> Iterator[list[str]]:
-        """Yields a list that gains the first changed function to run. Watching stops there, so it costs little."""
+        """Yields a list that gains the first changed function to run. Watching stops there, so it costs little.
+
+        A compiled function is added only when the block ends.
+        """
         reached: list[str] = []
 
         def on_start(frame: FrameType) -> bool:
@@ -59,8 +74,13 @@ class Watch:
                 reached.append(entry["name"])
             return bool(reached)
 
-        with _function_starts(on_start):
-            yield reached
+        self.take_compiled()
+        try:
+            with _function_starts(on_start):
+                yield reached
+        finally:
+            entry = self.take_compiled()
+            reached += [entry["name"]] if entry and not reached else []
 
     @contextmanager
     def observe(self, sighting: Sighting) -> Iterator[None]:
@@ -75,8 +95,15 @@ class Watch:
                 sighting.reached, sighting.depth = entry, self._depth(frame)
             return entry is not None and (entry["direct"] or not self._has_edited)
 
-        with _function_starts(on_start):
-            yield
+        self.take_compiled()
+        try:
+            with _function_starts(on_start):
+                yield
+        finally:
+            covered, entry = self._traps.take() if self._traps else (False, None)
+            sighting.covered |= covered
+            if entry is not None and (sighting.reached is None or entry["direct"] > sighting.reached["direct"]):
+                sighting.reached, sighting.depth = entry, 0
 
     def _spans_of(self, code: CodeType) -> list[dict[str, Any]] | None:
         name = code.co_filename
@@ -90,6 +117,15 @@ class Watch:
             depth += frame.f_code.co_filename.startswith(self._root)
             frame = frame.f_back
         return depth
+
+
+def _traps_in(changed: list[dict[str, Any]], paths: list[str]) -> Traps | None:
+    compiled = sorted(path for path in paths if not path.endswith(".py"))
+    if not compiled:
+        return None
+    from .native.traps import traps_for
+
+    return traps_for([entry for entry in changed if entry["path"] in compiled], compiled)
 
 
 @contextmanager

@@ -1,8 +1,10 @@
 import { z } from "zod";
 import { InfrastructureError } from "../../errors.js";
 import type { FileChange } from "../../git/source.js";
+import { editsExecutableCode as editsNativeCode } from "../common/syntax/index.js";
 import type { Built, ChangedCode, ChangeTrees } from "../contract.js";
 import { callHarness } from "./harness-call.js";
+import { changedNativeCode } from "./native/changes.js";
 import { roleOf } from "./roles.js";
 
 const TIMEOUT_SECONDS = 300;
@@ -11,16 +13,23 @@ const changedCodeSchema = z.array(
   z.object({ path: z.string(), name: z.string(), first_line: z.number(), last_line: z.number(), direct: z.boolean() }),
 );
 
-/** Edited functions come first. Native code and functions that only the expert has are not listed. */
-export function findChangedCode(base: Built, trees: ChangeTrees): Promise<ChangedCode[]> {
-  return compare(base, trees, "changed_code", changedCodeSchema);
+/** Edited functions come first. Those that only the expert has are not listed, nor compiled ones that cannot be watched. */
+export async function findChangedCode(base: Built, trees: ChangeTrees): Promise<ChangedCode[]> {
+  const interpreted = await compare(base, trees, "changed_code", changedCodeSchema);
+  const native = await changedNativeCode({ ...trees, files: sourceFiles(trees) });
+  if (native.length === 0) return interpreted;
+  const { reply } = await callHarness(base, "native.traps", native, changedCodeSchema, TIMEOUT_SECONDS);
+  return [...interpreted, ...(reply ?? [])].sort((a, b) => Number(b.direct) - Number(a.direct));
 }
 
-/** Only Python can be parsed here, so any edit to other source counts. So does moving a module. */
+/** Any edit to source that cannot be parsed here counts. So does moving a module. */
 export async function editsExecutableCode(base: Built, trees: ChangeTrees): Promise<boolean> {
   const files = sourceFiles(trees);
-  if (files.some(({ path, status }) => !path.endsWith(".py") || status === "renamed")) return true;
-  return compare(base, trees, "executable", z.boolean());
+  if (files.some(({ status }) => status === "renamed")) return true;
+  const others = files.filter(({ path }) => !path.endsWith(".py"));
+  // Beside compiled code, a build file or a submodule may hold the real edit.
+  if (others.length > 0 && files.length < trees.files.length) return true;
+  return (await editsNativeCode({ ...trees, files: others })) || compare(base, trees, "executable", z.boolean());
 }
 
 /** The change's source files, as the base names them. */

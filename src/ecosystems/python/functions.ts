@@ -1,6 +1,8 @@
+import { functionsByLine as compiledFunctionsByLine } from "../common/syntax/index.js";
+
 /** Comments and strings, whose lines may begin anywhere. */
 const INERT = /#.*|("""|''')(?:\\[\s\S]|[^\\])*?\1|(["'])(?:\\[\s\S]|[^\\\n])*?\2/g;
-const DEFINITION = /^\s*(?:async\s+)?(def|class|cp?def)\s+(?:[^(:=]*\s)?([\p{ID_Continue}]+)\s*[(:[]/u;
+const DEFINITION = /^\s*(?:async\s+)?(def|class|cp?def)\s+(?:[^(:=]*[\s*&])?([\p{ID_Continue}]+)\s*[(:[]/u;
 
 interface Scope {
   indent: number;
@@ -9,19 +11,8 @@ interface Scope {
 }
 
 export function functionsByLine(path: string, text: string): (string | null)[] {
-  if (/\.(py|pyx|pxi)$/.test(path)) return byIndentation(text);
-  return /\.([ch](c|pp|xx)?|rs)$/.test(path) ? byMargin(text) : text.split("\n").map(() => null);
-}
-
-/** An extension's function begins with its name at the margin, as git assumes too, and ends with a brace there. */
-function byMargin(text: string): (string | null)[] {
-  let current: string | null = null;
-  return text.split("\n").map((line) => {
-    const name = /^[A-Za-z_].*/.test(line) ? /[\w:]+(?=\s*\()/.exec(line.slice(0, 500))?.[0] : undefined;
-    const own = name ?? current;
-    current = /^}|^\S.*[;}]\s*$/.test(line) ? null : own;
-    return own;
-  });
+  if (/\.(py|pyx|pxd|pxi)$/.test(path)) return byIndentation(text);
+  return compiledFunctionsByLine(path, text);
 }
 
 /** This reads any version of Python, and Cython. A nested function counts as the one around it. */

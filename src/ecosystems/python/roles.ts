@@ -56,5 +56,7 @@ function roleAtTop(name: string): FileRole {
   if (taskRunner.test(name)) return "other";
   if (name === "build.py" || name.endsWith(".pyi")) return "support";
   if (sourceFile.test(name)) return "source";
-  return proseFile.test(name) || name.endsWith(".txt") ? "doc" : "other";
+  if (proseFile.test(name) || name.endsWith(".txt")) return "doc";
+  // A submodule is named like a folder.
+  return /\.|file$|^codeowners$/.test(name) ? "other" : "support";
 }

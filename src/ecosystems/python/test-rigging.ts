@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
 import { parse, stringify } from "smol-toml";
-import { isObject } from "../../formats/problems.js";
 import type { FileChange, Source } from "../../git/source.js";
 import { TreeReader } from "../common/tree-reader.js";
 import type { Recipe } from "../recipe.js";
@@ -114,4 +113,8 @@ async function shadowTest(source: Source, base: string, recipe: Recipe): Promise
   return (path) =>
     (/\.(pyx?|so)$/.test(path) || !path.includes(".")) &&
     modulesAt(path).some((module) => !existing.has(module) && isTaken(module.slice(module.lastIndexOf("/") + 1)));
+}
+
+function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
 }

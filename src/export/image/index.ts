@@ -9,6 +9,7 @@ import type { Source } from "../../git/source.js";
 import { PATHS } from "../../sandbox/docker/container.js";
 import { CannotHold } from "../contract.js";
 import { type Files, under } from "../files.js";
+import { submodulesOf } from "../submodules.js";
 import { type BaseChoice, baseImageOf } from "./base-image.js";
 import { type BuildContext, type ImageOptions, TREE_ARCHIVE } from "./contract.js";
 import { dockerfile } from "./dockerfile.js";
@@ -25,6 +26,7 @@ export async function buildContext(
   options: ImageOptions = {},
   choice = AS_MINED,
 ): Promise<BuildContext> {
+  await submodulesOf(task, source);
   const places = { paths: PATHS, builder: BUILDER, tree: options.tree ?? `${PATHS.build}/repo` };
   const plan = await planFor(task, source, places, options);
   const base = await baseImageOf(task, plan.baseImage, choice);

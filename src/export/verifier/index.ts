@@ -11,6 +11,7 @@ import type { ExportRequest } from "../contract.js";
 import { type Files, under } from "../files.js";
 import type { ImageOptions } from "../image/contract.js";
 import { fitsDockerfile } from "../image/quoting.js";
+import { submodulesOf } from "../submodules.js";
 import { BASE_FILE, BRIEF_FILE, type Brief, ENTRY, PROGRAM, RESULTS, STARTING_TREE, TESTS } from "./layout.js";
 import { OLDEST_NODE, programFiles } from "./program.js";
 
@@ -86,7 +87,7 @@ export async function verifierFor(request: VerifierRequest, task: Task, image: I
       ...under("verifier", await programFiles()),
       "test.sh": { executable: TEST_SCRIPT },
       [BRIEF_FILE]: `${JSON.stringify(brief, null, 2)}\n`,
-      [BASE_FILE]: await packOf(await request.repositoryOf(task), task.base_commit),
+      [BASE_FILE]: await packOf(await request.repositoryOf(task), task),
     },
     config: {
       artifacts: [{ source: paths.tree, exclude: [".git"] }],
@@ -113,10 +114,10 @@ function unsetting(variables: Record<string, string>): string[] {
   return names.map((name) => `ENV ${name}=""`);
 }
 
-async function packOf(repository: Repository, commit: string): Promise<Buffer> {
+async function packOf(repository: Repository, task: Task): Promise<Buffer> {
   const folder = await mkdtemp(join(tmpdir(), "perfmine-base-"));
   try {
-    await repository.packBases([commit], join(folder, BASE_FILE));
+    await repository.packBases([task.base_commit, ...(await submodulesOf(task, repository))], join(folder, BASE_FILE));
     return await readFile(join(folder, BASE_FILE));
   } finally {
     await rm(folder, { recursive: true, force: true });

@@ -1,16 +1,21 @@
 import { posix } from "node:path";
-import type { Source } from "../../git/source.js";
+import type { Source, Submodule } from "../../git/source.js";
 
 const lfsPointer = "version https://git-lfs.github.com/spec/";
 
+/** A submodule that only one side has. The other might build without it, and be slower for that. */
+export async function unevenSubmodule(source: Source, base: string, expert: string) {
+  const both = [...(await source.submodules(base)), ...(await source.submodules(expert))];
+  const uneven = both.find(({ path, absent }) => absent && both.some((other) => other.path === path && !other.absent));
+  return uneven ? missing(uneven) : null;
+}
+
 /** A submodule or an LFS object that the tree only points to, and that the log of a failure mentions. */
 export async function absentContent(source: Source, tree: string, log: string) {
-  const submodules = (await source.readFile(tree, ".gitmodules"))?.toString("utf8") ?? "";
-  for (const [, path = ""] of submodules.matchAll(/^\s*path\s*=\s*(.*\S)/gm)) {
-    if (log.includes(path)) {
-      return { reason: "submodule_missing", detail: `The submodule ${path} is needed.` } as const;
-    }
-  }
+  const absent = (await source.submodules(tree)).filter((submodule) => submodule.absent !== null);
+  const needed = absent.find(({ path }) => log.includes(path)) ?? (hintsAtSubmodule(log) ? absent[0] : undefined);
+  if (needed) return missing(needed);
+
   const files = await source.listFiles(tree);
   let usesLfs = false;
   for (const path of files.filter((file) => posix.basename(file) === ".gitattributes")) {
@@ -23,4 +28,13 @@ export async function absentContent(source: Source, tree: string, log: string) {
     }
   }
   return null;
+}
+
+/** Build scripts ask for them by that word, and a compiler names only the header that it lacks. */
+function hintsAtSubmodule(log: string): boolean {
+  return /\bsubmodules?\b|fatal error: .*(No such file|file not found)/i.test(log);
+}
+
+function missing({ path, absent }: Submodule) {
+  return { reason: "submodule_missing", detail: `The submodule ${path} is needed, but: ${absent}` } as const;
 }

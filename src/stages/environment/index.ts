@@ -2,7 +2,7 @@ import type { RecipeOverride } from "../../ecosystems/recipe.js";
 import type { Stage } from "../contract.js";
 import type { Change, Environment } from "../items.js";
 import { treesOf } from "../sides.js";
-import { absentContent } from "./absent-content.js";
+import { absentContent, unevenSubmodule } from "./absent-content.js";
 import { type EnvironmentReason, reasons } from "./reasons.js";
 import { searchRecipes } from "./search.js";
 import type { EnvironmentSlice } from "./settings.js";
@@ -41,13 +41,16 @@ export const environmentStage: Stage<
 
   async run({ change, override }, settings, context) {
     const trees = await treesOf(context.source, change);
+    const uneven = await unevenSubmodule(context.source, trees.base, trees.expert);
+    if (uneven) return { status: "dropped", ...uneven, story: { attempts: [] } };
     const search = await searchRecipes(change, override, trees, settings.test_seconds, context);
     if ("environment" in search) {
       const { attempts, environment } = search;
       return { status: "kept", output: environment, story: { attempts, recipe: environment.recipe } };
     }
     const { fault, ...tried } = search;
-    const { reason, detail } = (await absentContent(context.source, change.base, fault.log)) ?? fault;
+    const failed = fault.reason === "expert_build_failed" ? trees.expert : trees.base;
+    const { reason, detail } = (await absentContent(context.source, failed, fault.log)) ?? fault;
     const story = { ...tried, ...(fault.log && { log: await context.putBlob(fault.log) }) };
     return { status: "dropped", reason, detail, story };
   },

@@ -12,7 +12,11 @@ export const reasons = {
   build_failed: { meaning: "The base does not build, or its code does not load.", remedy: supplyRecipe },
   tests_do_not_run: { meaning: "The base builds, but the tests near the change do not load.", remedy: supplyRecipe },
   expert_build_failed: { meaning: "The base builds, but not with the change applied.", remedy: supplyRecipe },
-  submodule_missing: { meaning: "The build or the tests need a git submodule, and those are not fetched." },
+  submodule_missing: {
+    meaning: "The build or the tests need a git submodule that could not be fetched.",
+    remedy:
+      "Check it out in your clone, or map its address to a mirror with git's `url.<base>.insteadOf`. Then use --retry.",
+  },
   lfs_object_missing: { meaning: "The build or the tests need a file in Git LFS, and those are not fetched." },
 } satisfies Record<string, ReasonHelp>;
 

@@ -119,10 +119,10 @@ class Probe:
         except Exception as error:
             emit({"event": "case", "problem": self._problem(error)})
             return
-        long = seconds >= self.longest_seconds
+        long, has_reached = seconds >= self.longest_seconds, bool(reached or inside)
         found = {"seconds": seconds, "share": sum(inside) / seconds, "set_up": set_up, "files": self._used()}
-        flaw = {"problem": "needs the network"} if self._refused else self._flaw(bool(reached), seconds)
-        facts = {"batch": batch, "long": long, "wasted": long, "reached": bool(reached), "busy": busy}
+        flaw = {"problem": "needs the network"} if self._refused else self._flaw(has_reached, seconds)
+        facts = {"batch": batch, "long": long, "wasted": long, "reached": has_reached, "busy": busy}
         emit({"event": "case", **facts, **(flaw or found)})
 
     def _flaw(self, reached: bool, seconds: float) -> Event | None:
@@ -142,7 +142,8 @@ class Probe:
             while frame is not None and self._watch.find(frame.f_code) is None:
                 frame = frame.f_back
             now = monotonic()
-            if frame is not None:
+            # Compiled code leaves no frame, so an interval counts if it ran at all.
+            if self._watch.take_compiled() or frame is not None:
                 inside.append(now - last)
             last = now
             if now > due:

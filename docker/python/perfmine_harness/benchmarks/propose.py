@@ -33,7 +33,7 @@ def main(arguments: list[str]) -> None:
     likely = [unit for unit in units if unit.score >= LIKELY_SCORE]
     for unit in likely:
         survey.probe(unit, deadline, least_score=unit.score / 4)
-    # With no function to watch for, as in native code, names are the only evidence.
+    # With no function to watch for, as in a template of code, names are the only evidence.
     if request["changed"] and not survey.good():
         deadline = min(deadline, monotonic() + UNLIKELY_SECONDS)
         for unit in units[len(likely) :]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .bytecode import compile_all, sources_under
+from .extensions import Extensions
 from .project import Project
 from .step import StepError, harness_command, last_line, run, serve, site_packages
 
@@ -30,10 +31,14 @@ def install(request: dict[str, Any]) -> None:
     _add_site(packages / "zz-layer.pth", project.dependencies)
 
     project.fill_in_versioneer()
+    extensions = Extensions(project) if request["native"] else None
     if request["commands"]:
         _run_commands(project, home, packages)
     elif request["backend"]:
-        project.call_backend("editable", str(packages))
+        project.build_in_place(packages)
+    if extensions:
+        extensions.take_stock()
+    project.remove_by_products()
     if request["name"] and not any(packages.glob("*.dist-info")) and not any(packages.glob("*.egg-link")):
         information = packages / f"{re.sub(r'[-.]+', '_', request['name'])}-{project.version or '0'}.dist-info"
         information.mkdir()
@@ -44,6 +49,8 @@ def install(request: dict[str, Any]) -> None:
     done = run(harness_command(python, "check", str(project.tree), *request["modules"]), cwd=home)
     if done.returncode != 0:
         raise StepError(f"The code does not load from the checkout ({last_line(done.stdout)})")
+    if extensions:
+        extensions.check(python)
 
 
 def _add_site(file: Path, directory: str) -> None:

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from . import rust
 from .interpreters import choose, downloads
 from .step import StepError, harness_command, last_line, run, serve
 from .uv import Uv
@@ -28,7 +29,11 @@ def make_layer(request: dict[str, Any]) -> None:
         python = os.path.join(layer, "python", "bin", os.path.basename(python))
     if request["owns_system"] and request["system_packages"]:
         install_system_packages(request["system_packages"], python)
-    for name, locked in (("tools", request["build_dependencies"]), ("venv", request["dependencies"])):
+    crates = [entry for entry in request["build_dependencies"] if entry.startswith(rust.PREFIX)]
+    if crates:
+        rust.vendor(crates, layer, uv.cache)
+    tools = [entry for entry in request["build_dependencies"] if entry not in crates]
+    for name, locked in (("tools", tools), ("venv", request["dependencies"])):
         reason = _install(uv, python, os.path.join(layer, name), locked, request["as_of"])
         if reason is not None and version != wanted:
             raise StepError(f"This recipe does not install on Python {version}. Install Python {wanted}", "machine")
@@ -64,10 +69,17 @@ def install_system_packages(packages: list[str], python: str) -> None:
         return
     if "gcc" in packages and python.startswith("/usr/bin/"):
         packages = [*packages, f"{os.path.basename(python)}-dev"]
+    _apt("update", "--error-on=any")
+    # Debian keeps a recent Rust under these names, for its browsers. Few crates still build with the usual one.
+    if "cargo" in packages and "Package:" in run(["apt-cache", "show", "cargo-web"]).stdout:
+        packages = [f"{name}-web" if name in ("cargo", "rustc") else name for name in packages]
+    _apt("install", "--no-install-recommends", "--", *packages)
+
+
+def _apt(action: str, *arguments: str) -> None:
     # apt cannot switch to its own user in a container that has dropped its capabilities.
-    apt = ["apt-get", "-qq", "-o", "APT::Sandbox::User=root"]
-    for command in (["update", "--error-on=any"], ["install", "--no-install-recommends", "--", *packages]):
-        done = run([*apt, *command], {"DEBIAN_FRONTEND": "noninteractive"})
-        if done.returncode != 0:
-            fault = "machine" if command[0] == "update" or "Failed to fetch" in done.stdout else "project"
-            raise StepError(f"The system packages do not install ({last_line(done.stdout)})", fault)
+    command = ["apt-get", "-qq", "-o", "APT::Sandbox::User=root", action, *arguments]
+    done = run(command, {"DEBIAN_FRONTEND": "noninteractive"})
+    if done.returncode != 0:
+        fault = "machine" if action == "update" or "Failed to fetch" in done.stdout else "project"
+        raise StepError(f"The system packages do not install ({last_line(done.stdout)})", fault)

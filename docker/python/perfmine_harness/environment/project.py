@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from ..exchange import write_json
-from .step import StepError, harness_command, last_line, run, site_packages
+from .backend import LEFT_OUT
+from .step import StepError, compiler_error, harness_command, last_line, run, site_packages
+from .wheel import lay_over
 
 
 class Project:
@@ -19,9 +21,16 @@ class Project:
         self.tree = Path(request["tree"])
         self.directory = self.tree / request["directory"]
         self.roots = [str(self.tree / root) for root in request["roots"]]
+        if request["native"] and not self.roots:
+            # All of its modules may come from the build.
+            self.roots = [str(self.directory)]
         self.tools = os.path.join(request["layer"], "tools")
         self.dependencies = site_packages(os.path.join(request["layer"], "venv"))
         self.version = os.environ.get("PERFMINE_VERSION")
+        self.native = Path(request["venv"]).with_name("native")
+        #: The files that a wheel added to the tree.
+        self.placed: list[str] = []
+        self._own_folders = self._by_products()
 
     def metadata_text(self) -> str:
         return f"Metadata-Version: 2.1\nName: {self.request['name']}\nVersion: {self.version or '0'}\n"
@@ -35,8 +44,15 @@ class Project:
                 names = b" (tag: " + prefix.group(1) + self.version.encode() + b")"
                 path.write_bytes(text.replace(b"$Format:%d$", names).replace(b"$Format:%H$", b"0" * 40))
 
+    def build_in_place(self, packages: Path) -> None:
+        if not self.request["from_wheel"]:
+            self.call_backend("editable", str(packages))
+            return
+        with tempfile.TemporaryDirectory() as directory:
+            self.call_backend("wheel", directory)
+            self.placed = lay_over(next(Path(directory).glob("*.whl")), self.roots, packages)
+
     def call_backend(self, action: str, output: str) -> None:
-        before = self._by_products()
         information = self.directory / "PKG-INFO"
         # Tools that take the version from tags look here when there is no history, as in a source distribution.
         pretend = bool(self.version and self.request["name"]) and not os.path.lexists(information)
@@ -44,19 +60,27 @@ class Project:
             information.write_text(self.metadata_text(), encoding="utf-8")
         with tempfile.TemporaryDirectory() as directory:
             path = os.path.join(directory, "request.json")
-            write_json(path, {**self.request, "roots": self.roots, "dependencies": self.dependencies})
+            places = {"roots": self.roots, "dependencies": self.dependencies, "work": str(self.native / "work")}
+            write_json(path, {**self.request, **places})
             done = run(
                 harness_command(f"{self.tools}/bin/python", "backend", action, path, output),
                 {"PATH": f"{self.tools}/bin{os.pathsep}{os.environ['PATH']}"},
                 str(self.directory),
             )
         if done.returncode != 0:
-            raise StepError(f"The project does not build ({last_line(done.stdout)})", "backend")
+            reason = (self.request["native"] and compiler_error(done.stdout)) or last_line(done.stdout)
+            fault = "extension" if done.returncode == LEFT_OUT else "backend"
+            raise StepError(f"The project does not build ({reason})", fault)
         if pretend:
             information.unlink()
-        for folder in self._by_products() - before:
+
+    def remove_by_products(self) -> None:
+        """Only the backend's. What a recipe's own commands leave may be what they are for."""
+        if self.request["commands"]:
+            return
+        for folder in self._by_products() - self._own_folders:
             shutil.rmtree(folder, ignore_errors=True)
 
     def _by_products(self) -> set[Path]:
-        patterns = ("*.egg-info", "*/*.egg-info", ".eggs", "build")
+        patterns = ("*.egg-info", "*/*.egg-info", ".eggs", "build", "_skbuild")
         return {path for pattern in patterns for path in self.directory.glob(pattern)}

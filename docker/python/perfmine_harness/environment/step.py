@@ -12,7 +12,10 @@ from ..exchange import read_json, write_json
 
 
 class StepError(Exception):
-    """`fault` is `machine` (worth retrying), `backend` (the project's build tool) or `project`."""
+    """`fault` is `machine` (worth retrying), `backend` (the project's build tool), `extension` or `project`.
+
+    With `extension`, the project would have gone on without its compiled part.
+    """
 
     def __init__(self, message: str, fault: str = "project") -> None:
         super().__init__(message)
@@ -61,6 +64,14 @@ def last_line(output: str) -> str:
         return exception.group()[:300]
     lines = [line.strip() for line in output.splitlines() if line.strip()]
     return lines[-1][:300] if lines else "no output"
+
+
+def compiler_error(output: str) -> str | None:
+    """The first error of a compiler or of Cython. A build's last line says only that it stopped."""
+    found = re.search(
+        r"^(\S+:\d+(:\d+)?: (fatal )?(error|ERROR)|\S+\.px?[ydi]x?:\d+:\d+|error\[E\d+\]): .*", output, re.M
+    )
+    return found.group()[:300] if found else None
 
 
 def site_packages(venv: str) -> str:

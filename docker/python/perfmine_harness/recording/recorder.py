@@ -232,13 +232,11 @@ class Recorder:
     def _watched(self, step: Step, action: Callable[[], Any]) -> Any:
         def on_call(frame: types.FrameType, event: str, argument: Any) -> None:
             entry = self._watch.find(frame.f_code)
-            if entry is not None and not entry["direct"]:
-                step.reach = max(step.reach, 1)
-            elif entry is not None:
-                step.reach, step.entered = 2, entry["name"]
+            if entry is not None and _enter(step, entry):
                 sys.settrace(None)
 
         self._busy = True
+        self._watch.take_compiled()
         started = time.process_time()
         sys.settrace(on_call)
         try:
@@ -246,7 +244,19 @@ class Recorder:
         finally:
             sys.settrace(None)
             step.seconds += time.process_time() - started
+            compiled = self._watch.take_compiled()
+            if compiled is not None and step.reach < 2:
+                _enter(step, compiled)
             self._busy = False
+
+
+def _enter(step: Step, entry: dict[str, Any]) -> bool:
+    """Notes that a step ran a changed function. Returns whether that is an edited one."""
+    if entry["direct"]:
+        step.reach, step.entered = 2, entry["name"]
+    else:
+        step.reach = max(step.reach, 1)
+    return bool(entry["direct"])
 
 
 class _Target:

@@ -24,7 +24,7 @@ _PLACEHOLDER = "the hook"
 def hook_functions(hooks: list[tuple[dict[str, Any], Hook]]) -> None:
     """Each is named by its `path`, `name` and `first_line`. One that is not found, or is asynchronous, is left."""
     root = tree_root()
-    for path in {place["path"] for place, _ in hooks}:
+    for path in {place["path"] for place, _ in hooks if place["path"].endswith(".py")}:
         _load(root, path)
     wanted = {(place["name"].rpartition(".")[2], place["first_line"], place["path"]): hook for place, hook in hooks}
     names = {name for name, _, _ in wanted}

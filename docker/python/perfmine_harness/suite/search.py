@@ -47,8 +47,8 @@ class Search:
         self.progress = Progress()
         self.watch = Watch(request["changed"], request["paths"])
         self.relevance = Relevance(root, request["changed"], request["paths"])
-        #: Calls into native code cannot be watched, so there a likely test is taken to cover the change.
-        self.native: bool = request["native"]
+        #: Where calls into compiled code cannot be watched, a likely test is taken to cover the change.
+        self.native: bool = request["native"] and not self.watch.sees_compiled_code
         self.has_changed_code = bool(request["changed"])
         self.texts = test_files(root)
         self.scores = {path: self.relevance.of_file(path, text) for path, text in self.texts.items()}

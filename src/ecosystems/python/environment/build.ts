@@ -9,18 +9,44 @@ import { hashOf } from "../../../store/hash.js";
 import { TreeReader } from "../../common/tree-reader.js";
 import type { Recipe } from "../../recipe.js";
 import { treePath, treeVariables, venvPath } from "../layout.js";
+import { isCrate } from "../native/crates.js";
+import { inherit } from "../native/inheritance.js";
 import { locateModules } from "./modules.js";
 import { readProject } from "./project.js";
 import { formatRequirement, parseRequirement } from "./requirement.js";
 import { runStep, uvVariables } from "./step.js";
 import { baseImageFor, nearestFirst } from "./toolchain.js";
 
-export async function build(engine: Engine, recipe: Recipe, source: Source, tree: string): Promise<Image> {
+/** A large extension takes most of an hour on one core. */
+const NATIVE_SECONDS = 3600;
+const COMPILED_SOURCE = /\.(c|cc|cpp|cxx|pyx|rs|f|f90)$/i;
+
+export async function build(engine: Engine, recipe: Recipe, source: Source, tree: string, base = tree): Promise<Image> {
   const layer = await layerFor(engine, recipe);
-  return engine.image({ level: "build", key: hashOf([layer.key, recipe, tree]), layer }, async (sandbox) => {
+  const inherits = base !== tree && (await readProject(await readerOf(recipe, source, base))).native !== null;
+  const baseImage = inherits ? await build(engine, recipe, source, base) : null;
+  const key = hashOf([layer.key, recipe, tree, ...(inherits ? [base] : [])]);
+  return engine.image({ level: "build", key, layer }, async (sandbox) => {
     const step = await unpack(sandbox, treePath(sandbox.paths), recipe, source, tree);
-    await runStep(sandbox, { ...step, module: "install", schema: z.null() });
+    const fromBase = baseImage && {
+      patched: true,
+      base_extensions: await inherit(engine, baseImage, sandbox),
+      drops_sources: await dropsSources(source, base, tree),
+    };
+    const request = { ...step.request, ...fromBase, native: step.request.native || inherits };
+    const limit = request.native && { timeoutSeconds: NATIVE_SECONDS };
+    await runStep(sandbox, { ...step, ...limit, request, module: "install", schema: z.null() });
   });
+}
+
+/** A patch that removes or moves compiled source may be meant to do away with an extension. */
+async function dropsSources(source: Source, base: string, tree: string): Promise<boolean> {
+  const kept = new Set(await source.listFiles(tree));
+  return (await source.listFiles(base)).some((path) => COMPILED_SOURCE.test(path) && !kept.has(path));
+}
+
+async function readerOf(recipe: Recipe, source: Source, tree: string): Promise<TreeReader> {
+  return (await TreeReader.open(source, tree)).within(recipe.env.PERFMINE_PROJECT ?? "");
 }
 
 const metadataSchema = z.object({ name: z.string().nullable(), requires: z.array(z.string()) });
@@ -62,7 +88,8 @@ function checkRecipe(recipe: Recipe): void {
   }
   const [wrong] = [
     ...[recipe.toolchain].filter((version) => !/^3\.([89]|\d\d)$/.test(version)),
-    ...[...recipe.dependencies, ...recipe.build_dependencies].filter((text) => !isPlain(text)),
+    ...recipe.dependencies.filter((text) => !isPlain(text)),
+    ...recipe.build_dependencies.filter((text) => !isPlain(text) && !isCrate(text)),
     ...recipe.system_packages.filter((name) => !/^[a-z0-9][\w.+:=~-]*$/.test(name)),
   ];
   if (wrong !== undefined) throw new BuildError(`The recipe has an invalid entry: ${JSON.stringify(wrong)}.`, "");
@@ -76,7 +103,7 @@ export async function unpack(sandbox: Sandbox, directory: string, recipe: Recipe
 
 /** What a step needs to work on a tree that lies in `directory`. */
 export async function stepFor(paths: SandboxPaths, directory: string, recipe: Recipe, source: Source, tree: string) {
-  const reader = (await TreeReader.open(source, tree)).within(recipe.env.PERFMINE_PROJECT ?? "");
+  const reader = await readerOf(recipe, source, tree);
   const project = await readProject(reader);
   const places = locateModules(reader, recipe.modules);
   const inTree = (path: string) => posix.join(reader.directory, path);
@@ -90,6 +117,8 @@ export async function stepFor(paths: SandboxPaths, directory: string, recipe: Re
       directory: reader.directory,
       name: project.name,
       backend: recipe.env.PERFMINE_INSTALL === "path" ? null : project.backend,
+      native: project.native !== null,
+      from_wheel: project.native?.fromWheel ?? false,
       backend_path: project.backendPath,
       commands: recipe.build,
       modules: recipe.modules,

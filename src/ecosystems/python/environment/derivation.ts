@@ -3,13 +3,15 @@ import type { Engine } from "../../../sandbox/contract.js";
 import { TreeReader } from "../../common/tree-reader.js";
 import type { RecipeRequest } from "../../contract.js";
 import type { Recipe } from "../../recipe.js";
-import { readMetadata } from "./build.js";
+import { cratesOf, isCrate } from "../native/crates.js";
+import { layerFor, readMetadata } from "./build.js";
 import { importsNear, provides, wellKnownPackage } from "./imports.js";
 import { deriveModules, projectDirectory } from "./modules.js";
 import { type Project, readProject, withMetadata } from "./project.js";
 import { normalizeName, parseRequirement, type Requirement } from "./requirement.js";
 import { type Lock, resolve } from "./resolve.js";
 import { type Selection, selectRequirements, testRunner } from "./selection.js";
+import { BackendError, ExtensionError } from "./step.js";
 import { preferredToolchains } from "./toolchain.js";
 import { versionVariables } from "./version.js";
 
@@ -21,6 +23,8 @@ export interface Plan {
   install: "backend" | "path";
   /** Modules that earlier attempts lacked. */
   missing: string[];
+  /** System packages whose headers they lacked. */
+  libraries: string[];
 }
 
 interface Facts {
@@ -31,8 +35,6 @@ interface Facts {
   modules: string[];
   env: Record<string, string>;
 }
-
-const compilers = ["g++", "gcc", "libc6-dev"];
 
 /** What is known of one commit, from which each plan makes a recipe. */
 export class Derivation {
@@ -60,7 +62,7 @@ export class Derivation {
         ...(await importsNear(reader, paths)),
         ...(laterReader ? await importsNear(laterReader, paths) : []),
       ]),
-      modules: override?.modules ?? deriveModules(reader, project.name, paths),
+      modules: override?.modules ?? deriveModules(reader, project.name, paths, project.native?.modules),
       env: {
         ...(directory ? { PERFMINE_PROJECT: directory } : {}),
         ...(await versionVariables(reader, source, commit)),
@@ -68,9 +70,15 @@ export class Derivation {
     });
   }
 
-  /** Without its backend, a project with an extension would be measured on some fallback, or not at all. */
-  get worksFromPath(): boolean {
-    return !this.facts.project.native && this.request.override?.env?.PERFMINE_INSTALL === undefined;
+  /**
+   * Whether to try without the backend. A project with an extension is then measured on its fallback, on every side.
+   * That will do only where it has one, and the change is to Python.
+   */
+  worksFromPath(error: BuildError): boolean {
+    const { override, paths } = this.request;
+    if (override?.env?.PERFMINE_INSTALL !== undefined) return false;
+    if (!this.facts.project.native) return error instanceof BackendError;
+    return error instanceof ExtensionError && paths.every((path) => path.endsWith(".py"));
   }
 
   canProvide(module: string): boolean {
@@ -80,6 +88,24 @@ export class Derivation {
 
   /** Throws BuildError if the dependencies do not resolve. */
   async recipeFor(plan: Plan): Promise<Recipe> {
+    return this.withCrates(await this.withoutCrates(plan));
+  }
+
+  private async withCrates(recipe: Recipe): Promise<Recipe> {
+    const { source, commit, after } = this.request;
+    const { project, later, env } = this.facts;
+    const trees = [...(project.native?.rust ? [commit] : []), ...(after && later?.native?.rust ? [after] : [])];
+    const entries = [...recipe.build_dependencies];
+    for (const tree of trees) {
+      const layer = () => layerFor(this.engine, recipe);
+      entries.push(
+        ...(await cratesOf(this.engine, await TreeReader.open(source, tree), env.PERFMINE_PROJECT ?? "", layer)),
+      );
+    }
+    return { ...recipe, build_dependencies: [...new Set(entries)] };
+  }
+
+  private async withoutCrates(plan: Plan): Promise<Recipe> {
     const listed = this.request.override?.dependencies;
     if (listed) {
       const required = [...parseListed(listed), ...testRunner];
@@ -129,11 +155,12 @@ export class Derivation {
       );
     }
     const derivedTools = plan.install === "path" ? [] : project.build;
+    const listedTools = override?.build_dependencies?.filter((entry) => !isCrate(entry));
     return resolve(this.engine, {
       ...selection,
       toolchains: override?.toolchain ? [override.toolchain] : preferredToolchains(project, date),
       date: plan.dated ? date : null,
-      build: override?.build_dependencies ? parseListed(override.build_dependencies) : derivedTools,
+      build: listedTools ? parseListed(listedTools) : derivedTools,
       excluded: project.name ? [project.name] : this.facts.modules.map(normalizeName).filter(parseRequirement),
     });
   }
@@ -142,10 +169,11 @@ export class Derivation {
     const { override } = this.request;
     const { project, later, modules, env } = this.facts;
     const fromPath = { PERFMINE_INSTALL: "path", ...(project.version ? { PERFMINE_VERSION: project.version } : {}) };
+    const needed = [project, later].flatMap((side) => side?.native?.systemPackages ?? []);
     return {
       ecosystem: "python",
       ...lock,
-      system_packages: override?.system_packages ?? (project.native || later?.native ? compilers : []),
+      system_packages: override?.system_packages ?? [...new Set([...needed, ...plan.libraries])].sort(),
       build: override?.build ?? [],
       test_args: override?.test_args ?? [],
       env: { ...(plan.install === "path" ? fromPath : {}), ...env, ...override?.env },

@@ -45,8 +45,16 @@ function findPlaces(reader: TreeReader): ModulePlace[] {
   return [...places.values()].sort((a, b) => a.path.split("/").length - b.path.split("/").length);
 }
 
-/** What must load from the checkout: the modules that are named like the project or hold a changed file. */
-export function deriveModules(reader: TreeReader, projectName: string | null, paths: string[]): string[] {
+/**
+ * What must load from the checkout: the modules that are named like the project or hold a changed file. `compiled` is
+ * given for a project with extensions, and has the names that its build is known to make.
+ */
+export function deriveModules(
+  reader: TreeReader,
+  projectName: string | null,
+  paths: string[],
+  compiled?: string[],
+): string[] {
   const places = findPlaces(reader);
   const library = places.filter((place) => !notLibrary.test(place.name.split(".")[0] ?? ""));
   const named = places.filter((place) => normalizeName(place.name) === projectName);
@@ -54,6 +62,10 @@ export function deriveModules(reader: TreeReader, projectName: string | null, pa
   // Beside a project's package, a loose file is a script, which may do anything when it is imported.
   const wanted = [...named, ...changed.filter((place) => named.length === 0 || !place.path.endsWith(".py"))];
   const packages = library.filter((place) => reader.has(`${place.path}/__init__.py`));
+  if (compiled && !wanted.some(({ path }) => path.endsWith(".py") || reader.has(`${path}/__init__.py`))) {
+    const own = packages.map(({ name }) => name).filter((name) => !name.includes("."));
+    return (own.length > 0 ? own : compiled).toSorted();
+  }
   const chosen = wanted.length > 0 ? wanted : packages.length > 0 ? packages : library;
   return [...new Set(chosen.map((place) => place.name))].sort();
 }

@@ -1,4 +1,5 @@
 import type { TreeReader } from "../../common/tree-reader.js";
+import { type Native, readNative } from "../native/toolchain.js";
 import type { Declarations, Group } from "./declarations.js";
 import { loadPyproject, type Pyproject, readPyproject } from "./pyproject.js";
 import { neededPlugins } from "./pytest-plugins.js";
@@ -22,8 +23,8 @@ export interface Project {
   plugins: Requirement[];
   /** Only the build backend knows all of its requirements. */
   dynamic: boolean;
-  /** It has a compiled extension. */
-  native: boolean;
+  /** Null unless it has a compiled extension. */
+  native: Native | null;
 }
 
 const legacyBackend = "setuptools.build_meta:__legacy__";
@@ -46,6 +47,7 @@ export async function readProject(reader: TreeReader): Promise<Project> {
   const declared = parts.flatMap((part) => part.runtime ?? []);
   // `backendOf` never chooses the backend that needed all of Poetry.
   const tools = parts.flatMap((part) => part.build ?? []).filter((tool) => tool.name !== "poetry");
+  const native = backend === null ? null : await readNative(reader, backend, tools);
   return {
     name,
     version: first("version") ?? null,
@@ -53,14 +55,12 @@ export async function readProject(reader: TreeReader): Promise<Project> {
     classifiers: parts.flatMap((part) => part.classifiers ?? []),
     backend,
     backendPath: pyproject["build-system"]?.["backend-path"] ?? [],
-    build: backend ? [...tools, ...impliedTools(backend)] : [],
+    build: backend ? [...tools, ...impliedTools(backend), ...(native?.tools ?? [])] : [],
     runtime: backend ? declared : files.filter((file) => file.name === "").flatMap((file) => file.requirements),
     groups: [...parts.flatMap((part) => part.groups ?? []), ...files],
     plugins: await neededPlugins(reader, pyproject),
     dynamic: backend !== null && isDynamic(pyproject, script),
-    native:
-      /ext[_-]modules/.test(script + (await reader.text("pyproject.toml"))) &&
-      reader.files.some((path) => /\.(c|cc|cpp|cxx|pyx)$/.test(path)),
+    native,
   };
 }
 

@@ -3,9 +3,9 @@ import type { Engine } from "../../../sandbox/contract.js";
 import { hashOf } from "../../../store/hash.js";
 import type { RecipeAttempts, RecipeRequest, Rejection } from "../../contract.js";
 import type { Recipe } from "../../recipe.js";
+import { librariesMissedIn } from "../native/libraries.js";
 import { Derivation, type Plan } from "./derivation.js";
 import { missingModules } from "./imports.js";
-import { BackendError } from "./step.js";
 
 const mostPlans = 8;
 
@@ -13,7 +13,7 @@ const mostPlans = 8;
 export async function* recipes(engine: Engine, request: RecipeRequest): RecipeAttempts {
   const derivation = await Derivation.read(engine, request);
   const offered = new Map<string, Rejection | undefined>();
-  let plan: Plan | null = { dated: true, wide: false, install: "backend", missing: [] };
+  let plan: Plan | null = { dated: true, wide: false, install: "backend", missing: [], libraries: [] };
   for (let count = 0; plan && count < mostPlans; count++) {
     const label = labelOf(plan, request);
     const recipe: Recipe | BuildError = await derivation.recipeFor(plan).catch((error: unknown) => {
@@ -38,6 +38,8 @@ function nextPlan(plan: Plan, rejection: Rejection | undefined, derivation: Deri
   const missing = absent.filter((module) => !plan.missing.includes(module) && derivation.canProvide(module));
   if (missing.length > 0) return { ...plan, missing: [...plan.missing, ...missing] };
   if (rejection?.kind === "build") {
+    const libraries = librariesMissedIn(log).filter((name) => !plan.libraries.includes(name));
+    if (libraries.length > 0) return { ...plan, libraries: [...plan.libraries, ...libraries] };
     const fromPath = withoutBackend(plan, rejection.error, derivation);
     if (fromPath) return fromPath;
     return absent.length > 0 && !plan.wide ? { ...plan, wide: true } : withCurrentVersions(plan);
@@ -48,7 +50,7 @@ function nextPlan(plan: Plan, rejection: Rejection | undefined, derivation: Deri
 }
 
 function withoutBackend(plan: Plan, error: BuildError, derivation: Derivation): Plan | null {
-  const helps = error instanceof BackendError && plan.install === "backend" && derivation.worksFromPath;
+  const helps = plan.install === "backend" && derivation.worksFromPath(error);
   return helps ? { ...plan, install: "path" } : null;
 }
 
@@ -57,11 +59,12 @@ function withCurrentVersions(plan: Plan): Plan | null {
 }
 
 function labelOf(plan: Plan, { override }: RecipeRequest): string {
+  const added = [...plan.missing, ...plan.libraries];
   return [
     override ? "the user's recipe" : "derived",
     plan.dated ? "as of the commit" : "current versions",
     ...(plan.wide ? ["all optional dependencies"] : []),
-    ...(plan.missing.length > 0 ? [`with ${plan.missing.join(" and ")}`] : []),
+    ...(added.length > 0 ? [`with ${added.join(" and ")}`] : []),
     ...(plan.install === "path" ? ["without the build backend"] : []),
   ].join(", ");
 }

@@ -7,17 +7,21 @@ import { throwIfDiskIsFull, withoutCredentials } from "../../common/step.js";
 /** The project's own build tool failed, where putting its folders on the path might still do. */
 export class BackendError extends BuildError {}
 
+/** An extension does not compile or load, and the project would have gone on without it. */
+export class ExtensionError extends BuildError {}
+
 export interface Step<T> {
   /** A module of docker/python/perfmine_harness/environment. */
-  module: "resolve" | "layer" | "metadata" | "install";
+  module: "resolve" | "rust" | "layer" | "metadata" | "install";
   python: string;
   request: unknown;
   schema: z.ZodType<T>;
   env: Record<string, string>;
+  timeoutSeconds?: number;
 }
 
-const timeoutSeconds = 900;
-const failureSchema = z.object({ error: z.string(), fault: z.enum(["machine", "backend", "project"]) });
+const USUAL_SECONDS = 900;
+const failureSchema = z.object({ error: z.string(), fault: z.enum(["machine", "backend", "extension", "project"]) });
 
 /** The user's switches for uv. Proxies and indexes come from the engine. */
 export function uvVariables(): Record<string, string> {
@@ -27,6 +31,7 @@ export function uvVariables(): Record<string, string> {
 
 /** Throws BuildError where the project is at fault, and InfrastructureError where the machine is. */
 export async function runStep<T>(sandbox: Sandbox, step: Step<T>): Promise<T> {
+  const { timeoutSeconds = USUAL_SECONDS } = step;
   const directory = `${sandbox.paths.scratch}/step-${randomUUID()}`;
   await sandbox.writeFiles(directory, { "request.json": JSON.stringify(step.request) });
   const result = await sandbox.exec(
@@ -51,12 +56,12 @@ export async function runStep<T>(sandbox: Sandbox, step: Step<T>): Promise<T> {
   const unexplained = result.timedOut
     ? `took over ${timeoutSeconds} s`
     : `stopped with status ${result.exitCode} (${lastLine})`;
-  const online = step.module === "resolve" || step.module === "layer";
+  const online = ["resolve", "rust", "layer"].includes(step.module);
   const { error, fault } = failure.data ?? {
     error: `The ${step.module} step ${unexplained}`,
     fault: online ? "machine" : "project",
   };
   const message = `${withoutCredentials(error)}.`;
   if (fault === "machine") throw new InfrastructureError(message);
-  throw fault === "backend" ? new BackendError(message, log) : new BuildError(message, log);
+  throw new { backend: BackendError, extension: ExtensionError, project: BuildError }[fault](message, log);
 }

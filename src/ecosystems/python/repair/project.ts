@@ -10,7 +10,7 @@ export async function projectOf({ source, commit, paths: changed }: RecipeReques
   const prefix = reader.directory && `${reader.directory}/`;
   const paths = changed.filter((path) => path.startsWith(prefix)).map((path) => path.slice(prefix.length));
   const project = await readProject(reader);
-  return { reader, paths, project, modules: deriveModules(reader, project.name, paths) };
+  return { reader, paths, project, modules: deriveModules(reader, project.name, paths, project.native?.modules) };
 }
 
 export function holdsAny(reader: TreeReader, modules: string[], paths: string[]): boolean {

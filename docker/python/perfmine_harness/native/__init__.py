@@ -1,0 +1,1 @@
+"""Tells which compiled functions run, by breakpoints in the watching process's own memory. No build is instrumented."""

@@ -1,0 +1,89 @@
+import { spawnSync } from "node:child_process";
+import { beforeAll, describe, expect, it } from "vitest";
+import type { ChangeTrees } from "../../../../src/ecosystems/contract.js";
+import { python } from "../../../../src/ecosystems/python/index.js";
+import { pythonPath } from "../../../../src/ecosystems/python/layout.js";
+import type { Recipe } from "../../../../src/ecosystems/recipe.js";
+import { type Engine, engineKindSchema, type Image, withSandbox } from "../../../../src/sandbox/contract.js";
+import { describeEngine } from "../../../support/engines.js";
+import { firstRecipe } from "../../../support/python.js";
+import { changeOf } from "../history.js";
+import * as projects from "./projects.js";
+
+// In Docker the compilers would be installed anew, which takes minutes.
+const kind = engineKindSchema.parse(process.env.PERFMINE_TEST_NATIVE_SANDBOX ?? "local");
+const lacks = (program: string) => kind === "local" && spawnSync(program, ["--version"]).status !== 0;
+
+function printed(engine: Engine, image: Image, code: string): Promise<string> {
+  return withSandbox(engine, image, async (sandbox) => {
+    const { stdout, stderr } = await sandbox.exec([pythonPath(sandbox.paths), "-c", code], { timeoutSeconds: 60 });
+    return (stdout + stderr).trim();
+  });
+}
+
+describeEngine(kind, "a project with compiled code", (engine) => {
+  for (const [name, { files, edit }] of Object.entries(projects)) {
+    const changedName = name === "cython" ? "factor" : "scale";
+    it.skipIf(lacks(name === "maturin" ? "cargo" : "cc"))(
+      `${name}: an edit of a constant takes effect, and the tests that reach it are found`,
+      async () => {
+        const trees = await changeOf(files, edit);
+        const recipe = await firstRecipe(engine(), trees.source, trees.base, undefined, Object.keys(edit));
+        const expert = await python.build(engine(), recipe, trees.source, trees.expert, trees.base);
+        const base = await python.build(engine(), recipe, trees.source, trees.base);
+        const code = "import scales; print(scales.scaled(5))";
+        expect([await printed(engine(), base, code), await printed(engine(), expert, code)]).toEqual(["10", "15"]);
+        await withSandbox(engine(), base, async (sandbox) => {
+          const changed = await python.findChangedCode({ sandbox, recipe }, trees);
+          expect(changed).toMatchObject([{ name: changedName, direct: false }]);
+          const { reaching } = await python.findTests({ sandbox, recipe }, trees, changed, 30);
+          expect(reaching).toEqual(["tests/test_scales.py::test_one"]);
+        });
+      },
+      600_000,
+    );
+  }
+
+  describe.skipIf(lacks("cc"))("whose extension is optional", () => {
+    const { files, edit } = projects.optional;
+    let trees: ChangeTrees;
+    let recipe: Recipe;
+    beforeAll(async () => {
+      trees = await changeOf(files, edit);
+      recipe = await firstRecipe(engine(), trees.source, trees.base);
+    }, 600_000);
+
+    async function buildWith(edits: Record<string, string>): Promise<Image> {
+      const { source, base, expert } = await changeOf(files, edits);
+      return python.build(engine(), recipe, source, expert, base);
+    }
+
+    it.each([
+      ["does not compile", { "scales/factor.h": "#define FACTOR (\n" }, /does not build .*error/],
+      ["lacks a symbol", { "scales/factor.h": "long lost(void);\n#define FACTOR lost()\n" }, /does not load .*lost/],
+      [
+        "is left out",
+        { "setup.py": "from setuptools import setup\nsetup(name='scales', packages=['scales'])\n" },
+        /scales._core was not built/,
+      ],
+    ])("fails to build if it %s", async (_, edits, message) => {
+      await expect(buildWith(edits)).rejects.toThrow(message);
+    });
+
+    it.skipIf(lacks("ccache"))("compiles only what changed, from a cache that no other patch has touched", async () => {
+      const probe = `
+import os, shutil, subprocess
+cache = os.environ["CCACHE_DIR"]
+open("seen.txt", "w").write(str(os.path.exists(cache + "/mark")) + " " + subprocess.getoutput("ccache --print-stats"))
+open(cache + "/mark", "w").close()
+`;
+      const read = "import scales; print(open(scales.__path__[0] + '/../seen.txt').read())";
+      const script = (comment: string) => `${files["setup.py"]}# ${comment}\n${probe}`;
+      for (const comment of ["first", "second"]) {
+        const seen = await printed(engine(), await buildWith({ ...edit, "setup.py": script(comment) }), read);
+        expect(seen).toMatch(/^False /);
+        expect(seen).toMatch(/^(direct|preprocessed)_cache_hit\t1$/m);
+      }
+    });
+  });
+});
