@@ -10,6 +10,11 @@ tasks: null
 # docs/refreshing.md
 exclude: []
 
+# docs/github.md
+github:
+  pull_requests: auto
+  max_wait_seconds: 3700
+
 # docs/sandboxes.md
 sandbox:
   base_image: null

@@ -2,7 +2,9 @@ import { Command, Option } from "commander";
 import { toolVersion } from "../assets.js";
 import { stageNames } from "../stages/contract.js";
 import { declareAblateCommand } from "./ablate-command.js";
+import { declareCurateCommand } from "./curate-command.js";
 import { collect, define, examples, exitWith, positiveInteger, withModel, withSettings } from "./declaring.js";
+import { declareDiscoverCommand } from "./discover-command.js";
 import { declareRefresh } from "./refresh-command.js";
 import { declareReportCommand } from "./report-command.js";
 import { declareTaskSetCommands } from "./task-set-commands.js";
@@ -54,6 +56,7 @@ export function createProgram(): Command {
     )
     .action(async (repos, flags) => exitWith(await (await import("./run.js")).run(repos, flags)));
 
+  declareDiscoverCommand(program);
   declareRefresh(program);
 
   define(program, "status", "show the last run's funnel and tasks")
@@ -77,6 +80,7 @@ export function createProgram(): Command {
     .addHelpText("after", examples([["show 3803ce34", "its score, recipe, workloads and samples"]]))
     .action(async (id, flags) => (await import("./show.js")).show(id, flags));
 
+  declareCurateCommand(program);
   declareTaskSetCommands(program);
   declareAblateCommand(program);
   declareReportCommand(program);

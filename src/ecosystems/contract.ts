@@ -2,7 +2,7 @@ import type { BuildError } from "../errors.js";
 import type { FileChange, Source } from "../git/source.js";
 import type { Engine, Image, Sandbox } from "../sandbox/contract.js";
 import type { ImagePlaces, ImagePlan } from "./image.js";
-import type { Recipe, RecipeOverride } from "./recipe.js";
+import type { Recipe, RecipeOverride, Suggestion } from "./recipe.js";
 import type { RecipeRepair } from "./repair.js";
 import type { Answer, ImageLeak, Saboteur } from "./sabotage.js";
 import type { SamplerCommands } from "./sampling.js";
@@ -133,6 +133,8 @@ export interface Ecosystem {
   readonly hostProgram: string;
   /** If not, a recipe has to come from the user or the agent, and it gets only the changes that no other claims. */
   readonly derivesRecipes: boolean;
+  /** For one that derives none: a recipe for the user to start from. `edited` are some of a tree's `files`. */
+  readonly suggestRecipe?: (files: string[], edited: string[]) => Suggestion;
   readonly idioms: Idioms;
   roleOf(path: string): FileRole;
   /** Whether a change to these source files is its to build. `read` gives a file of the base, or null. */

@@ -28,3 +28,10 @@ export const recipeOverrideSchema = z.strictObject(
   recipeSchema.omit({ ecosystem: true, resolved_as_of: true, files: true }).partial().shape,
 );
 export type RecipeOverride = z.infer<typeof recipeOverrideSchema>;
+
+/** A recipe for a user to start from. It is never tried unasked, since its flags decide what gets measured. */
+export interface Suggestion {
+  /** What the project was taken for. Null if nothing was recognized, and the recipe only shows the form. */
+  kind: string | null;
+  recipe: Pick<RecipeOverride, "system_packages" | "build">;
+}

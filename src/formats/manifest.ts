@@ -3,6 +3,7 @@ import { toolVersion } from "../assets.js";
 import { InputError } from "../errors.js";
 import { type Machine, machineSchema } from "../sandbox/contract.js";
 import { sha256 } from "../store/hash.js";
+import { type Curation, curationSchema } from "./curation.js";
 import { parseJsonRecords } from "./json-records.js";
 import { indentedList, isObject, problemsError } from "./problems.js";
 import { MIB, readTextFile } from "./text.js";
@@ -43,6 +44,8 @@ export const manifestSchema = z.object({
   settings: z.unknown(),
   /** Of the run that mined the tasks. */
   funnel: funnelSchema.optional(),
+  /** What was applied to the tasks. */
+  curation: curationSchema.optional(),
   /** Only in a bundle. It has a format version of its own. */
   bundle: z.unknown().optional(),
 });
@@ -52,9 +55,11 @@ export interface Provenance {
   settings: unknown;
   machine: Machine | null;
   funnel?: Funnel;
+  curation?: Curation;
 }
 
-export function createManifest(rows: string, taskCount: number, { settings, machine, funnel }: Provenance): Manifest {
+export function createManifest(rows: string, taskCount: number, about: Provenance): Manifest {
+  const { settings, machine, funnel, curation } = about;
   return {
     format_version: FORMAT_VERSION,
     tool_version: toolVersion(),
@@ -64,6 +69,7 @@ export function createManifest(rows: string, taskCount: number, { settings, mach
     machine,
     settings: settings ?? null,
     funnel: funnel && funnelSchema.parse(funnel),
+    curation,
   };
 }
 

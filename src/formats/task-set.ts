@@ -85,7 +85,7 @@ export async function readTaskSet(path: string): Promise<TaskSet> {
   return { manifest, tasks, warnings: intact ? [] : [warning] };
 }
 
-function parseTasks(rows: string) {
+export function parseTasks(rows: string) {
   const { records, problems } = parseJsonRecords(rows);
   // One array, as `jq -s` and pandas write the rows.
   const isArray = problems.length === 0 && records.length === 1 && Array.isArray(records[0]?.value);

@@ -57,6 +57,8 @@ export const taskSchema = z.object({
   repo_path: z.string().nullable(),
   /** The repository's popularity, which a user may add to split scores by it. */
   stars: z.int().nonnegative().optional(),
+  /** The SPDX ids of the licences that were recognised in its base tree. */
+  licences: z.array(z.string()).optional(),
   base_commit: commitSchema,
   expert_commit: commitSchema,
   created_at: z.string(),

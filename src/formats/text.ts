@@ -1,5 +1,6 @@
 import { createReadStream } from "node:fs";
-import { InputError, messageOf } from "../errors.js";
+import { realpath, rename, rm, writeFile } from "node:fs/promises";
+import { InfrastructureError, InputError, messageOf } from "../errors.js";
 
 export const MIB = 1024 * 1024;
 
@@ -70,4 +71,17 @@ export function lineAt(text: string, offset: number): number {
   let line = 1;
   for (let at = text.indexOf("\n"); at !== -1 && at < offset; at = text.indexOf("\n", at + 1)) line++;
   return line;
+}
+
+/** A reader finds the old text or the new, whole. A link stays a link. */
+export async function replaceFile(path: string, text: string): Promise<void> {
+  const target = await realpath(path).catch(() => path);
+  const draft = `${target}.${process.pid}.draft`;
+  try {
+    await writeFile(draft, text, { flush: true });
+    await rename(draft, target);
+  } catch (error) {
+    await rm(draft, { force: true }).catch(() => {});
+    throw new InfrastructureError(`${path} could not be written: ${messageOf(error)}`);
+  }
 }

@@ -3,6 +3,7 @@ import { InfrastructureError, InputError } from "../errors.js";
 import { type BasePack, flawOfBase, mirrorBasePack, writeBasePack } from "./base-pack.js";
 import { borrowing } from "./borrowing.js";
 import { Git, sealedEnvironment, textOf } from "./command.js";
+import { type Commit, parseCommit } from "./commits.js";
 import { DiffReader, type FileDiff } from "./diffs.js";
 import { MissingObjectError } from "./errors.js";
 import { changedFiles, type LoggedChange, readHistory, type Selection } from "./history.js";
@@ -74,6 +75,16 @@ export class Repository implements Source {
     const named: string[] = [];
     for (const revision of commits ?? []) named.push(await this.resolveCommit(revision));
     yield* readHistory(this.git, this.objects, { since, until, commits: named });
+  }
+
+  /** Null if the repository lacks it. */
+  async commit(id: string): Promise<Commit | null> {
+    try {
+      return parseCommit(id, await this.objects.read(checkedId(id), `the commit ${id}`));
+    } catch (error) {
+      if (error instanceof MissingObjectError) return null;
+      throw error;
+    }
   }
 
   /** The files that differ between two commits, as `history` lists them. */

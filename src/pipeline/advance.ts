@@ -1,3 +1,4 @@
+import type { Curation } from "../formats/curation.js";
 import type { Task } from "../formats/task.js";
 import type { Models } from "../llm/index.js";
 import type { StageName } from "../stages/contract.js";
@@ -30,6 +31,7 @@ export interface Course {
   stopAfter: StageName;
   userWorkloads: UserWorkload[];
   models: Pick<Models, "has">;
+  curation?: Curation;
 }
 
 type Journey = Course & OpenSource & { trail: Trail; change: Change };
@@ -126,8 +128,8 @@ async function findWorkloads(journey: Journey, environment: Environment): Promis
   const free = found.status === "kept" ? found.output : null;
   if (!models.has("workloads") || !needsWriter(found, settings)) return free;
 
-  const { message = "", branch = [] } = trail.words ?? {};
-  const words = { message, pull_request: branch.join("\n\n"), apis: trail.labels?.apis ?? [] };
+  const { message = "", branch = [], discussion = branch.join("\n\n") } = trail.words ?? {};
+  const words = { message, pull_request: discussion, apis: trail.labels?.apis ?? [] };
   const input = { change, environment, found: found.story, ...words };
   const written = await runStage(writtenWorkloadsStage, input, settings, trail);
   foldTries(trail, "later");

@@ -4,6 +4,8 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { ecosystems } from "../ecosystems/registry.js";
 import { messageOf } from "../errors.js";
+import { Client } from "../github/client.js";
+import { serverFrom } from "../github/server.js";
 import type { EngineKind } from "../sandbox/contract.js";
 import { createEngine } from "../sandbox/index.js";
 import { Workspace } from "../store/workspace.js";
@@ -42,6 +44,7 @@ export async function checkUp(sandbox: Settings["sandbox"], workspace: string): 
     ...docker,
     ...local,
     attempt("workspace", async () => describeWorkspace(workspace), true),
+    attempt("github", describeGitHub, false),
     load(),
   ]);
 }
@@ -77,6 +80,13 @@ async function describeEngine(kind: EngineKind, settings: Settings["sandbox"], w
 function describeWorkspace(directory: string): string {
   if (!Workspace.exists(directory)) return `${directory} will be made by the first run`;
   return Workspace.read(directory, (store) => `${directory}, with ${store.lastRun() ? "earlier runs" : "no run yet"}`);
+}
+
+async function describeGitHub(): Promise<string> {
+  const server = serverFrom();
+  if (server.token === null) return "no token, so mining uses git alone";
+  const points = await new Client(server, { signal: AbortSignal.any([]), maxWaitSeconds: 0, onNote() {} }).pointsLeft();
+  return `${server.api}, ${points === null ? "with no rate limit" : `${points} points left this hour`}`;
 }
 
 function load(): Check {

@@ -1,4 +1,5 @@
 import PQueue from "p-queue";
+import { discussionText } from "../github/discussion.js";
 import { findDuplicates } from "../stages/classify/duplicates.js";
 import {
   type Candidate,
@@ -34,7 +35,9 @@ export async function classifyAll(
     if (outcome.status === "dropped") trail.score = outcome.story?.score;
     if (outcome.status !== "kept") return;
     const { change, score, labels, patch_id } = outcome.output;
-    Object.assign(trail, { change, score, labels, patch_id, words: { message: input.message, branch: input.branch } });
+    const { message, branch, pull_request } = input;
+    const words = { message, branch, discussion: pull_request && discussionText(pull_request) };
+    Object.assign(trail, { change, score, labels, patch_id, words });
   }
 
   let unread: [Trail, ClassifyInput][] = [];

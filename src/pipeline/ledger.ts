@@ -18,6 +18,8 @@ export interface Entry {
   position: number;
   trail: Trail;
   task?: Task;
+  /** The task as the set has it, where a curation applies. */
+  curated?: Task;
   seconds?: number;
   /** Of a candidate that repeats no other. */
   solution?: Solution;
@@ -113,17 +115,10 @@ export class Ledger {
       out: ended?.out ?? null,
       funnel,
       finished: ended !== undefined && isDone,
-      task_list: withTasks.map(
-        ({ id, trail: { subject, steps }, task: { instance_id, speedup, speedup_interval, gains } }) => ({
-          instance_id,
-          id,
-          subject,
-          speedup,
-          speedup_interval,
-          gains,
-          tokens: tokensOf(steps),
-        }),
-      ),
+      task_list: withTasks.map(({ id, trail: { subject, steps }, task, curated = task }) => {
+        const { instance_id, speedup, speedup_interval, gains } = curated;
+        return { instance_id, id, subject, speedup, speedup_interval, gains, tokens: tokensOf(steps) };
+      }),
       failures: entries
         .filter(({ trail }) => lastStep(trail).status === "failed")
         .slice(0, EXAMPLES_SHOWN)

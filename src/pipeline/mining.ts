@@ -4,6 +4,8 @@ import { redact } from "../git/location.js";
 import type { Repository } from "../git/repository.js";
 import { findCandidates } from "./candidates.js";
 import type { Classifier } from "./classification.js";
+import type { GitHubAccess } from "./github/access.js";
+import { Landings } from "./github/landings.js";
 import type { RunOptions } from "./plan.js";
 import type { OpenSource } from "./sources.js";
 import type { Queued, Work } from "./work.js";
@@ -14,6 +16,7 @@ export interface Mining {
   /** Null unless the user named commits. */
   commits: Map<Repository, string[]> | null;
   classifier?: Classifier;
+  github: GitHubAccess;
   /** Some repository of an earlier run could not be opened. */
   someUnreachable: boolean;
 }
@@ -23,7 +26,7 @@ export interface Mining {
  * the history that they all cover.
  */
 export async function mineAll(
-  { sources, dates, commits, classifier, someUnreachable }: Mining,
+  { sources, dates, commits, classifier, github, someUnreachable }: Mining,
   { settings, stopAfter, past, signal }: RunOptions,
   { ledger, onEvent }: Work,
 ): Promise<{ changes: Queued[][]; repositories: RepoRecord[] }> {
@@ -41,7 +44,10 @@ export async function mineAll(
     onEvent({ type: "note", text: `Mining ${repo}` });
     mined.add(repo);
     const runStage = past?.skippingDecided(repo, source.runStage) ?? source.runStage;
-    const how = { stopAfterMine: stopAfter === "mine", classifier };
+    const pulls = github.pullRequestsOf(source.repo.repo_url);
+    const isDecided = (commit: string): boolean => past?.decided(repo, { commit }) !== undefined;
+    const landings = pulls ? new Landings(repository, pulls, github, isDecided) : undefined;
+    const how = { stopAfterMine: stopAfter === "mine", classifier, landings };
     const trails = await findCandidates(repository, { ...dates, commits: named }, settings, runStage, how);
     changes.push(
       trails.flatMap((trail) => {

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { InfrastructureError, InputError } from "../errors.js";
+import { type Curation, isEmpty } from "../formats/curation.js";
 import type { RepoRecord } from "../formats/release.js";
 import { SAMPLE_LOCATION } from "../git/bundled.js";
 import { ModelStop } from "../llm/contract.js";
@@ -12,6 +13,7 @@ import { hashOf } from "../store/hash.js";
 import type { Course } from "./advance.js";
 import type { Classifier } from "./classification.js";
 import type { RunEvent } from "./events.js";
+import { GitHubAccess } from "./github/access.js";
 import { changeId, Ledger } from "./ledger.js";
 import { mineAll } from "./mining.js";
 import { locationOf } from "./refresh/baseline.js";
@@ -45,6 +47,7 @@ export interface RunOptions {
   past?: Past;
   /** Its tasks are to be measured again. */
   verify?: boolean;
+  curation?: Curation;
   onEvent(event: RunEvent): void;
 }
 
@@ -142,7 +145,8 @@ export async function withPlan<T>(
 
     const work = { engine, ledger, signal, halt, onEvent };
     const classifier = classifierOf(models, settings, work);
-    const mining = { sources, dates, commits, classifier, someUnreachable: sources.length < locations.length };
+    const github = new GitHubAccess({ settings: settings.github, store, signal: options.signal, deadline, onEvent });
+    const mining = { sources, dates, commits, classifier, github, someUnreachable: sources.length < locations.length };
     const { changes, repositories } = await mineAll(mining, options, work);
     dropRepeats(ledger.all());
     const open = changes.flat().filter(({ trail }) => isKept(trail));
@@ -156,7 +160,8 @@ export async function withPlan<T>(
     const found = { changes: all.length, candidates: all.filter(({ trail }) => isKept(trail)).length };
     const queue = stopAfter === "mine" ? [] : queueCandidates(changes, settings.limit);
     for (const text of past ? [] : unusedFolders(user?.workloads ?? [], queue)) onEvent({ type: "warning", text });
-    const course = { settings, stopAfter, userWorkloads: user?.workloads ?? [], models };
+    const curation = options.curation && !isEmpty(options.curation) ? options.curation : undefined;
+    const course = { settings, stopAfter, userWorkloads: user?.workloads ?? [], models, curation };
     const needsEngine = options.verify || (runsCode && queue.length > 0);
     const machine = early ?? (needsEngine ? await prepareEngine() : null);
     const opened = { locations, session, sources, repositories };

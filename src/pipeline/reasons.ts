@@ -1,6 +1,6 @@
 import { modelClassifyStage } from "../stages/classify/model-stage.js";
 import type { ReasonHelp } from "../stages/contract.js";
-import { curateStage } from "../stages/curate/index.js";
+import { curationReasons } from "../stages/curate/choose.js";
 import { environmentAgentStage, nearbyRecipeStage } from "../stages/environment/index.js";
 import { hardenStage } from "../stages/harden/index.js";
 import { measureStage } from "../stages/measure/index.js";
@@ -22,5 +22,5 @@ export const allReasons: Record<string, ReasonHelp> = {
   ...writtenWorkloadsStage.reasons,
   ...measureStage.reasons,
   ...hardenStage.reasons,
-  ...curateStage.reasons,
+  ...curationReasons,
 };

@@ -1,10 +1,12 @@
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
+import { CURATION_FILE } from "../formats/curation.js";
 import type { Provenance } from "../formats/manifest.js";
-import type { Task } from "../formats/task.js";
-import { checkWritable, writeTaskSet } from "../formats/task-set.js";
+import { checkWritable } from "../formats/task-set.js";
+import { writeCurated } from "../formats/uncurated.js";
 import { redact } from "../git/location.js";
 import { type StageName, stageNames } from "../stages/contract.js";
-import { finalTasks } from "./final-tasks.js";
+import { CurationFile } from "./curation/file.js";
+import { type FinalTasks, finalTasks } from "./final-tasks.js";
 import { type Plan, type RunOptions, withPlan } from "./plan.js";
 import type { ReleaseSummary, RunSummary } from "./records.js";
 import { rememberInvocation } from "./refresh/invocation.js";
@@ -15,10 +17,12 @@ import { workThrough } from "./work.js";
 /** Runs the pipeline. Repeating it resumes: kept and dropped outcomes are reused, and the others are tried again. */
 export async function runPipeline(options: RunOptions): Promise<RunSummary> {
   if (options.stopAfter === "curate") await checkWritable(options.out);
-  return withPlan(options, { runsCode: runsCodeUpTo(options.stopAfter), dryRun: false }, async (plan) => {
+  const curation = (await CurationFile.read(join(options.out, CURATION_FILE)))?.curation;
+  const kind = { runsCode: runsCodeUpTo(options.stopAfter), dryRun: false };
+  return withPlan({ ...options, curation }, kind, async (plan) => {
     await start(plan, options);
-    const tasks = await finalTasks(plan);
-    const summary = await conclude(plan, options, { tasks, about: provenanceOf(plan, options) });
+    const final = await finalTasks(plan);
+    const summary = await conclude(plan, options, { ...final, about: provenanceOf(plan, options) });
     await keepTrees(plan);
     return summary;
   });
@@ -44,22 +48,23 @@ export async function start(plan: Plan, options: RunOptions): Promise<void> {
   await workThrough(queue, course, work);
 }
 
-export function provenanceOf({ locations, machine, work }: Plan, { settings }: RunOptions): Provenance {
-  return { settings: { ...settings, repos: locations.map(redact) }, machine, funnel: work.ledger.funnel() };
+export function provenanceOf({ locations, machine, work, course }: Plan, { settings }: RunOptions): Provenance {
+  const { curation } = course;
+  return { settings: { ...settings, repos: locations.map(redact) }, machine, funnel: work.ledger.funnel(), curation };
 }
 
 /** Writes the task set, if the run went as far as tasks, and closes its account. */
 export async function conclude(
   { models, work: { ledger } }: Plan,
   options: RunOptions,
-  { tasks, about, release }: { tasks: Task[]; about: Provenance; release?: ReleaseSummary },
+  { tasks, measured, about, release }: FinalTasks & { about: Provenance; release?: ReleaseSummary },
 ): Promise<RunSummary> {
   const out = options.stopAfter === "curate" ? resolve(options.out) : null;
   if (out !== null) {
     const retired = release?.retired.map(({ instance_id }) => ({ instance_id })) ?? [];
-    const text = await keepReplacedSet(options.out, [...tasks, ...retired], options.workspace);
+    const text = await keepReplacedSet(options.out, [...measured, ...retired], options.workspace);
     if (text !== null) options.onEvent({ type: "warning", text });
-    await writeTaskSet(options.out, tasks, about);
+    await writeCurated(options.out, tasks, measured, about);
   }
   const summary = ledger.save(
     ledger.all().filter(({ solution, task }) => solution ?? task),

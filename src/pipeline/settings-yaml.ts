@@ -75,7 +75,7 @@ export function parseSettingsYaml(text: string, shape: Shape): SettingsYaml {
   };
 }
 
-function causeOf({ code, message }: YAMLError, line: string): string {
+export function causeOf({ code, message }: YAMLError, line: string): string {
   if (code === "MULTIPLE_DOCS") return "a second YAML document starts here, and only one is allowed";
   if (line.startsWith("```")) return "not valid YAML; remove this Markdown fence";
   if (line.includes("\u00a0")) return "not valid YAML; replace the no-break space on this line with a plain one";

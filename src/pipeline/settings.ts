@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { dateSchema } from "../formats/dates.js";
+import { githubSettingsSchema } from "../github/settings.js";
 import { modelSettingsSchema } from "../llm/settings.js";
 import { engineKindSchema } from "../sandbox/contract.js";
 import { sandboxSettingsSchema } from "../sandbox/settings.js";
@@ -19,6 +20,7 @@ export const settingsSchema = z.strictObject({
   limit: z.int().min(1).nullable().default(null),
   tasks: z.int().min(1).nullable().default(null),
   exclude: z.array(z.string().min(1)).default([]),
+  github: githubSettingsSchema.prefault({}),
   sandbox: sandboxSettingsSchema.extend({ kind: engineKindSchema.nullable().default(null) }).prefault({}),
   model: modelSettingsSchema.prefault({}),
   mine: mineSettingsSchema.prefault({}),

@@ -46,8 +46,8 @@ export interface Trail {
   /** Of a candidate: a hash of its source edits. */
   patch_id?: string;
   labels?: Labels;
-  /** Of a candidate: its message, and those of the commits that it merges. */
-  words?: { message: string; branch: string[] };
+  /** Of a candidate: its message, those of the commits that it merges, and its pull request's text. */
+  words?: { message: string; branch: string[]; discussion?: string };
 }
 
 export type AnyStage<Input, Settings, Output, Reason extends string, Story> =

@@ -1,4 +1,3 @@
-import { suggestRecipe } from "../ecosystems/program/suggestion.js";
 import { ecosystemNamed } from "../ecosystems/registry.js";
 import { type EnvironmentSettings, overrideFor } from "../stages/environment/index.js";
 import { isKept, overrule } from "./trail.js";
@@ -27,7 +26,8 @@ export async function dropUnbuildable(ofRepo: Queued[], settings: EnvironmentSet
 
   const { source, repo, change } = first;
   const edited = unbuildable.flatMap(({ change }) => change.files.map(({ path }) => path));
-  const { kind, recipe } = suggestRecipe(await source.repository.listFiles(change.base), edited);
+  const files = await source.repository.listFiles(change.base);
+  const { kind, recipe } = ecosystemNamed(change.ecosystem).suggestRecipe?.(files, edited) ?? {};
   return [
     `perfmine cannot work out how to build ${unbuildable.length} of the candidates of ${repo}, and left them out.`,
     "Give a recipe in a file for --pipeline, and workloads with --workloads (docs/programs.md). Or use --model.",

@@ -1,9 +1,12 @@
 import PQueue from "p-queue";
+import type { Curation } from "../formats/curation.js";
 import type { Engine } from "../sandbox/contract.js";
+import { choose } from "../stages/curate/choose.js";
 import { isRepairable } from "../stages/environment/index.js";
 import { hashOf } from "../store/hash.js";
 import { advance, type Course } from "./advance.js";
 import type { RunEvent } from "./events.js";
+import { isUpToCuration } from "./final-tasks.js";
 import type { Entry, Ledger } from "./ledger.js";
 import type { OpenSource } from "./sources.js";
 import { lastStep, overrule, type Step, type Trail, triesOf, wasReused } from "./trail.js";
@@ -36,12 +39,13 @@ export async function workThrough(candidates: Queued[], course: Course, work: Wo
 
   async function settle(candidate: Queued): Promise<void> {
     const { source, entry, trail } = candidate;
-    if (tasks === course.settings.tasks) return overrule(trail, "enough_tasks");
+    if (tasks >= (course.settings.tasks ?? Infinity)) return overrule(trail, "enough_tasks");
     const started = performance.now();
     const earlierSteps = trail.steps.length;
     entry.task = (await advance(trail, source, course)) ?? undefined;
     const step = lastStep(trail);
-    if (step.status === "kept") tasks++;
+    if (step.status === "kept")
+      tasks = entry.task && course.curation ? curatedAmong(candidates, course.curation, ledger) : tasks + 1;
     if (signal.aborted) return;
 
     if (isUnbuilt(step)) hintsSeen.set(candidate, hintsNow(candidate));
@@ -61,7 +65,7 @@ export async function workThrough(candidates: Queued[], course: Course, work: Wo
   await inTurn(candidates.map((candidate) => () => settle(candidate)));
 
   const again = [...hintsSeen].filter(([candidate, seen]) => hintsNow(candidate) !== seen);
-  const wantsMore = (): boolean => !signal.aborted && tasks !== course.settings.tasks;
+  const wantsMore = (): boolean => !signal.aborted && tasks < (course.settings.tasks ?? Infinity);
   if (again.length > 0 && wantsMore()) onEvent({ type: "requeued", queued: again.length });
   await inTurn(
     again.map(([candidate]) => async () => {
@@ -70,6 +74,12 @@ export async function workThrough(candidates: Queued[], course: Course, work: Wo
       await settle(candidate);
     }),
   );
+}
+
+function curatedAmong(candidates: Queued[], curation: Curation, ledger: Ledger): number {
+  const own = new Set(candidates.map(({ entry }) => entry.task?.instance_id));
+  const all = ledger.all().flatMap((entry) => (entry.task && isUpToCuration(entry) ? [entry.task] : []));
+  return choose(all, curation).tasks.filter(({ instance_id }) => own.has(instance_id)).length;
 }
 
 function isUnbuilt(step: Step): boolean {

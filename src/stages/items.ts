@@ -13,6 +13,8 @@ export interface Change {
   ecosystem: string;
   /** The source and support files, which make up the expert patch. */
   files: FileChange[];
+  /** How many first-parent commits it spans, if it is a pull request that was rebased. */
+  span?: number;
 }
 
 /** The environment stage's output. */

@@ -1,9 +1,9 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { licencesIn } from "../../src/export/licence-texts.js";
 import { licenceOf } from "../../src/export/licences.js";
 import { openRepository } from "../../src/git/repository.js";
+import { licencesIn } from "../../src/stages/curate/licence-texts.js";
 import { exampleTask } from "../formats/example-task.js";
 import { scratchDirectory, TestRepository } from "../support/repository.js";
 import { MIT } from "./bundle/fixture.js";

@@ -4,7 +4,8 @@ import { functionsByLine } from "../../src/ecosystems/python/functions.js";
 import { InputError } from "../../src/errors.js";
 import { type Member, splitTasks } from "../../src/export/split/index.js";
 import { parseSplit } from "../../src/export/split/rule.js";
-import { shinglesOf, traitsOf } from "../../src/export/split/traits.js";
+import { traitsOf } from "../../src/export/split/traits.js";
+import { shinglesOf } from "../../src/stages/curate/patches.js";
 import { TestRepository } from "../support/repository.js";
 import { sourceOf, taskOf } from "./fixture.js";
 

@@ -44,3 +44,8 @@ it("warns only of an image with another digest", () => {
   expect(imageWarning(image("a"), image("renamed"))).toBeNull();
   expect(imageWarning(image("a"), null)).toBeNull();
 });
+
+it("leaves the image to the ecosystem where the setting is only a pattern for it", () => {
+  const imageFor = (base_image) => baseImageOf(exampleTask("a"), sandboxSettingsSchema.parse({ base_image }));
+  expect([imageFor("mirror/{name}:{tag}"), imageFor("mirror/python:3")]).toEqual([null, "mirror/python:3"]);
+});

@@ -6,12 +6,12 @@ import "./engines.js";
 const main = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 
 /** Starts the command in `cwd`, where its workspace and task set go. A failure is a result. */
-export function perfmine(cwd: string, args: string[], env: Record<string, string> = {}) {
+export function perfmine(cwd: string, args: string[], env: Record<string, string> = {}, input = "") {
   return execa(process.execPath, [main, ...args], {
     cwd,
     env: { UV_PYTHON_DOWNLOADS: "never", ...env },
     reject: false,
-    stdin: "ignore",
+    input,
   });
 }
 

@@ -7,6 +7,7 @@ import { recipes } from "./recipes.js";
 import { repair } from "./repair.js";
 import { roleOf } from "./roles.js";
 import { equipSolver } from "./solver.js";
+import { suggestRecipe } from "./suggestion.js";
 import { findRigging } from "./test-rigging.js";
 import { findTests, runTests } from "./tests.js";
 
@@ -18,6 +19,7 @@ export const program: Ecosystem = {
   name: "program",
   hostProgram: "cc",
   derivesRecipes: false,
+  suggestRecipe,
   idioms,
   roleOf,
   claims: async () => true,

@@ -1,12 +1,5 @@
-import type { RecipeOverride } from "../recipe.js";
+import type { Suggestion } from "../recipe.js";
 import { cFamily, roleOf } from "./roles.js";
-
-/** A recipe for a user to start from. It is never tried unasked, since its flags decide what gets measured. */
-export interface Suggestion {
-  /** What the project was taken for. Null if nothing was recognized, and the recipe only shows the form. */
-  kind: string | null;
-  recipe: Pick<RecipeOverride, "system_packages" | "build">;
-}
 
 const JAVA = "default-jdk-headless";
 

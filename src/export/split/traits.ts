@@ -2,6 +2,7 @@ import { diffArrays } from "diff";
 import { ecosystemNamed } from "../../ecosystems/registry.js";
 import type { Task } from "../../formats/task.js";
 import type { Source } from "../../git/source.js";
+import { shinglesOf } from "../../stages/curate/patches.js";
 import { hashOf } from "../../store/hash.js";
 
 /** What two tasks are compared by. */
@@ -12,24 +13,11 @@ export interface Traits {
   functions: Map<string, string>;
 }
 
-const SHINGLE_TOKENS = 3;
 /** A file with more edited lines counts as rewritten, which bounds the time that comparing takes. */
 const MAX_EDITS = 5_000;
 
 export async function traitsOf(task: Task, source: Source): Promise<Traits> {
   return { shingles: shinglesOf(task.patch), functions: await changedFunctions(task, source) };
-}
-
-/** Paths, positions, layout and the values of numbers make no difference. */
-export function shinglesOf(patch: string): Set<string> {
-  const lines = patch.split("\n").filter((line) => !/^(\+\+\+|---) ("?[ab]\/|\/dev\/null)/.test(line));
-  return new Set(
-    ["-", "+"].flatMap((sign) => {
-      const text = lines.flatMap((line) => (line.startsWith(sign) ? [line.slice(1)] : [])).join("\n");
-      const tokens = (text.match(/\d[\w.]*|\w+|\S/g) ?? []).map((token) => (/^\d/.test(token) ? "0" : token));
-      return tokens.map((_, at) => sign + tokens.slice(at, at + SHINGLE_TOKENS).join(" "));
-    }),
-  );
 }
 
 async function changedFunctions(task: Task, source: Source): Promise<Map<string, string>> {

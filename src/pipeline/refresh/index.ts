@@ -1,5 +1,9 @@
+import { basename, dirname, join } from "node:path";
+import { CURATION_FILE } from "../../formats/curation.js";
+import { RELEASES } from "../../formats/release.js";
 import { checkWritable } from "../../formats/task-set.js";
 import { hashOf } from "../../store/hash.js";
+import { CurationFile } from "../curation/file.js";
 import { finalTasks } from "../final-tasks.js";
 import type { Entry } from "../ledger.js";
 import { type Plan, type RunOptions, withPlan } from "../plan.js";
@@ -21,20 +25,32 @@ export async function refresh(options: RefreshOptions): Promise<RunSummary> {
   const { release: previous } = baseline;
   await checkWritable(out);
   const past = new Past(baseline.repositories, baseline.changes, options.retry);
+  const curation = await curationFor(baseline, out);
 
-  return withPlan({ ...options, past }, { runsCode: runsCodeUpTo(options.stopAfter), dryRun: false }, async (plan) => {
+  const kind = { runsCode: runsCodeUpTo(options.stopAfter), dryRun: false };
+  return withPlan({ ...options, past, curation }, kind, async (plan) => {
     const earlier = plan.work.ledger.all().filter(({ task }) => task);
     for (const entry of earlier) settleIn(entry, plan);
     await start(plan, options);
 
     const trees = await keepTrees(plan, previous?.trees);
     if (verify) await reverify(earlier, plan, trees);
-    const tasks = await finalTasks(plan);
+    const { tasks, measured } = await finalTasks(plan);
     const machine = plan.machine ?? previous?.manifest.machine ?? tasks.at(-1)?.evidence.machine ?? null;
     const about = { ...provenanceOf(plan, options), machine };
     const release = await publish(plan, { tasks, about, trees }, previous, out);
-    return conclude(plan, options, { tasks, about, release });
+    return conclude(plan, options, { tasks, measured, about, release });
   });
+}
+
+/** The newest that can be found. A release records its own, for a machine that has nothing else. */
+async function curationFor({ invocation, release }: Baseline, out: string): Promise<RunOptions["curation"]> {
+  const above = release && dirname(release.directory);
+  for (const folder of [out, invocation?.out, above && basename(above) === RELEASES && dirname(above)]) {
+    const file = folder ? await CurationFile.read(join(folder, CURATION_FILE)) : null;
+    if (file) return file.curation;
+  }
+  return release?.manifest.curation;
 }
 
 /** Gives an earlier task its repository's present place, and this workspace what it can learn from the task. */

@@ -31,7 +31,8 @@ export async function publish(
   if (previous && resolve(previous.directory) === newest) {
     const before = [previous.notes.checksums[CHANGES_FILE], previous.tasks, previous.notes.repositories];
     const now = [sha256(changes), tasks, plan.repositories];
-    if (hashOf([...before, previous.manifest.settings]) === hashOf([...now, about.settings])) {
+    const choices = ({ settings, curation }: Provenance): unknown[] => [settings, curation ?? null];
+    if (hashOf([...before, ...choices(previous.manifest)]) === hashOf([...now, ...choices(about)])) {
       return { name: previous.notes.name, path: newest, written: false, added: [], retired: [] };
     }
   }

@@ -1,6 +1,8 @@
 import { messageOf } from "../../errors.js";
 import type { StoredTrees } from "../../formats/release-trees.js";
 import type { Task } from "../../formats/task.js";
+import { choose } from "../../stages/curate/choose.js";
+import { isUpToCuration } from "../final-tasks.js";
 import type { Entry } from "../ledger.js";
 import type { Plan } from "../plan.js";
 import type { Finding } from "../verify/finding.js";
@@ -21,14 +23,18 @@ export async function reverify(earlier: Entry[], plan: Plan, trees: StoredTrees[
       .map(({ date }) => date)
       .sort()
       .at(-1) ?? "";
+  const isRetired = ({ veto }: Entry): boolean => veto?.reason === REASON;
   const due = earlier
-    .filter(({ veto }) => veto === undefined || veto.reason === REASON)
-    .sort((a, b) => Number(Boolean(a.veto)) - Number(Boolean(b.veto)) || lastHeld(a).localeCompare(lastHeld(b)));
+    .filter((entry) => isUpToCuration(entry) || isRetired(entry))
+    .sort((a, b) => Number(isRetired(a)) - Number(isRetired(b)) || lastHeld(a).localeCompare(lastHeld(b)));
 
   for (const entry of due) {
     const { task } = entry;
-    if (!task) continue;
-    const finding = signal.aborted ? null : await findingOn(task, entry.id, plan, trees);
+    const { curation = { rules: {}, tasks: {} } } = plan.course;
+    // One that only a cap leaves out is verified too, since it may take the place of one that fails.
+    const [curated] = task ? choose([task], curation).tasks : [];
+    if (!task || !curated) continue;
+    const finding = signal.aborted ? null : await findingOn(curated, entry.id, plan, trees);
     // A stop kills sandboxes, which must not pass for a failure of the task.
     if (finding === null || signal.aborted || !plan.machine) {
       ledger.lacks("Some earlier tasks were not verified.");

@@ -3,6 +3,7 @@ import { ecosystemNamed } from "../../ecosystems/registry.js";
 import { type Labels, labelsSchema } from "../../formats/labels.js";
 import type { FileDiff } from "../../git/diffs.js";
 import type { Repository } from "../../git/repository.js";
+import { discussionText } from "../../github/discussion.js";
 import { cut } from "../../llm/cut.js";
 import type { ModelStage, Outcome, ReasonHelp } from "../contract.js";
 import { checkApis } from "./apis.js";
@@ -19,6 +20,7 @@ import { rounded, type Score } from "./model.js";
 const longestMessage = 6000;
 const longestBranchMessage = 500;
 const longestBranch = 6000;
+const longestDiscussion = 8000;
 const longestFileList = 3000;
 
 /** The reasoning comes first, so that a model writes it before it decides. */
@@ -94,6 +96,7 @@ export const modelClassifyStage: ModelStage<
       repo: source.name,
       message: cut(input.message, longestMessage),
       branch: cut(input.branch.map((text) => cut(text.trim(), longestBranchMessage)).join("\n---\n"), longestBranch),
+      pull_request: input.pull_request ? cut(discussionText(input.pull_request), longestDiscussion) : "",
       files: cut(diffs.map(summaryOf).join("\n"), longestFileList),
       diff: diff.text,
       shortened: diff.shortened,

@@ -1,6 +1,7 @@
 import type { Ecosystem } from "../../ecosystems/contract.js";
 import type { FileDiff } from "../../git/diffs.js";
 import { bodyOf, describeMessage, subjectOf } from "../../git/message.js";
+import type { Discussion } from "../../github/discussion.js";
 import * as wording from "./wording.js";
 
 /** What is known of a change before its diff is read. */
@@ -10,6 +11,7 @@ export interface Summary {
   branch: string[];
   /** Every file that it touches. */
   paths: string[];
+  pull_request?: Discussion;
 }
 
 export const summarySignals = [
@@ -73,15 +75,20 @@ function hasCue(signals: Signal[]): boolean {
   return signals.some((signal) => cues.includes(signal));
 }
 
-export function signalsOfSummary({ message, branch, paths }: Summary, ecosystem: Ecosystem): Signal[] {
+export function signalsOfSummary(summary: Summary, ecosystem: Ecosystem): Signal[] {
+  const { message, branch, paths, pull_request: pull } = summary;
   const description = describeMessage(message);
   const title = wording.plainWords(description.title);
-  const heading = `${title} | ${wording.plainWords(description.branchName.replace(/[_/.]/g, " "))}`;
+  const names = [description.branchName, ...(pull?.labels ?? [])].map((name) => name.replace(/[_/.]/g, " "));
+  const heading = [title, ...[...names, ...(pull ? [pull.title] : [])].map(wording.plainWords)].join(" | ");
   // A squashed pull request lists its commits as bullets.
   const bullets = branch.length > 0 ? [] : (description.body.match(/^\* .*/gm) ?? []);
   const subjects = [...branch.map(subjectOf), ...bullets].map(wording.plainWords);
   const prose = branch.length > 0 ? description.body : description.body.replace(/^\* .*/gm, "");
-  const body = wording.plainWords([prose, ...branch.map(bodyOf)].join(" | "));
+  const told = pull ? [pull.body, ...pull.issues.map((issue) => issue.title)] : [];
+  const body = wording.plainWords([prose, ...branch.map(bodyOf), ...told].join(" | "));
+  // Reviewers wonder about speed in all sorts of changes, so of their comments only a timing counts.
+  const comments = wording.plainWords(pull?.comments.join(" | ") ?? "");
   const details = `${subjects.join(" | ")} | ${body}`;
   const claims = subjects.filter((subject) => wording.claim.test(subject));
   const titleClaim = wording.claim.test(heading);
@@ -100,7 +107,7 @@ export function signalsOfSummary({ message, branch, paths }: Summary, ecosystem:
     branch_mostly_claims: claims.length > 0 && claims.length * 3 >= subjects.length && !titleClaim,
     body_claim: wording.claim.test(body),
     body_technique: wording.technique.test(details) || wording.lessWork.test(details),
-    measurement: wording.measurement.test(`${title} | ${details}`),
+    measurement: wording.measurement.test(`${title} | ${details} | ${comments}`),
     edits_benchmark: roles.includes("benchmark"),
     other_speed:
       wording.otherSpeed.test(heading) ||

@@ -15,7 +15,7 @@ export const mineSettingsSchema = z.strictObject({
 });
 export type MineSettings = z.infer<typeof mineSettingsSchema>;
 
-export type MineInput = Omit<LoggedChange, "branch" | "authored">;
+export type MineInput = Omit<LoggedChange, "branch" | "authored"> & Pick<Change, "span">;
 
 const reasons = {
   root_commit: { meaning: "It is the first commit, so there is nothing before it to compare with." },
@@ -34,7 +34,7 @@ export type MineReason = keyof typeof reasons;
 
 /** The filters that need neither a diff nor another change. */
 export async function mine(
-  { commit, base, date, message, files }: MineInput,
+  { commit, base, date, message, files, span }: MineInput,
   settings: MineSettings,
   source: Source,
 ): Promise<Outcome<Change, MineReason>> {
@@ -53,7 +53,10 @@ export async function mine(
   }
 
   const patched = files.filter(({ path }) => ["source", "support"].includes(ecosystem.roleOf(path)));
-  return { status: "kept", output: { commit, base, date, ecosystem: ecosystem.name, files: patched } };
+  return {
+    status: "kept",
+    output: { commit, base, date, ecosystem: ecosystem.name, files: patched, ...(span && { span }) },
+  };
 }
 
 export const mineStage: Stage<MineInput, MineSettings, Change, MineReason> = {

@@ -88,3 +88,5 @@ export function licencesIn(text: string): string[] {
     .sort((a, b) => a.at - b.at)
     .map(({ id }) => id);
 }
+
+export const licenceIds = PASSAGES.map(([id]) => id);

@@ -1,0 +1,87 @@
+import { createInterface } from "node:readline";
+import type { Task } from "../formats/task.js";
+import type { Curator } from "../pipeline/curation/index.js";
+import { editedLines } from "../stages/curate/patches.js";
+import { withoutWorkloads } from "../stages/curate/reduce.js";
+import { count, gainsText, ratio } from "./figures.js";
+import { brief, indent, quoted, say } from "./output.js";
+
+const HELP = [
+  "a [NOTE]  accept          r [NOTE]  reject             n NOTE  annotate",
+  "p         show the patch  v NUMBER  show a workload    w NUMBER  reject a workload",
+  "t         show the text   s, Enter  skip               q       quit",
+].join("\n");
+
+/** Asks about each task that is in the set and undecided. Every answer is saved at once. */
+export async function review(curator: Curator): Promise<void> {
+  const { file } = curator;
+  const { omitted } = curator.chosen();
+  const open = curator.tasks.filter(({ instance_id: id }) => !omitted.has(id) && !file.choiceOf(id).decision);
+  if (open.length === 0) return say("No task is left to decide.");
+
+  const terminal = createInterface({ input: process.stdin, output: process.stderr, prompt: "> " });
+  terminal.on("SIGINT", () => terminal.close());
+  let isOpen = true;
+  terminal.on("close", () => {
+    isOpen = false;
+  });
+  const lines = terminal[Symbol.asyncIterator]();
+  say(HELP);
+  try {
+    for (const [at, task] of open.entries()) {
+      say(`\n${at + 1} of ${open.length}: ${describe(task, curator)}`);
+      for (let settled = false; !settled; ) {
+        if (isOpen) terminal.prompt();
+        const { done, value } = await lines.next();
+        if (done || /^\s*q(uit)?\s*$/i.test(value)) return;
+        settled = await answer(value, task, curator);
+      }
+    }
+  } finally {
+    terminal.close();
+  }
+}
+
+/** Returns whether to go on to the next task. */
+async function answer(line: string, task: Task, curator: Curator): Promise<boolean> {
+  const [, word = "", rest = ""] = /^\s*(\S*)\s*(.*?)\s*$/s.exec(line) ?? [];
+  const is = (name: string): boolean => [name, name[0]].includes(word.toLowerCase());
+  const { file } = curator;
+  const workload = task.workloads[Number(rest) - 1];
+  if (word === "" || is("skip")) return true;
+  if (is("accept") || is("reject")) {
+    file.setChoice(task.instance_id, { decision: is("accept") ? "accept" : "reject", ...(rest && { note: rest }) });
+    await file.save();
+    return true;
+  }
+  if (is("note") && rest) {
+    file.setChoice(task.instance_id, { note: rest });
+    await file.save();
+  } else if (is("workload") && workload) {
+    curator.rejectWorkload(task, workload.name);
+    await file.save();
+    say(describe(task, curator));
+  } else if (is("view") && workload) say(quoted(workload.code));
+  else if (is("patch")) say(quoted(task.patch));
+  else if (is("text")) say(quoted(task.problem_statement));
+  else say(HELP);
+  return false;
+}
+
+function describe(task: Task, { file }: Curator): string {
+  const { note, rejected_workloads = [] } = file.choiceOf(task.instance_id);
+  const now = withoutWorkloads(task, rejected_workloads);
+  const workloads = task.workloads.map(({ name, source }, at) => {
+    const gains = task.evidence.cases.filter((entry) => entry.workload === name && entry.verdict === "improved");
+    const gain = gains.length > 0 ? `up to ${ratio(Math.max(...gains.map((entry) => entry.ratio)))}` : "a guard";
+    return `${at + 1}. ${brief(name, 70)} (${source}, ${rejected_workloads.includes(name) ? "rejected" : gain})`;
+  });
+  const facts = [
+    `${brief(task.repo, 80)} at ${task.expert_commit.slice(0, 12)}, ${brief(task.created_at, 40).slice(0, 10)}`,
+    "reason" in now ? `It is no task: ${now.detail}.` : gainsText(now.gains),
+    `${count(editedLines(task.patch).length, "edited line")}, ${count(task.tests.length, "test")}`,
+    "flags" in now && now.flags.length > 0 && `Flags: ${now.flags.join(", ")}`,
+    note && `Note: ${brief(note, 300)}`,
+  ];
+  return `${brief(task.instance_id, 80)}\n${indent([...facts.filter(Boolean), ...workloads].join("\n"))}`;
+}

@@ -1,0 +1,158 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Octokit } from "octokit";
+import { z } from "zod";
+import { toolVersion } from "../assets.js";
+import { InfrastructureError, messageOf } from "../errors.js";
+import type { Server } from "./server.js";
+
+const REQUEST_MILLISECONDS = 60_000;
+/** GitHub asks for at least this after a secondary limit that names no time. */
+const USUAL_WAIT_SECONDS = 60;
+const MOST_WAITS = 6;
+const MOST_RECONNECTS = 2;
+
+/** No further request can succeed now. */
+export class GitHubUnavailable extends InfrastructureError {}
+
+/** GitHub gave up on the query. A smaller one may do. */
+export class TooHeavy extends Error {}
+
+export interface ClientOptions {
+  signal: AbortSignal;
+  /** The longest wait for one rate limit. */
+  maxWaitSeconds: number;
+  onNote(text: string): void;
+}
+
+/** What octokit's errors have, for REST and for GraphQL. */
+interface Refusal {
+  status?: number;
+  headers?: Record<string, string | undefined>;
+  response?: { headers?: Record<string, string | undefined> };
+  errors?: { type?: string; path?: unknown[] }[];
+  data?: unknown;
+}
+
+/**
+ * Sends one request at a time, and waits out rate limits. Octokit's own waiting is off, because it cannot be stopped,
+ * misses GraphQL limits on an Enterprise server, and repeats a query that is too heavy unchanged.
+ */
+export class Client {
+  private octokit: Octokit | undefined;
+  private hasAnswered = false;
+
+  constructor(
+    readonly server: Server,
+    private readonly options: ClientOptions,
+  ) {}
+
+  /** Whatever GitHub lacks or withholds is null in the answer. */
+  async query<T>(text: string, variables: Record<string, unknown>, schema: z.ZodType<T>): Promise<T> {
+    const data = await this.send((octokit, request) =>
+      octokit.graphql(text, { ...variables, request }).catch((error: Refusal) => {
+        const isPartial = error.errors?.every(
+          ({ type, path }) => type === "NOT_FOUND" || (type === "FORBIDDEN" && path?.length),
+        );
+        if (isPartial && error.data) return error.data;
+        throw error;
+      }),
+    );
+    if (data === null) throw new TooHeavy("GitHub answered with no data.");
+    return this.parsed(data, schema);
+  }
+
+  /** How many points of the hourly GraphQL limit are left. Null on a server that has no limit. */
+  async pointsLeft(): Promise<number | null> {
+    const schema = z.object({ resources: z.object({ graphql: z.object({ remaining: z.number() }).optional() }) });
+    const data = await this.send((octokit, request) =>
+      octokit.request("GET /rate_limit", { request }).then(
+        (reply) => reply.data,
+        (error: Refusal) => (error.status === 404 ? { resources: {} } : Promise.reject(error)),
+      ),
+    );
+    return this.parsed(data, schema).resources.graphql?.remaining ?? null;
+  }
+
+  private parsed<T>(data: unknown, schema: z.ZodType<T>): T {
+    const parsed = schema.safeParse(data);
+    if (parsed.success) return parsed.data;
+    throw new GitHubUnavailable(`${this.server.api} did not answer as GitHub does. Check GITHUB_API_URL.`);
+  }
+
+  private async send(request: (octokit: Octokit, how: { signal: AbortSignal }) => Promise<unknown>): Promise<unknown> {
+    const { signal, maxWaitSeconds, onNote } = this.options;
+    const { api, token } = this.server;
+    if (token === null) throw new GitHubUnavailable("There is no GitHub token. Set GITHUB_TOKEN.");
+    this.octokit ??= await connect(api, token);
+    for (let waits = 0, reconnects = 0; ; ) {
+      const timeout = AbortSignal.timeout(REQUEST_MILLISECONDS);
+      try {
+        const data = await request(this.octokit, { signal: AbortSignal.any([signal, timeout]) });
+        this.hasAnswered = true;
+        return data;
+      } catch (error) {
+        signal.throwIfAborted();
+        const refusal = error as Refusal;
+        const message = messageOf(error).replaceAll(token, "***").replace(/\s+/g, " ").slice(0, 300);
+        let seconds = waitAskedBy(refusal, message, waits);
+        if (seconds !== null) {
+          if (seconds > maxWaitSeconds || ++waits > MOST_WAITS) {
+            throw new GitHubUnavailable(`GitHub's rate limit holds for another ${seconds} s.`);
+          }
+          onNote(`Waiting ${seconds} s for GitHub's rate limit.`);
+        } else if (!refusal.response) {
+          // A machine with no network should not have to wait to learn that.
+          if (!this.hasAnswered || ++reconnects > MOST_RECONNECTS) {
+            throw new GitHubUnavailable(`${api} cannot be reached (${message}).`);
+          }
+          seconds = reconnects;
+        } else throw isTooHeavy(refusal, message) ? new TooHeavy(message) : refused(refusal, message);
+        await sleep(seconds * 1_000, undefined, { signal });
+      }
+    }
+  }
+}
+
+/** Octokit is slow to load, and most commands never need it. */
+async function connect(baseUrl: string, auth: string): Promise<Octokit> {
+  const { Octokit } = await import("octokit");
+  const silent = (): void => {};
+  return new Octokit({
+    baseUrl,
+    auth,
+    userAgent: `perfmine/${toolVersion()}`,
+    throttle: { enabled: false },
+    retry: { enabled: false },
+    log: { debug: silent, info: silent, warn: silent, error: silent },
+  });
+}
+
+/** In seconds, or null if this is no rate limit. */
+function waitAskedBy({ status, errors = [], ...rest }: Refusal, message: string, earlierWaits: number): number | null {
+  const headers = rest.headers ?? rest.response?.headers ?? {};
+  const isSpent = headers["x-ratelimit-remaining"] === "0";
+  const isLimit =
+    errors.some(({ type }) => type?.startsWith("RATE_LIMIT")) ||
+    status === 429 ||
+    (status === 403 && (isSpent || "retry-after" in headers || /rate limit|abuse detection/i.test(message)));
+  if (!isLimit) return null;
+  if (Number(headers["retry-after"]) >= 0) return Number(headers["retry-after"]);
+  // By GitHub's clock, since ours may be wrong.
+  const now = Date.parse(headers.date ?? "") || Date.now();
+  const untilReset = Math.ceil(Number(headers["x-ratelimit-reset"]) - now / 1_000) + 1;
+  return isSpent && Number.isFinite(untilReset) ? Math.max(1, untilReset) : USUAL_WAIT_SECONDS * 2 ** earlierWaits;
+}
+
+function isTooHeavy({ status = 0, errors = [] }: Refusal, message: string): boolean {
+  const types = ["RESOURCE_LIMITS_EXCEEDED", "MAX_NODE_LIMIT_EXCEEDED", "SERVICE_UNAVAILABLE"];
+  return (
+    status >= 500 ||
+    errors.some(({ type = "" }) => types.includes(type)) ||
+    /something went wrong|timeout/i.test(message)
+  );
+}
+
+function refused({ status }: Refusal, message: string): GitHubUnavailable {
+  if (status === 401) return new GitHubUnavailable("GitHub refused the token. Put a valid one in GITHUB_TOKEN.");
+  return new GitHubUnavailable(`GitHub refused the request (${message}).`);
+}

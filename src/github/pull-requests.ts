@@ -1,0 +1,133 @@
+// Pull requests are looked up by commit. That needs no search and so has no cap, and a refresh asks only about what is new.
+
+import { z } from "zod";
+import { hashOf } from "../store/hash.js";
+import type { Store } from "../store/store.js";
+import { Batcher } from "./batcher.js";
+import { type Client, GitHubUnavailable } from "./client.js";
+import { DISCUSSION_FRAGMENTS, type Discussion, discussionSchema, nodesOf } from "./discussion.js";
+
+export const COMMITS_PER_QUERY = 100;
+const DISCUSSIONS_PER_QUERY = 25;
+
+/** A merged pull request. */
+export interface PullRequest {
+  id: string;
+  /** The one that it was made to. For a fork's commit, that may be the parent. */
+  repo: string;
+  number: number;
+  title: string;
+  opened_at: string;
+  /** The merge or the squashed commit, or the last of the rebased ones. */
+  last_commit: string;
+  commits: number;
+}
+
+/** GitHub has no such repository, or hides it from this token. */
+export class UnknownRepository extends GitHubUnavailable {}
+
+const LANDING_FRAGMENT = `
+fragment Landing on Commit {
+  associatedPullRequests(first: 5) {
+    nodes { id number title state createdAt mergeCommit { oid } repository { nameWithOwner } commits { totalCount } }
+  }
+}`;
+
+const landingSchema = z.object({
+  associatedPullRequests: nodesOf(
+    z.object({
+      id: z.string(),
+      number: z.int(),
+      title: z.string(),
+      state: z.string(),
+      createdAt: z.string(),
+      mergeCommit: z.object({ oid: z.string().regex(/^[0-9a-f]{40,64}$/) }).nullable(),
+      repository: z.object({ nameWithOwner: z.string() }),
+      commits: z.object({ totalCount: z.int() }),
+    }),
+  ),
+});
+const landingsSchema = z.object({ repository: z.record(z.string(), landingSchema.nullable()).nullable() });
+const discussionsSchema = z.object({ nodes: z.array(discussionSchema.nullable()) });
+
+/** One repository's pull requests. Each answer is stored as it comes, and never asked for again. */
+export class PullRequests {
+  private readonly landings = new Batcher(COMMITS_PER_QUERY);
+  private readonly discussions = new Batcher(DISCUSSIONS_PER_QUERY);
+  /** Answers that may change, such as for a commit that has not been pushed. They hold for this run. */
+  private readonly unsettled = new Set<string>();
+
+  constructor(
+    private readonly client: Client,
+    private readonly store: Store,
+    /** owner/name */
+    readonly repo: string,
+  ) {}
+
+  /** Those that brought this commit in, as far as `fetchCommits` has found. */
+  ofCommit(commit: string): PullRequest[] {
+    return this.store.get<PullRequest[]>(this.keyOf("commit", commit)) ?? [];
+  }
+
+  discussionOf({ id }: PullRequest): Discussion | undefined {
+    return this.store.get<Discussion>(this.keyOf("discussion", id));
+  }
+
+  /** Returns the commits about which GitHub could not answer. */
+  async fetchCommits(commits: string[]): Promise<string[]> {
+    const [owner, name] = this.repo.split("/");
+    const skipped = await this.landings.each(this.lacking("commit", commits), async (batch) => {
+      const declared = batch.map((_, at) => `$c${at}: GitObjectID!`).join(", ");
+      const fields = batch.map((_, at) => `c${at}: object(oid: $c${at}) { ...Landing }`).join(" ");
+      const { repository } = await this.client.query(
+        `query Landings($owner: String!, $name: String!, ${declared}) { repository(owner: $owner, name: $name) { ${fields} } }${LANDING_FRAGMENT}`,
+        { owner, name, ...Object.fromEntries(batch.map((commit, at) => [`c${at}`, commit])) },
+        landingsSchema,
+      );
+      if (!repository) throw new UnknownRepository(`GitHub has no repository ${this.repo} that this token may read.`);
+      for (const [at, commit] of batch.entries()) this.keep(commit, repository[`c${at}`]?.associatedPullRequests);
+    });
+    for (const commit of skipped) this.unsettled.add(commit);
+    return skipped;
+  }
+
+  /** Returns those whose text GitHub could not give. */
+  async fetchDiscussions(pulls: PullRequest[]): Promise<PullRequest[]> {
+    const wanted = this.lacking(
+      "discussion",
+      pulls.map(({ id }) => id),
+    );
+    const skipped = await this.discussions.each(wanted, async (ids) => {
+      const text = `query Discussions($ids: [ID!]!) { nodes(ids: $ids) { ...Discussion } }${DISCUSSION_FRAGMENTS}`;
+      const { nodes } = await this.client.query(text, { ids }, discussionsSchema);
+      for (const [at, id] of ids.entries()) {
+        if (nodes[at]) this.store.putLater(this.keyOf("discussion", id), "github", nodes[at]);
+      }
+    });
+    return pulls.filter(({ id }) => skipped.includes(id));
+  }
+
+  private keep(commit: string, found: z.infer<typeof landingSchema>["associatedPullRequests"] | undefined): void {
+    const merged = (found ?? []).flatMap(
+      ({ id, number, title, state, createdAt, mergeCommit, repository, commits }) => {
+        if (state !== "MERGED" || !mergeCommit) return [];
+        const landing = { last_commit: mergeCommit.oid, commits: commits.totalCount };
+        return [
+          { id, repo: repository.nameWithOwner, number, title, opened_at: createdAt, ...landing } satisfies PullRequest,
+        ];
+      },
+    );
+    if (!found || (merged.length === 0 && found.some(({ state }) => state === "OPEN"))) this.unsettled.add(commit);
+    else this.store.putLater(this.keyOf("commit", commit), "github", merged);
+  }
+
+  private lacking(kind: string, ids: string[]): string[] {
+    return [...new Set(ids)].filter(
+      (id) => !this.unsettled.has(id) && this.store.get(this.keyOf(kind, id)) === undefined,
+    );
+  }
+
+  private keyOf(kind: string, id: string): string {
+    return hashOf(["github 1", this.client.server.host, this.repo.toLowerCase(), kind, id]);
+  }
+}

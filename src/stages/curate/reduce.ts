@@ -1,0 +1,43 @@
+import type { Task } from "../../formats/task.js";
+import { problemStatement } from "../statement.js";
+import { raised, type targetReasons, targetsOf } from "./targets.js";
+
+/** The task as if it had never had these workloads, or why it would then be none. */
+export function withoutWorkloads(
+  task: Task,
+  names: string[],
+): Task | { reason: keyof typeof targetReasons; detail: string } {
+  const stays = (name: string): boolean => !names.includes(name);
+  const staying = task.workloads.filter(({ name }) => stays(name));
+  if (staying.length === task.workloads.length) return task;
+
+  const evidence = { ...task.evidence, cases: task.evidence.cases.filter(({ workload }) => stays(workload)) };
+  const workloads = staying.map(({ cases, ...workload }) => ({ workload, cases }));
+  const targets = targetsOf({ ...task, workloads, evidence });
+  if ("reason" in targets) return targets;
+
+  const reduced = { ...task, ...targets, evidence, flags: [] };
+  // A model's opening describes the example and the metrics, and holds for as long as they do.
+  const isAlike = exampleOf(reduced) === exampleOf(task) && reduced.improves.join() === task.improves.join();
+  const opening = isAlike && task.flags.includes("model_written_statement") ? openingOf(task) : undefined;
+  const flags = {
+    ...Object.fromEntries(task.flags.map((flag) => [flag, true])),
+    ...targets.flags,
+    model_written_statement: opening !== undefined,
+    workload_rejected: true,
+  };
+  return { ...reduced, problem_statement: problemStatement(reduced, opening), flags: raised(flags) };
+}
+
+function exampleOf({ workloads }: Pick<Task, "workloads">): string | undefined {
+  return workloads.find(({ example }) => example)?.name;
+}
+
+/** What the template was given. Undefined if another template made the statement. */
+function openingOf(task: Task): string | undefined {
+  const [before = "", after = ""] = problemStatement(task, "\0").split("\0");
+  const { problem_statement: text } = task;
+  return text.startsWith(before) && text.endsWith(after)
+    ? text.slice(before.length, text.length - after.length)
+    : undefined;
+}

@@ -1,0 +1,71 @@
+import { expect, it } from "vitest";
+import { taskSchema } from "../../../src/formats/task.js";
+import { choose } from "../../../src/stages/curate/choose.js";
+import { problemStatement } from "../../../src/stages/statement.js";
+import { taskWith } from "../../pipeline/curation/tasks.js";
+
+function outcomes(tasks, rules, choices = {}) {
+  const { omitted } = choose(tasks, { rules, tasks: choices });
+  return tasks.map(({ instance_id }) => omitted.get(instance_id)?.reason ?? "kept");
+}
+
+it("applies the least gain to any metric, and counts a patch's edited lines", () => {
+  const lean = taskWith("lean", { f: 1.3 }, { gains: { time: 1.3, peak_memory: 4 } });
+  const long = taskWith("long", { f: 3 }, { patch: `--- a/x\n+++ b/x\n${"+a\n b\n".repeat(3)}` });
+  const tasks = [taskWith("slight", { f: 1.3 }), lean, long];
+  expect(outcomes(tasks, { min_speedup: 1.5, max_patch_lines: 2 })).toEqual(["small_gain", "kept", "patch_size"]);
+  expect(outcomes(tasks, { min_patch_lines: 3 })).toEqual(["patch_size", "patch_size", "kept"]);
+});
+
+it("keeps a task that has one of the licences", () => {
+  const tasks = [["Apache-2.0", "MIT"], ["GPL-3.0"], []].map((licences, at) =>
+    taskWith(`t${at}`, { f: 2 }, { licences }),
+  );
+  expect(outcomes(tasks, { licences: ["mit"] })).toEqual(["kept", "licence", "licence"]);
+  expect(outcomes(tasks, { licences: ["GPL-3.0-or-later", "unknown"] })).toEqual(["licence", "kept", "kept"]);
+});
+
+it("fills a cap with accepted tasks, then with the largest gains", () => {
+  const tasks = [
+    taskWith("a", { f: 2 }),
+    taskWith("b", { f: 9, g: 2 }),
+    taskWith("c", { g: 3 }),
+    taskWith("d", { f: 2 }, { repo: "other" }),
+  ];
+  expect(outcomes(tasks, { per_api: 1 })).toEqual(["api_cap", "kept", "kept", "kept"]);
+  expect(outcomes(tasks, { per_repo: 2 }, { A: { decision: "accept" } })).toEqual(["kept", "kept", "repo_cap", "kept"]);
+  expect(outcomes(tasks, { per_repo: 2 }, { b: { decision: "reject" } })).toEqual(["kept", "rejected", "kept", "kept"]);
+});
+
+it("keeps the earliest of patches that are alike", () => {
+  const patch = (name) => `--- a/${name}\n+++ b/${name}\n-seen = list(items)\n+seen = set(items)\n`;
+  const late = taskWith("late", { f: 9 }, { patch: patch("a.py") });
+  const early = taskWith("early", { f: 2 }, { patch: patch("b.py"), public_at: "2020-01-01T00:00:00Z" });
+  expect(outcomes([late, early, taskWith("other", { f: 2 })], { max_similarity: 0.8 })).toEqual([
+    "near_duplicate",
+    "kept",
+    "kept",
+  ]);
+});
+
+it("works a task out again without a rejected workload, before any rule", () => {
+  const task = taskWith("t", { f: 8, g: 2 }, { flags: ["no_tests", "model_written_statement"] });
+  const without = (...rejected_workloads) => ({ t: { rejected_workloads } });
+  const [reduced] = choose([task], { rules: {}, tasks: without("f") }).tasks;
+  expect(taskSchema.parse(reduced)).toMatchObject({
+    speedup: 2,
+    gains: { time: 2 },
+    workloads: [{ name: "g", example: true }],
+  });
+  expect(reduced.flags).toEqual(["no_tests", "example_is_only_target", "workload_rejected"]);
+  expect(reduced.problem_statement).toContain("# g");
+  expect(reduced.evidence.cases).toHaveLength(1);
+  const opening = "Opening is slow for large inputs.";
+  const worded = { ...task, problem_statement: problemStatement(task, opening) };
+  const statementWithout = (name) => choose([worded], { rules: {}, tasks: without(name) }).tasks[0].problem_statement;
+  expect(statementWithout("g")).toContain(opening);
+  expect(statementWithout("g")).not.toContain("x.g");
+  expect(statementWithout("f")).not.toContain(opening);
+  expect(outcomes([task], { min_speedup: 3 }, without("f"))).toEqual(["small_gain"]);
+  expect(outcomes([task], {}, without("f", "g"))).toEqual(["no_target_left"]);
+});
