@@ -10,22 +10,28 @@ from typing import Any, Iterator
 EXECUTABLE_SEGMENT = re.compile(r"^ *LOAD +(0x\w+) +(0x\w+) +\w+ +(0x\w+) +\w+ +[RW ]*E", re.MULTILINE)
 ROW = re.compile(r"(\S.*?) +(\d+|-) +(0x[0-9a-f]+|0)(?: +\d+)?(?: +x)? *$")
 HEADING = re.compile(r"(?:CU: )?(\S.*):(?:\[\+\+\])?$")
+PLACE = re.compile(r"(.+):(\d+)")
+GENERIC_CODE = (".rs", ".h", ".hh", ".hpp", ".hxx", ".cc", ".cpp", ".cxx")
+INLINES_SECONDS = 20
 
 
 def offsets_of(binary: str, changed: list[dict[str, Any]], tree: str) -> list[int] | None:
     """Positions in the file, inlined copies included. None if it has no line tables."""
     spans: dict[str, list[range]] = {}
-    has_rows = False
-    addresses = set()
-    for file, line, address in _rows(binary):
-        has_rows = True
+
+    def is_changed(file: str, line: int) -> bool:
         if file not in spans:
             own = [code for code in changed if _is_same_file(file, code["path"], tree)]
             spans[file] = [range(code["first_line"], code["last_line"] + 1) for code in own]
-        if any(line in lines for lines in spans[file]):
-            addresses.add(address)
-    if not has_rows:
+        return any(line in lines for lines in spans[file])
+
+    addresses, others = set(), set()
+    for file, line, address in _rows(binary):
+        (addresses if is_changed(file, line) else others).add(address)
+    if not addresses and not others:
         return None
+    if any(code["path"].endswith(GENERIC_CODE) for code in changed):
+        addresses.update(at for file, line, at in _callers(binary, others) if is_changed(file, line))
     headers = subprocess.run(["readelf", "-lW", binary], capture_output=True, errors="replace").stdout
     segments = [[int(n, 16) for n in found] for found in EXECUTABLE_SEGMENT.findall(headers)]
     return [at - start + offset for at in addresses for offset, start, size in segments if start <= at < start + size]
@@ -45,6 +51,21 @@ def _rows(binary: str) -> Iterator[tuple[str, int, int]]:
                     yield heading if heading.endswith(f"/{name}") else name, int(line), int(address, 16)
             elif found := HEADING.match(text):
                 heading = found.group(1)
+
+
+def _callers(binary: str, addresses: set[int]) -> Iterator[tuple[str, int, int]]:
+    """The lines through which each address was inlined. A function that only calls others has no row of its own."""
+    command, listed = ["addr2line", "--addresses", "--inlines", "-e", binary], "\n".join(map(hex, sorted(addresses)))
+    try:
+        done = subprocess.run(command, input=listed, capture_output=True, errors="replace", timeout=INLINES_SECONDS)
+    except (OSError, subprocess.TimeoutExpired):
+        return
+    address = 0
+    for text in done.stdout.splitlines():
+        if text.startswith("0x"):
+            address = int(text, 16)
+        elif place := PLACE.match(text):
+            yield place[1], int(place[2]), address
 
 
 def _is_same_file(file: str, path: str, tree: str) -> bool:

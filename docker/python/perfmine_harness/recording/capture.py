@@ -129,5 +129,5 @@ def _member(owner: Term, attribute: str) -> Term:
 def _why_unwritable(value: Any) -> str:
     is_code = isinstance(value, type) or hasattr(type(value), "__get__")
     if is_library_module(home_of(value)):
-        return "private API" if is_code else "an object that no recorded public call built"
+        return "private API" if is_code else f"a {type(value).__name__} that no recorded public call built"
     return "a function or class of the test's own" if is_code else f"a value of type {type(value).__name__}"

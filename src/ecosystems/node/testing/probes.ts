@@ -16,8 +16,9 @@ export function withProbes(path: string, text: string, changed: ChangedCode[]): 
   const call = (probe: number) => `(${global}.process.perfmineProbe || Boolean)(${probe}, globalThis)`;
   const insertions = [{ at: text.length, text: `\n;${call(PROBE.file)};\n` }];
   for (const node of nodesIn(program)) {
-    if (!/^(Arrow)?Function(Expression|Declaration)$/.test(node.type)) continue;
     const { body } = node;
+    // An overload or an abstract method has no body.
+    if (!body || !/^(Arrow)?Function(Expression|Declaration)$/.test(node.type)) continue;
     const line = body.loc.start.line;
     const around = changed.filter((code) => code.path === path && code.first_line <= line && line <= code.last_line);
     const probe = around.some(({ direct }) => direct) ? PROBE.edited : around.length > 0 ? PROBE.user : PROBE.function;
