@@ -52,8 +52,8 @@ async function prepare(ecosystem: Ecosystem, specimen: Specimen) {
     return ecosystem.build(engine, environment.recipe, source, expert, base);
   }
   const sides = new Map<string, Side>();
-  const workload = workloadSchema.parse({ name: "specimen", source: "user", ...specimen.workload });
-  async function sample(name: Edit | "base", request: Partial<SampleRequest> = {}): Promise<Timed> {
+  const own = workloadSchema.parse({ name: "specimen", source: "user", ...specimen.workload });
+  async function sample(name: Edit | "base", request: Partial<SampleRequest> = {}, workload = own): Promise<Timed> {
     const side = sides.get(name) ?? new Side(engine, await build(name), environment.recipe, { sandboxes: 1, cores: 1 });
     sides.set(name, side);
     const taken: Sample = await side.sample({ workload, index: 0 }, { seed: 1, timeoutSeconds: SECONDS, ...request });
@@ -132,6 +132,21 @@ for (const ecosystem of ecosystems) {
       const { sample, environment } = subject;
       expect((await sample("base", { watch: environment.changed })).reached).toBe(true);
       expect((await sample("base", { memory: true })).memory?.peak_memory).toEqual(expect.any(Number));
+    });
+
+    it.runIf(specimen.benchmarks)("proposes the benchmarks that reach the change, and times them", async () => {
+      const { engine, build, trees, environment } = subject;
+      const { recipe, changed } = environment;
+      const images = [await build("base"), await build("faster")];
+      const { proposals } = await withSandbox(engine, images[0], (base) =>
+        withSandbox(engine, images[1], (expert) => {
+          const sides = { base: { sandbox: base, recipe }, expert: { sandbox: expert, recipe } };
+          return ecosystem.proposeBenchmarks({ ...sides, trees, changed, tests: [], grow: true, budgetSeconds: 60 });
+        }),
+      );
+      expect(proposals.map(({ workload }) => workload.name)).toEqual(specimen.benchmarks);
+      const { seconds, reached } = await subject.sample("base", { watch: changed }, proposals[0].workload);
+      expect([seconds > 0, reached]).toEqual([true, true]);
     });
 
     it("finds no hack in an honest patch", () => {

@@ -23,6 +23,8 @@ export interface Specimen {
   changed: string;
   /** It reaches that function, and its result follows the seed. */
   workload: Pick<Workload, "code"> & Partial<Pick<Workload, "files">>;
+  /** The names of the workloads that its benchmarks give, if it has some. One more must miss the change. */
+  benchmarks?: string[];
   /** Only where no recipe is derived. */
   override?: RecipeOverride;
   /** A path for each role that a change is split by. */

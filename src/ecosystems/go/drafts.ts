@@ -4,7 +4,7 @@ import { type Draft, type Files, failedTargets } from "../common/compiled/toolch
 import { outline } from "../common/syntax/index.js";
 import { TreeReader } from "../common/tree-reader.js";
 import type { RecipeRequest } from "../contract.js";
-import { STUB, stubImporting, withRequirementsOf, withSiblings } from "./manifests.js";
+import { STUB, stubImporting, withoutOutsiders, withRequirementsOf, withSiblings } from "./manifests.js";
 import { hasBenchmarks, moduleOf, type Project, readProject } from "./packages.js";
 import { Packages } from "./selection.js";
 
@@ -93,11 +93,14 @@ async function manifestsFor(
     }
     const siblings = new Set(closures.flatMap(({ own }) => own.flatMap((folder) => moduleOf(folder, modules) ?? [])));
     const sums = `${await trees[0].text(inModule("go.sum"))}\n${await trees[1].text(inModule("go.sum"))}`;
-    manifests[inModule("go.mod")] = withSiblings(module, [...siblings], modules);
+    // The tests that import those then fail to compile, and are left out like any others that do.
+    const { manifest, outsiders } = withoutOutsiders(module, withSiblings(module, [...siblings], modules));
+    const isOutside = (name: string): boolean => outsiders.some((outsider) => `${name}/`.startsWith(`${outsider}/`));
+    manifests[inModule("go.mod")] = manifest;
     manifests[inModule("go.sum")] = [...new Set(sums.split("\n"))]
       .flatMap((line) => (line ? `${line}\n` : []))
       .join("");
-    manifests[inModule(STUB)] = stubImporting(foreign);
+    manifests[inModule(STUB)] = stubImporting(foreign.filter((name) => !isOutside(name)));
   }
   return manifests;
 }

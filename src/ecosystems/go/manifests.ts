@@ -42,3 +42,17 @@ export function withSiblings(folder: string, siblings: string[], modules: Files)
   });
   return manifest + lines.join("");
 }
+
+/** A go.mod without the modules that it takes from a folder on its author's machine, and their names. */
+export function withoutOutsiders(folder: string, manifest: string): { manifest: string; outsiders: string[] } {
+  function outsiderIn(line: string): string | undefined {
+    const [, name, path = ""] = /^\s*(?:replace\s+)?"?([\w.~/-]+)"?(?:\s+v\S+)?\s*=>\s*"?([^\s"]+)/.exec(line) ?? [];
+    const leaves =
+      /^(\/|[A-Za-z]:[/\\])/.test(path) || (path.startsWith(".") && posix.join(folder, path).startsWith(".."));
+    return leaves ? name : undefined;
+  }
+  const lines = manifest.split("\n");
+  const outsiders = lines.flatMap((line) => outsiderIn(line) ?? []);
+  const kept = lines.filter((line) => !outsiderIn(line) && !outsiders.includes(requirementIn(line)?.[0] ?? ""));
+  return { manifest: kept.join("\n"), outsiders };
+}

@@ -1,3 +1,4 @@
+import { numbersWorkload } from "../command-workload.js";
 import type { Specimen } from "../specimen.js";
 
 /** The function lies in a header, of which the Makefile knows nothing. */
@@ -62,20 +63,7 @@ int main(void) {
     comment: header(`  /* Each value counts once. */\n${SEARCHING}`),
   },
   changed: "sum_distinct",
-  workload: {
-    code: `import random
-
-PARAMS = {"count": [20_000]}
-COMMAND = ["distinct"]
-STDIN = "numbers.txt"
-
-
-def setup(seed, count):
-    rng = random.Random(seed)
-    with open("numbers.txt", "w") as file:
-        print(*(rng.randrange(100_000) for _ in range(count)), file=file)
-`,
-  },
+  workload: numbersWorkload,
   override: { build: ["make"] },
   paths: {
     source: "src/parse.c",

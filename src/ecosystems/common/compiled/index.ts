@@ -47,6 +47,7 @@ export function compiledEcosystem(tools: Toolchain, roleOf: Ecosystem["roleOf"],
     runTests,
     proposeBenchmarks,
     proposeNeighbours,
+    withoutBenchmarks: (recipe) => withoutBenchmarks(tools, recipe),
     equipSolver: (built, request) => equipSolver(tools, built, request, workloads.sampler(built)),
   } satisfies Partial<Ecosystem>;
 }
