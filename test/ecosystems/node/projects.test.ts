@@ -17,7 +17,8 @@ const typeScript = (code) => ({
 });
 
 function tests(head, name, same) {
-  const body = (title, call, value) => `${name}("${title}", async (t) => { ${same}(${call}, ${value}); });`;
+  const body = (title, call, value) =>
+    `${name}("${title}", async (${name === "tap.test" ? "t" : ""}) => { ${same}(${call}, ${value}); });`;
   return [head, body("keeps the first", "distinct([4, 2, 4, 1])", "[4, 2, 1]"), body("is one", "one()", "1")].join(
     "\n",
   );
@@ -82,11 +83,13 @@ describeEngine("local", "a Node project", (engine) => {
         const found = await searchRecipes(changeTo(fast), undefined, trees, 120, contextFor(engine(), source));
         expect(found.fault).toBeUndefined();
         const { recipe, changed, reaching_tests } = found.environment;
-        expect(reaching_tests).toEqual([expect.stringContaining("keeps the first")]);
+        // tap does not tell which test is running, so its file's tests count together.
+        const titles = reaching_tests.map((id) => id.split("::")[1]);
+        expect(titles).toEqual(name === "tap" ? ["keeps the first", "is one"] : ["keeps the first"]);
 
         const build = (tree) => node.build(engine(), recipe, source, tree, base);
         const broken = await build((await treesOf(source, changeTo(wrong))).expert);
-        expect((await failingTests(engine(), broken, recipe, reaching_tests, 120)).failed).toEqual(reaching_tests);
+        expect((await failingTests(engine(), broken, recipe, reaching_tests, 120)).failed).toEqual([reaching_tests[0]]);
 
         const images = [await build(base), await build(trees.expert)];
         const { proposals } = await withSandbox(engine(), images[0], (before) =>
