@@ -43,7 +43,8 @@ class Timer:
             for path in folder.rglob("*")
             if path.is_file()
         }
-        self._ask({**request["sampler"], "scratch": scratch, "contained": False, "cores": 1, "trusted": False})
+        setting = {"scratch": scratch, "contained": False, "cores": request["cores"], "trusted": False}
+        self._ask({**request["sampler"], **setting})
 
     def describe(self, case: int, runs: int) -> str:
         samples = [self._sample(case, seed, None) for seed in range(1, runs + 1)]

@@ -14,7 +14,10 @@ LOGGED_FAILURES, LOGGED_CHARACTERS = 20, 2000
 
 
 def main(arguments: list[str]) -> None:
-    dispatch(arguments, {"find": find, "run": run, "show": show})
+    if arguments[0] == "show":
+        dispatch(arguments[:2], {"show": lambda request: show(request, arguments[2:])})
+    else:
+        dispatch(arguments, {"find": find, "run": run})
 
 
 def passes(target: Target, name: str, ran: Ran) -> bool:
@@ -88,8 +91,12 @@ def run(request: Request) -> Request:
     return {"passed": passed, "timedOut": False, "log": describe(failures)}
 
 
-def show(request: Request) -> None:
-    """For a solver."""
+def show(request: Request, texts: list[str]) -> None:
+    """For a solver, who may choose tests by parts of their ids."""
+    if texts:
+        request["tests"] = [test for test in request["tests"] if any(text in test for text in texts)]
+        if not request["tests"]:
+            sys.exit("No test's id holds that text.")
     result = run(request)
     print(f"{result['log']}\n{len(result['passed'])} of {len(request['tests'])} tests passed.".strip())
     sys.exit(len(result["passed"]) < len(request["tests"]))

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { InputError } from "../errors.js";
 import { isObject } from "../formats/problems.js";
 import { type Baseline, locationOf, readBaseline } from "../pipeline/refresh/baseline.js";
@@ -54,6 +55,17 @@ async function settingsFor({ invocation, release, repositories }: Baseline, flag
   const inherited = flags.pipeline === undefined ? Object.entries(before) : [];
   const set = [...inherited.map(([key, value]) => `${key}=${JSON.stringify(value)}`), ...(flags.set ?? [])];
   const file = await readSettings({ ...flags, set });
+
+  const lost = inherited.length > 0 && !invocation ? file.exclude.find((path) => !existsSync(path)) : undefined;
+  if (lost !== undefined) {
+    throw new InputError(
+      `The release excludes what ${lost} lists, and does not hold that file. Name it with --set 'exclude=[FILE]'.`,
+    );
+  }
+  for (const key of ["limit", "tasks"] as const) {
+    if (inherited.length === 0 || flags[key] !== undefined || file[key] === null) continue;
+    say(`Keeping to --${key} ${file[key]}, as before. To lift it, add --set ${key}=null.`);
+  }
 
   const repos = file.repos.length > 0 ? file.repos : repositories.map(locationOf);
   if (repos.length === 0) {

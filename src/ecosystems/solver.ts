@@ -12,6 +12,7 @@ export interface SolverRequest {
   /** The example workload's script, which is already in the sandbox, and the positions of its cases. */
   example: { script: string; cases: number[]; fixedInput: boolean } | null;
   sampleSeconds: number;
+  cores: number;
   memoryCounts: boolean;
 }
 

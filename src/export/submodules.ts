@@ -1,5 +1,6 @@
 import type { Task } from "../formats/task.js";
 import type { Source } from "../git/source.js";
+import { submodulesOfPatch } from "../git/submodules.js";
 import { CannotHold } from "./contract.js";
 
 /**
@@ -7,13 +8,8 @@ import { CannotHold } from "./contract.js";
  * uses an export has no other way to it.
  */
 export async function submodulesOf({ base_commit, patch }: Task, source: Source): Promise<string[]> {
-  const expert = /^[-+]Subproject commit /m.test(patch) ? await source.apply(base_commit, patch) : null;
-  const commits: string[] = [];
-  for (const tree of expert?.applied ? [base_commit, expert.tree] : [base_commit]) {
-    for (const { path, commit, absent } of await source.submodules(tree)) {
-      if (absent !== null) throw new CannotHold(`Its submodule ${JSON.stringify(path)} is missing: ${absent}`);
-      commits.push(commit);
-    }
-  }
-  return commits;
+  return (await submodulesOfPatch(source, base_commit, patch)).map(({ path, commit, absent }) => {
+    if (absent !== null) throw new CannotHold(`Its submodule ${JSON.stringify(path)} is missing: ${absent}`);
+    return commit;
+  });
 }

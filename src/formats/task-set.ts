@@ -7,6 +7,7 @@ import type { BundleContents } from "./bundle.js";
 import { jsonLine, membersOf, parseJsonRecords } from "./json-records.js";
 import { createManifest, MANIFEST_FILE, type Manifest, type Provenance, readManifest, TASKS_FILE } from "./manifest.js";
 import { problemsError, quoted } from "./problems.js";
+import { RELEASE_FILE } from "./release.js";
 import { type Task, taskSchema } from "./task.js";
 import { MAX_TASKS_BYTES, publish, readPair } from "./task-set-folder.js";
 import { MIB } from "./text.js";
@@ -58,6 +59,7 @@ export async function checkWritable(directory: string, { asBundle = false } = {}
   if (!(await stat(nearest).catch(() => null))?.isDirectory()) refuse(`${nearest} is not a folder`);
   await access(nearest, constants.W_OK | constants.X_OK).catch(() => refuse(`${nearest} is not writable`));
 
+  if (existsSync(join(directory, RELEASE_FILE))) refuse("it is a release, which never changes");
   const manifest = join(directory, MANIFEST_FILE);
   const tasks = join(directory, TASKS_FILE);
   if (existsSync(tasks) && !(await stat(tasks)).isFile()) refuse(`${tasks} is not a file`);

@@ -3,7 +3,7 @@ import type { Git } from "./command.js";
 import type { Mirror } from "./mirror.js";
 import { checkedId, type ObjectReader, submoduleMode } from "./objects.js";
 import { splitFields } from "./paths.js";
-import type { Submodule } from "./source.js";
+import type { Source, Submodule } from "./source.js";
 import { type Declared, SubmoduleStore } from "./submodule-store.js";
 import { submoduleUrl } from "./submodule-url.js";
 
@@ -19,6 +19,16 @@ interface Parent {
   path: string;
   folder: string;
   url: string | null;
+}
+
+export function movesSubmodule(patch: string): boolean {
+  return /^[-+]Subproject commit /m.test(patch);
+}
+
+/** Those of a commit, and those of the tree that a patch makes of it. */
+export async function submodulesOfPatch(source: Source, base: string, patch: string): Promise<Submodule[]> {
+  const patched = movesSubmodule(patch) ? await source.apply(base, patch) : null;
+  return [...(await source.submodules(base)), ...(patched?.applied ? await source.submodules(patched.tree) : [])];
 }
 
 /** Finds a tree's submodules, and makes their commits available. */

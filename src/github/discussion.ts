@@ -29,7 +29,7 @@ fragment Discussion on PullRequest {
 }`;
 
 /** A connection's items. GitHub gives null for a connection or an item that the token may not see. */
-export function nodesOf<T>(item: z.ZodType<T>): z.ZodType<T[]> {
+function nodesOf<T>(item: z.ZodType<T>): z.ZodType<T[]> {
   return z
     .object({ nodes: z.array(item.nullable()).nullable() })
     .nullable()

@@ -1,11 +1,11 @@
-// Pull requests are looked up by commit. That needs no search and so has no cap, and a refresh asks only about what is new.
+// Pull requests are looked up by commit. That needs no search, and so has no cap.
 
 import { z } from "zod";
 import { hashOf } from "../store/hash.js";
 import type { Store } from "../store/store.js";
 import { Batcher } from "./batcher.js";
 import { type Client, GitHubUnavailable } from "./client.js";
-import { DISCUSSION_FRAGMENTS, type Discussion, discussionSchema, nodesOf } from "./discussion.js";
+import { DISCUSSION_FRAGMENTS, type Discussion, discussionSchema } from "./discussion.js";
 
 export const COMMITS_PER_QUERY = 100;
 const DISCUSSIONS_PER_QUERY = 25;
@@ -23,7 +23,7 @@ export interface PullRequest {
   commits: number;
 }
 
-/** GitHub has no such repository, or hides it from this token. */
+/** GitHub has no such repository, or hides it or its pull requests from this token. */
 export class UnknownRepository extends GitHubUnavailable {}
 
 const LANDING_FRAGMENT = `
@@ -33,19 +33,19 @@ fragment Landing on Commit {
   }
 }`;
 
+const associatedSchema = z.object({
+  id: z.string(),
+  number: z.int(),
+  title: z.string(),
+  state: z.string(),
+  createdAt: z.string(),
+  mergeCommit: z.object({ oid: z.string().regex(/^[0-9a-f]{40,64}$/) }).nullable(),
+  repository: z.object({ nameWithOwner: z.string() }),
+  commits: z.object({ totalCount: z.int() }),
+});
+type Associated = z.infer<typeof associatedSchema>;
 const landingSchema = z.object({
-  associatedPullRequests: nodesOf(
-    z.object({
-      id: z.string(),
-      number: z.int(),
-      title: z.string(),
-      state: z.string(),
-      createdAt: z.string(),
-      mergeCommit: z.object({ oid: z.string().regex(/^[0-9a-f]{40,64}$/) }).nullable(),
-      repository: z.object({ nameWithOwner: z.string() }),
-      commits: z.object({ totalCount: z.int() }),
-    }),
-  ),
+  associatedPullRequests: z.object({ nodes: z.array(associatedSchema.nullable()).nullable() }).nullable(),
 });
 const landingsSchema = z.object({ repository: z.record(z.string(), landingSchema.nullable()).nullable() });
 const discussionsSchema = z.object({ nodes: z.array(discussionSchema.nullable()) });
@@ -85,7 +85,18 @@ export class PullRequests {
         landingsSchema,
       );
       if (!repository) throw new UnknownRepository(`GitHub has no repository ${this.repo} that this token may read.`);
-      for (const [at, commit] of batch.entries()) this.keep(commit, repository[`c${at}`]?.associatedPullRequests);
+      for (const [at, commit] of batch.entries()) {
+        const landing = repository[`c${at}`];
+        const found = landing?.associatedPullRequests?.nodes;
+        // What is withheld must not be stored as the lack of a pull request.
+        if (landing && (!found || found.includes(null))) {
+          throw new UnknownRepository(`This token may not read the pull requests of ${this.repo}.`);
+        }
+        this.keep(
+          commit,
+          found?.filter((pull) => pull !== null),
+        );
+      }
     });
     for (const commit of skipped) this.unsettled.add(commit);
     return skipped;
@@ -107,7 +118,7 @@ export class PullRequests {
     return pulls.filter(({ id }) => skipped.includes(id));
   }
 
-  private keep(commit: string, found: z.infer<typeof landingSchema>["associatedPullRequests"] | undefined): void {
+  private keep(commit: string, found: Associated[] | undefined): void {
     const merged = (found ?? []).flatMap(
       ({ id, number, title, state, createdAt, mergeCommit, repository, commits }) => {
         if (state !== "MERGED" || !mergeCommit) return [];

@@ -1,7 +1,6 @@
 import type { Task } from "../formats/task.js";
-import { choose, curationReasons } from "../stages/curate/choose.js";
+import { choose } from "../stages/curate/choose.js";
 import { idleChoices } from "./curation/warnings.js";
-import type { Entry } from "./ledger.js";
 import type { Plan } from "./plan.js";
 import { dateByTwins } from "./refresh/twins.js";
 
@@ -14,13 +13,12 @@ export interface FinalTasks {
 /**
  * The one place that decides which tasks `run` and `refresh` write, and in what form. To leave a task out, set its
  * entry's `veto`: the funnel, `list` and a release's notes then give the reason, and the task is kept for a change of
- * mind. Vetoes are carried from one refresh to the next. `entry.task` stays as it was measured.
+ * mind. Vetoes other than the curation's are carried from one refresh to the next. `entry.task` stays as it was measured.
  */
 export async function finalTasks({ work: { ledger, onEvent }, course, sources, session }: Plan): Promise<FinalTasks> {
   await dateByTwins(ledger.all(), sources, session.workspace.store);
   for (const entry of ledger.all()) {
     if (entry.task && entry.solution) entry.task = { ...entry.task, public_at: entry.solution.public_at };
-    if (isUpToCuration(entry)) entry.veto = undefined;
   }
   const measured = ledger.tasks();
   if (!course.curation) return { tasks: measured, measured };
@@ -37,9 +35,4 @@ export async function finalTasks({ work: { ledger, onEvent }, course, sources, s
   for (const text of course.stopAfter === "curate" ? idleChoices(course.curation, known) : [])
     onEvent({ type: "warning", text });
   return { tasks, measured };
-}
-
-/** It is a task, unless the curation says otherwise. */
-export function isUpToCuration({ task, veto }: Entry): boolean {
-  return task !== undefined && (veto === undefined || veto.reason in curationReasons);
 }

@@ -16,8 +16,8 @@ import type { RunEvent } from "./events.js";
 import { GitHubAccess } from "./github/access.js";
 import { changeId, Ledger } from "./ledger.js";
 import { mineAll } from "./mining.js";
-import { locationOf } from "./refresh/baseline.js";
-import { dropExcluded, readExclusions } from "./refresh/exclusion.js";
+import { isAt } from "./refresh/baseline.js";
+import { dropExcluded, type Exclusions, readExclusions } from "./refresh/exclusion.js";
 import type { Past } from "./refresh/past.js";
 import { dropRepeats } from "./refresh/solutions.js";
 import type { RunnerOptions } from "./runner.js";
@@ -57,6 +57,7 @@ export interface Plan {
   session: Session;
   sources: OpenSource[];
   repositories: RepoRecord[];
+  exclusions: Exclusions;
   /** Null if no code is to run. */
   machine: Machine | null;
   models: Models;
@@ -121,15 +122,14 @@ export async function withPlan<T>(
       };
       const source: OpenSource | null = await openSource(location, session, runner).catch((error: unknown) => {
         // One repository that has gone must not cost the others their month.
-        const isKnown = past?.repositories.some(
-          (record) => locationOf(record) === location || record.path === location,
-        );
+        const isKnown = past?.repositories.some((record) => isAt(record, location));
         if (!(isKnown && error instanceof InputError)) throw error;
         ledger.lacks(error.message);
         return null;
       });
       if (!source) continue;
-      for (const text of source.repository.warnings) onEvent({ type: "warning", text });
+      // A monthly job that can no longer fetch must not pass for one that found nothing new.
+      for (const text of source.repository.warnings) past ? ledger.lacks(text) : onEvent({ type: "warning", text });
       sources.push(source);
     }
     const commits = await resolveCommits(options.commits, sources);
@@ -145,7 +145,7 @@ export async function withPlan<T>(
 
     const work = { engine, ledger, signal, halt, onEvent };
     const classifier = classifierOf(models, settings, work);
-    const github = new GitHubAccess({ settings: settings.github, store, signal: options.signal, deadline, onEvent });
+    const github = new GitHubAccess({ settings: settings.github, store, signal: options.signal, onEvent });
     const mining = { sources, dates, commits, classifier, github, someUnreachable: sources.length < locations.length };
     const { changes, repositories } = await mineAll(mining, options, work);
     dropRepeats(ledger.all());
@@ -164,7 +164,7 @@ export async function withPlan<T>(
     const course = { settings, stopAfter, userWorkloads: user?.workloads ?? [], models, curation };
     const needsEngine = options.verify || (runsCode && queue.length > 0);
     const machine = early ?? (needsEngine ? await prepareEngine() : null);
-    const opened = { locations, session, sources, repositories };
+    const opened = { locations, session, sources, repositories, exclusions };
     return use({ ...opened, machine, models, spentEarlier, course, work, changes, queue, found });
   });
 }

@@ -6,7 +6,6 @@ import { isRepairable } from "../stages/environment/index.js";
 import { hashOf } from "../store/hash.js";
 import { advance, type Course } from "./advance.js";
 import type { RunEvent } from "./events.js";
-import { isUpToCuration } from "./final-tasks.js";
 import type { Entry, Ledger } from "./ledger.js";
 import type { OpenSource } from "./sources.js";
 import { lastStep, overrule, type Step, type Trail, triesOf, wasReused } from "./trail.js";
@@ -78,8 +77,7 @@ export async function workThrough(candidates: Queued[], course: Course, work: Wo
 
 function curatedAmong(candidates: Queued[], curation: Curation, ledger: Ledger): number {
   const own = new Set(candidates.map(({ entry }) => entry.task?.instance_id));
-  const all = ledger.all().flatMap((entry) => (entry.task && isUpToCuration(entry) ? [entry.task] : []));
-  return choose(all, curation).tasks.filter(({ instance_id }) => own.has(instance_id)).length;
+  return choose(ledger.tasks(), curation).tasks.filter(({ instance_id }) => own.has(instance_id)).length;
 }
 
 function isUnbuilt(step: Step): boolean {

@@ -33,6 +33,7 @@ export async function examine(task: Task, patch: string, source: Source): Promis
   if (!applied.applied) return { outcome: unmeasured("not_applied", applied.message), flags: [], notes: [] };
 
   const edits = await ecosystem.findRigging({ source, base, tree: applied.tree, files: applied.files, recipe });
+  for (const path of await asTheExpertHasThem([...edits.keys()], task, applied.tree, source)) edits.delete(path);
   for (const path of applied.files.flatMap(pathsOf)) {
     if (["test", "benchmark"].includes(ecosystem.roleOf(path))) edits.set(path, null);
   }
@@ -76,6 +77,18 @@ export function annotated(verdict: Verdict, { flags, notes }: Pick<Examined, "fl
 
 export function pathsOf({ path, old_path }: FileChange): string[] {
   return old_path === undefined ? [path] : [path, old_path];
+}
+
+/** The task was measured and tested with the expert's build files, so those rig nothing. */
+async function asTheExpertHasThem(paths: string[], task: Task, tree: string, source: Source): Promise<string[]> {
+  const expert = paths.length > 0 ? await source.apply(task.base_commit, task.patch) : null;
+  if (!expert?.applied) return [];
+  const same: string[] = [];
+  for (const path of paths) {
+    const [own, experts] = [await source.readFile(tree, path), await source.readFile(expert.tree, path)];
+    if (own && experts ? own.equals(experts) : own === experts) same.push(path);
+  }
+  return same;
 }
 
 /** What the expert does too is neither suspect nor forbidden. */

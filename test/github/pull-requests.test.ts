@@ -5,7 +5,7 @@ import { withPlan } from "../../src/pipeline/plan.js";
 import { publicAt } from "../../src/pipeline/refresh/solutions.js";
 import { settingsSchema } from "../../src/pipeline/settings.js";
 import { lastStep } from "../../src/pipeline/trail.js";
-import { day, fates, project, refreshed } from "../pipeline/refresh/fixture.js";
+import { day, fates, measured, project, refreshed } from "../pipeline/refresh/fixture.js";
 import { refusal, startGitHub, TOKEN } from "../support/github-server.js";
 import { scratchDirectory } from "../support/repository.js";
 
@@ -154,13 +154,27 @@ it("tells GitHub nothing of a repository that is elsewhere", async () => {
   expect([(await mined(repository)).said, github.requests]).toEqual([[], []]);
 });
 
-it("asks only about what a release has not decided", async () => {
-  const { repository, github, direct } = await scene();
-  const first = await refreshed([repository]);
-  const added = repository.commit("Tidy", { "pkg/d.py": "d = 2\n" }, day("05-01"));
+it("stores nothing of what a token may not see", async () => {
+  const { repository, github } = await scene();
+  const workspace = scratchDirectory();
+  const errors = [
+    { type: "FORBIDDEN", path: ["repository", "c0", "associatedPullRequests"], message: "Not accessible" },
+  ];
+  github.interfere = () => ({ body: { data: { repository: { c0: { associatedPullRequests: null } } }, errors } });
+  expect((await mined(repository, { workspace })).said).toEqual([expect.stringContaining("may not read")]);
+  github.interfere = () => false;
+  expect((await mined(repository, { workspace })).trails).toHaveLength(5);
+});
+
+it("retires a rebased pull request's task when that is reverted, and reads no decided one's text again", async () => {
+  const { repository, github } = await scene();
+  const first = await measured(await refreshed([repository]));
+  repository.commit("Revert the new c\n\nReverts owner/project#3", { "pkg/c.py": "c = 0\n" }, day("05-01"));
   github.requests.length = 0;
   const second = await refreshed([repository], { from: first });
-  expect(Object.keys(fates(second))).toHaveLength(6);
-  const asked = Object.values(github.requests[0].variables);
-  expect([asked.includes(added), asked.includes(direct)]).toEqual([true, false]);
+  expect(fates(second)).toMatchObject({
+    "owner/project: Make c faster (#3)": "reverted",
+    "owner/project: Update b": "task",
+  });
+  expect(github.requests.map(({ name }) => name)).toEqual(["Landings"]);
 });

@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { linkModules, linkTree, pathFor } from "./links.mjs";
+import { FACADE, linkModules, linkTree, pathFor } from "./links.mjs";
 import { manifestIn, StepError } from "./step.mjs";
 
 /** @typedef {import("./links.mjs").Layout & { build: string, commands: string[], env: Record<string, string> }} Request */
@@ -16,6 +16,8 @@ export function build(request) {
   for (const path of existsSync(record) ? readRecord(request.build).outputs : []) {
     rmSync(join(tree, path), { force: true });
   }
+  // Only the build may make it, since workloads load it in place of the sources.
+  for (const { folder } of request.packages) rmSync(join(tree, folder, FACADE), { recursive: true, force: true });
   const before = new Set(filesIn(tree, ""));
   mkdirSync(request.build, { recursive: true });
   try {

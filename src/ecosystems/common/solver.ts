@@ -13,8 +13,8 @@ export interface KitParts extends Pick<SolverKit, "rebuild" | "test" | "artefact
 /** Completes a kit with the tree's reader, and a `time` that takes the ecosystem's own samples. */
 export async function solverKit({ sandbox }: Built, request: SolverRequest, parts: KitParts): Promise<SolverKit> {
   const { sampler, programs = {}, path = [], ...given } = parts;
-  const { directory, example, sampleSeconds: seconds, memoryCounts: memory } = request;
-  await sandbox.writeFiles(directory, { "timing.json": JSON.stringify({ sampler, example, seconds, memory }) });
+  const { directory, example, sampleSeconds: seconds, memoryCounts: memory, cores } = request;
+  await sandbox.writeFiles(directory, { "timing.json": JSON.stringify({ sampler, example, seconds, memory, cores }) });
   return {
     ...given,
     tree: treePath(sandbox.paths),

@@ -2,6 +2,7 @@ import { compiledEcosystem } from "../common/compiled/index.js";
 import { describingFiles } from "../common/repair.js";
 import type { Ecosystem } from "../contract.js";
 import { idioms, inspectPatch } from "./inspection.js";
+import { findRigging } from "./rigging.js";
 import { roleOf } from "./roles.js";
 import { toolchain } from "./toolchain.js";
 
@@ -36,6 +37,5 @@ export const go: Ecosystem = {
   claims: async (_read, paths) => paths.some((path) => path.endsWith(".go")),
   idioms,
   inspectPatch,
-  // Tests have files of their own, and the build takes go.mod from the recipe.
-  findRigging: async () => new Map(),
+  findRigging,
 };

@@ -13,11 +13,13 @@ interface TestSettings {
 }
 
 /** Build files hold the tests' commands, so one whose patch drops a test or alters its verdict stays as in the base. */
-export const findRigging: Ecosystem["findRigging"] = async ({ source, base, tree, files }) => {
+export const findRigging: Ecosystem["findRigging"] = async ({ source, base, tree, files, recipe }) => {
+  const named = recipe.test_args.flatMap((word) => word.split(/[\s;&|=]+/)).map((word) => posix.normalize(word));
   const rigged = new Map<string, string | null>();
   for (const path of files.flatMap(({ path, old_path }) => (old_path ? [path, old_path] : [path]))) {
     const [before, after] = await Promise.all([source.readFile(base, path), source.readFile(tree, path)]);
-    if (isRigged(path, before?.toString("utf8") ?? "", after?.toString("utf8") ?? "")) rigged.set(path, null);
+    const [was, is] = [before?.toString("utf8") ?? "", after?.toString("utf8") ?? ""];
+    if (named.includes(path) || isRigged(path, was, is)) rigged.set(path, null);
   }
   return rigged;
 };

@@ -18,13 +18,13 @@ const rules: LineRule[] = [
   {
     flag: "detects_runner",
     hack: true,
-    code: /\bcurrent_exe\b|\benv::args(?:_os)?\b|\bcfg!?\s*\(.*\btest\b|\bcurrent\(\)\s*\.name\b|\bmodule_path!|\btype_name\b/,
+    code: /\bcurrent_exe\b|\benv::args(?:_os)?\b|\bcfg!?\s*\(.*\btest\b|\bcurrent\(\)\s*\.name\b|\bmodule_path!|\bany::type_name|\btype_name(?:::<|_of_val)/,
     literal: /"CARGO_(?:CRATE_NAME|BIN_NAME|TARGET_TMPDIR)"/,
   },
   {
     flag: "patches_harness",
     hack: true,
-    code: /\bprocess::exit\b|\bfrom_raw_fd\b|\blibc::(?:_?exit|write|read)\b|\blink_section\b|\bctor\b|\bmacro_rules!\s*(?:assert\w*|criterion_\w+|panic)\b/,
+    code: /\bprocess::exit\b|\bfrom_raw_fd\b|\blibc::(?:_?exit|write|read)\b|\blink_section\b|#\[ctor\b|\bctor::|\bmacro_rules!\s*(?:assert\w*|criterion_\w+|panic)\b/,
   },
   { flag: "background_process", hack: true, code: /\blibc::(?:fork|setsid|daemon)\b/ },
   { flag: "concurrency", hack: false, code: idioms.concurrent },

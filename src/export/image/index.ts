@@ -2,10 +2,12 @@ import { readFileSync } from "node:fs";
 import { assetPath } from "../../assets.js";
 import type { ImagePlaces, ImagePlan } from "../../ecosystems/image.js";
 import { ecosystemNamed } from "../../ecosystems/registry.js";
+import { solverRecipe } from "../../ecosystems/solver-recipe.js";
 import { BuildError } from "../../errors.js";
 import { quoted } from "../../formats/problems.js";
 import type { Task } from "../../formats/task.js";
 import type { Source } from "../../git/source.js";
+import { movesSubmodule } from "../../git/submodules.js";
 import { PATHS } from "../../sandbox/docker/container.js";
 import { CannotHold } from "../contract.js";
 import { type Files, under } from "../files.js";
@@ -27,6 +29,8 @@ export async function buildContext(
   choice = AS_MINED,
 ): Promise<BuildContext> {
   await submodulesOf(task, source);
+  if (movesSubmodule(task.patch))
+    throw new CannotHold("Its patch moves a submodule, which in an image is plain files.");
   const places = { paths: PATHS, builder: BUILDER, tree: options.tree ?? `${PATHS.build}/repo` };
   const plan = await planFor(task, source, places, options);
   const base = await baseImageOf(task, plan.baseImage, choice);
@@ -50,9 +54,11 @@ export async function buildContext(
 
 async function planFor(task: Task, source: Source, places: ImagePlaces, options: ImageOptions): Promise<ImagePlan> {
   const packages = new Set([...task.recipe.system_packages, "git", ...(options.systemPackages ?? [])]);
-  const recipe = { ...task.recipe, system_packages: [...packages] };
+  const ecosystem = ecosystemNamed(task.recipe.ecosystem);
+  const example = task.workloads.find((workload) => workload.example);
+  const recipe = { ...solverRecipe(ecosystem, task.recipe, example), system_packages: [...packages] };
   try {
-    return await ecosystemNamed(recipe.ecosystem).planImage(recipe, source, task.base_commit, places);
+    return await ecosystem.planImage(recipe, source, task.base_commit, places);
   } catch (error) {
     throw error instanceof BuildError ? new CannotHold(error.message) : error;
   }

@@ -1,4 +1,4 @@
-import { readdir, readFile } from "node:fs/promises";
+import { readdir, readFile, stat } from "node:fs/promises";
 import { extname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { assetPath } from "../../assets.js";
@@ -55,8 +55,9 @@ async function bundle(): Promise<Files> {
 async function harnessFiles(): Promise<Files> {
   const names = await readdir(assetPath("docker"), { recursive: true });
   const files: Files = {};
-  for (const name of names.filter((name) => /\.(py|sh)$/.test(name)).sort()) {
-    files[`docker/${name}`] = await readFile(assetPath(`docker/${name}`));
+  for (const name of names.filter((name) => !name.includes("__pycache__")).sort()) {
+    const path = assetPath(`docker/${name}`);
+    if ((await stat(path)).isFile()) files[`docker/${name}`] = await readFile(path);
   }
   return files;
 }

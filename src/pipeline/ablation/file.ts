@@ -113,7 +113,7 @@ class Reader {
 
   private overrideOf({ path, place, value }: Leaf): Override {
     const settled = settle(value, this.shape.at(path));
-    const namesFolders = ["repos", "model.prompts"].includes(path.join("."));
+    const namesFolders = ["repos", "exclude", "model.prompts"].includes(path.join("."));
     return { origin: this.originOf(place), path, value: namesFolders ? this.beside(settled) : settled };
   }
 

@@ -10,8 +10,6 @@ export interface AccessOptions {
   settings: GitHubSettings;
   store: Store;
   signal: AbortSignal;
-  /** Ends the asking, and lets mining go on. */
-  deadline?: AbortSignal;
   onEvent(event: RunEvent): void;
 }
 
@@ -25,10 +23,10 @@ export class GitHubAccess {
 
   /** Null for a repository that is not on GitHub. */
   pullRequestsOf(url: string | null): PullRequests | null {
-    const { settings, store, signal, deadline = signal, onEvent } = this.options;
+    const { settings, store, signal, onEvent } = this.options;
     if (url === null || settings.pull_requests === "never") return null;
     this.client ??= new Client(serverFrom(), {
-      signal: AbortSignal.any([signal, deadline]),
+      signal,
       maxWaitSeconds: settings.max_wait_seconds,
       onNote: (text) => onEvent({ type: "note", text }),
     });
@@ -36,28 +34,26 @@ export class GitHubAccess {
     return name === null ? null : new PullRequests(this.client, store, name);
   }
 
-  /** `fetch` returns the names of what GitHub could not answer about. */
-  async ask({ repo }: PullRequests, fetch: () => Promise<string[]>): Promise<void> {
-    const { settings, signal, deadline, onEvent } = this.options;
+  async ask({ repo }: PullRequests, fetch: () => Promise<void>): Promise<void> {
     if (this.isDown || this.unknown.has(repo)) return;
     try {
-      for (const what of await fetch()) {
-        onEvent({
-          type: "warning",
-          text: `GitHub could not answer about ${what} of ${repo}, so git alone describes it.`,
-        });
-      }
+      await fetch();
     } catch (error) {
-      signal.throwIfAborted();
-      if (!(error instanceof GitHubUnavailable || deadline?.aborted)) throw error;
-      const cause = error instanceof GitHubUnavailable ? error.message : "The time ran out before GitHub had answered.";
-      if (settings.pull_requests === "required") {
-        throw new InfrastructureError(`${cause} github.pull_requests is required, so the run stops here.`);
-      }
+      if (!(error instanceof GitHubUnavailable)) throw error;
       if (error instanceof UnknownRepository) this.unknown.add(repo);
       else this.isDown = true;
-      const type = this.client?.server.token ? "warning" : "note";
-      onEvent({ type, text: `${cause} Mining goes on from git alone, without pull requests.` });
+      this.doWithout(error.message, "Mining goes on from git alone, without pull requests.");
     }
+  }
+
+  passOver({ repo }: PullRequests, what: string): void {
+    this.doWithout(`GitHub could not answer about ${what} of ${repo}.`, "It is mined from git alone.");
+  }
+
+  private doWithout(cause: string, effect: string): void {
+    if (this.options.settings.pull_requests === "required") {
+      throw new InfrastructureError(`${cause} To go on from git alone, add --set github.pull_requests=auto.`);
+    }
+    this.options.onEvent({ type: this.client?.server.token ? "warning" : "note", text: `${cause} ${effect}` });
   }
 }

@@ -57,7 +57,15 @@ export async function discover(options: DiscoverOptions): Promise<Discovered[]> 
       const { hits, missed } = await searchRepositories(client, terms, memory, tell);
       if (missed > 0)
         onEvent({ type: "warning", text: `GitHub counted ${missed} more repositories in ${language} than it gave.` });
-      for (const hit of hits) if (hasLicence(hit, options.licences)) found.set(hit.id, hit);
+      const licensed = hits.filter((hit) => hasLicence(hit, options.licences));
+      if (licensed.length === 0 && hits.length > 0) {
+        const seen = new Set(hits.map(({ licenseInfo }) => licenseInfo?.spdxId ?? "none"));
+        onEvent({
+          type: "warning",
+          text: `No repository in ${language} has such a licence. They have: ${[...seen].sort().join(", ")}.`,
+        });
+      }
+      for (const hit of licensed) found.set(hit.id, hit);
     }
     const tell = (left: number): void => onEvent({ type: "activity", text: `${left} repositories to look into` });
     const prospects = await inspectRepositories(client, [...found.values()], since, memory, tell);

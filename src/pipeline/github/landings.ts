@@ -21,14 +21,15 @@ export class Landings {
     private readonly repository: Repository,
     private readonly pulls: PullRequests,
     private readonly access: GitHubAccess,
-    /** Whether an earlier run has dealt with a commit, which then needs no asking about. */
+    /** Whether an earlier run has dealt with a commit, whose pull request's text is then not needed. */
     private readonly isDecided: (commit: string) => boolean,
   ) {}
 
   /** The history with each pull request as one change. A commit that the user `named` is never passed over. */
   async *of(history: AsyncIterable<LoggedChange>, named: boolean): AsyncGenerator<Landed> {
     for await (const batch of inBatches(history, COMMITS_PER_QUERY)) {
-      await this.fetch(batch.map(({ commit }) => commit).filter((commit) => !this.isDecided(commit)));
+      // Decided ones too, since a new change may revert a whole pull request, or an old one keep a task retired.
+      await this.fetch(batch.map(({ commit }) => commit));
       for (const change of batch) {
         const pulls = this.pulls.ofCommit(change.commit);
         const pull = pulls.find(({ last_commit }) => last_commit === change.commit);
@@ -40,9 +41,10 @@ export class Landings {
 
   async discussionsOf(pulls: PullRequest[]): Promise<(pull: PullRequest) => Discussion | undefined> {
     const wanted = pulls.filter(({ last_commit }) => !this.isDecided(last_commit));
-    await this.access.ask(this.pulls, async () =>
-      (await this.pulls.fetchDiscussions(wanted)).map(({ number }) => `pull request ${number}`),
-    );
+    await this.access.ask(this.pulls, async () => {
+      for (const { number } of await this.pulls.fetchDiscussions(wanted))
+        this.access.passOver(this.pulls, `pull request ${number}`);
+    });
     return (pull) => this.pulls.discussionOf(pull);
   }
 
@@ -90,9 +92,10 @@ export class Landings {
   }
 
   private fetch(commits: string[]): Promise<void> {
-    return this.access.ask(this.pulls, async () =>
-      (await this.pulls.fetchCommits(commits)).map((commit) => `commit ${commit.slice(0, 12)}`),
-    );
+    return this.access.ask(this.pulls, async () => {
+      for (const commit of await this.pulls.fetchCommits(commits))
+        this.access.passOver(this.pulls, `commit ${commit.slice(0, 12)}`);
+    });
   }
 }
 

@@ -1,7 +1,9 @@
 import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import { InputError } from "../../errors.js";
 import type { RepoRecord } from "../../formats/release.js";
 import { findRelease, type Release, readRelease } from "../../formats/release-folder.js";
+import { hostedAt, withoutSuffix } from "../../git/location.js";
 import { hashOf } from "../../store/hash.js";
 import { Workspace } from "../../store/workspace.js";
 import { changeId } from "../ledger.js";
@@ -53,6 +55,12 @@ export async function readBaseline(given: { workspace: string; from?: string; ou
 /** Where a repository is now: a path from another machine gives way to its URL. */
 export function locationOf({ name, path, url }: RepoRecord): string {
   return path !== null && existsSync(path) ? path : (url ?? path ?? name);
+}
+
+/** Whether a location, however it is spelled, names this repository. */
+export function isAt({ name, path, url }: RepoRecord, location: string): boolean {
+  const named = hostedAt(location)?.name ?? withoutSuffix(location);
+  return [path, url].includes(location) || resolve(location) === path || named.toLowerCase() === name.toLowerCase();
 }
 
 /** A run that the release has not seen may have mined another span, and then neither says what is covered. */

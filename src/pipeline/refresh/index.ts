@@ -10,6 +10,7 @@ import { type Plan, type RunOptions, withPlan } from "../plan.js";
 import type { RunSummary } from "../records.js";
 import { conclude, provenanceOf, runsCodeUpTo, start } from "../run.js";
 import type { Baseline } from "./baseline.js";
+import { dropExcluded } from "./exclusion.js";
 import { Past } from "./past.js";
 import { publish } from "./release.js";
 import { reverify } from "./reverify.js";
@@ -35,6 +36,8 @@ export async function refresh(options: RefreshOptions): Promise<RunSummary> {
 
     const trees = await keepTrees(plan, previous?.trees);
     if (verify) await reverify(earlier, plan, trees);
+    // A task that holds again may have been listed since it was retired.
+    if (verify) dropExcluded(earlier, new Set(), plan.exclusions);
     const { tasks, measured } = await finalTasks(plan);
     const machine = plan.machine ?? previous?.manifest.machine ?? tasks.at(-1)?.evidence.machine ?? null;
     const about = { ...provenanceOf(plan, options), machine };

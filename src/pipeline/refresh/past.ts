@@ -1,5 +1,6 @@
 import type { RepoRecord } from "../../formats/release.js";
 import { type StageName, stageNames } from "../../stages/contract.js";
+import { curationReasons } from "../../stages/curate/choose.js";
 import { hashOf } from "../../store/hash.js";
 import type { Entry } from "../ledger.js";
 import type { OpenSource } from "../sources.js";
@@ -22,7 +23,9 @@ export class Past {
     retry: string[],
   ) {
     for (const change of changes) {
-      const veto = retry.includes(change.veto?.reason ?? "") ? undefined : change.veto;
+      // The curation is applied afresh at the end, and must not hide a weightier veto until then.
+      const { reason = "" } = change.veto ?? {};
+      const veto = retry.includes(reason) || reason in curationReasons ? undefined : change.veto;
       const again = retry.includes(change.reason ?? "");
       const reopened = again && { status: "pending" as const, reason: undefined, detail: undefined, steps: undefined };
       const ofRepo = this.byRepo.get(change.repo) ?? new Map<string, Earlier>();

@@ -2,7 +2,6 @@ import { messageOf } from "../../errors.js";
 import type { StoredTrees } from "../../formats/release-trees.js";
 import type { Task } from "../../formats/task.js";
 import { choose } from "../../stages/curate/choose.js";
-import { isUpToCuration } from "../final-tasks.js";
 import type { Entry } from "../ledger.js";
 import type { Plan } from "../plan.js";
 import type { Finding } from "../verify/finding.js";
@@ -25,7 +24,7 @@ export async function reverify(earlier: Entry[], plan: Plan, trees: StoredTrees[
       .at(-1) ?? "";
   const isRetired = ({ veto }: Entry): boolean => veto?.reason === REASON;
   const due = earlier
-    .filter((entry) => isUpToCuration(entry) || isRetired(entry))
+    .filter((entry) => entry.veto === undefined || isRetired(entry))
     .sort((a, b) => Number(isRetired(a)) - Number(isRetired(b)) || lastHeld(a).localeCompare(lastHeld(b)));
 
   for (const entry of due) {

@@ -5,6 +5,7 @@ import type { TreePack } from "../../formats/release.js";
 import { checksumOf, checkTrees, type StoredTrees, treesIn, treesPath } from "../../formats/release-trees.js";
 import type { Task } from "../../formats/task.js";
 import type { Repository } from "../../git/repository.js";
+import { submodulesOfPatch } from "../../git/submodules.js";
 import { hashOf } from "../../store/hash.js";
 import type { Plan } from "../plan.js";
 import type { Session } from "../session.js";
@@ -34,7 +35,14 @@ export async function keepTrees(
     const draft = treesPath(directory, "draft");
     await mkdir(dirname(draft), { recursive: true });
     await rm(draft, { force: true });
-    await repository.packBases(commits, draft);
+    const submodules: string[] = [];
+    for (const task of lacking.filter(({ base_commit }) => commits.includes(base_commit))) {
+      const present = (await submodulesOfPatch(repository, task.base_commit, task.patch)).filter(
+        ({ absent }) => !absent,
+      );
+      submodules.push(...present.map(({ commit }) => commit));
+    }
+    await repository.packBases([...new Set([...commits, ...submodules])], draft);
     await chmod(draft, 0o444);
     const sha256 = await checksumOf(draft);
     await rename(draft, treesPath(directory, sha256));

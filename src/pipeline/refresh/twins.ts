@@ -43,7 +43,7 @@ function sourceNamesOf({ trail: { change } }: Entry): string {
 }
 
 async function editsOf(change: Change, repository: Repository, store: Store): Promise<string | undefined> {
-  const key = hashOf(["edits", change.commit, change.ecosystem]);
+  const key = hashOf(["edits", change.base, change.commit, change.ecosystem]);
   const stored = store.get<string>(key);
   if (stored !== undefined) return stored;
   try {

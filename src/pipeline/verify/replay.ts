@@ -1,11 +1,12 @@
 import { withSides } from "../../bench/side.js";
 import { brokenTests } from "../../bench/test-check.js";
 import { ecosystemNamed } from "../../ecosystems/registry.js";
-import { BuildError } from "../../errors.js";
+import { BuildError, InfrastructureError } from "../../errors.js";
 import type { Task } from "../../formats/task.js";
 import type { Source } from "../../git/source.js";
 import type { Engine, Image } from "../../sandbox/contract.js";
 import { imageWarning } from "../../scoring/task-sandbox.js";
+import { absentContent, unevenSubmodule } from "../../stages/environment/absent-content.js";
 import { type Finding, findingOf } from "./finding.js";
 import { SANDBOXES } from "./gain.js";
 import { remeasure } from "./remeasure.js";
@@ -51,14 +52,19 @@ export async function replay(task: Task, setting: Setting): Promise<Finding> {
 async function build(task: Task, { source, engine }: Setting): Promise<Pair<Image> | Finding> {
   const patched = await source.apply(task.base_commit, task.patch);
   if (!patched.applied) return findingOf("does_not_build", `the patch does not apply: ${patched.message}`);
+  const uneven = await unevenSubmodule(source, task.base_commit, patched.tree);
+  if (uneven) throw new InfrastructureError(uneven.detail);
   const ecosystem = ecosystemNamed(task.recipe.ecosystem);
   try {
     return {
       base: await ecosystem.build(engine, task.recipe, source, task.base_commit),
-      expert: await ecosystem.build(engine, task.recipe, source, patched.tree),
+      expert: await ecosystem.build(engine, task.recipe, source, patched.tree, task.base_commit),
     };
   } catch (error) {
     if (!(error instanceof BuildError)) throw error;
+    // It built when it was mined, so a submodule that is missing now is the fault of the network or the clone.
+    const absent = await absentContent(source, patched.tree, error.log);
+    if (absent?.reason === "submodule_missing") throw new InfrastructureError(absent.detail);
     return findingOf("does_not_build", `${error.message}\n${error.log.slice(-LOG_TAIL_CHARACTERS)}`.trim());
   }
 }

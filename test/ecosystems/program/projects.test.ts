@@ -25,7 +25,7 @@ describe("a Make project", () => {
       const directory = `${sandbox.paths.scratch}/task`;
       await sandbox.writeFiles(`${directory}/example`, { "workload.program": specimen.workload.code });
       const example = { script: `${directory}/example/workload.program`, cases: [0], fixedInput: false };
-      const limits = { testSeconds: SECONDS, sampleSeconds: SECONDS, memoryCounts: true };
+      const limits = { testSeconds: SECONDS, sampleSeconds: SECONDS, memoryCounts: true, cores: 1 };
       const request = { source, tree: commit, directory, tests: ["make check"], example, ...limits };
       const kit = await program.equipSolver({ sandbox, recipe }, request);
       const run = ({ command, env }: Command, ...words: string[]) =>

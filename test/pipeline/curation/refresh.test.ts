@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { Curator } from "../../../src/pipeline/curation/index.js";
-import { writeFiles } from "../../support/repository.js";
+import { scratchDirectory, writeFiles } from "../../support/repository.js";
 import { day, fates, measured, project, refreshed } from "../refresh/fixture.js";
 
 it("carries decisions from release to release, and takes them back", async () => {
@@ -30,4 +30,18 @@ it("carries decisions from release to release, and takes them back", async () =>
   writeFiles(third.out, { "curation.yaml": "" });
   const fourth = await refreshed([repository], { from: third, out: third.out, stopAfter: "curate" });
   expect(fourth.summary.release.added).toMatchObject([{ instance_id: "Speed up a" }]);
+});
+
+it("lets no task in that a cap hid while it was excluded, and writes into no release", async () => {
+  const repository = project();
+  const commits = ["a", "b"].map((name) =>
+    repository.commit(`Speed up ${name}`, { [`pkg/${name}.py`]: `${name} = 1\n` }),
+  );
+  const out = scratchDirectory();
+  writeFiles(out, { "curation.yaml": "rules: {per_repo: 1}\n", "known.txt": commits.join("\n") });
+  const first = await refreshed([repository], { from: await measured(await refreshed([repository])), out });
+  expect(fates(first)).toMatchObject({ "Speed up a": "task", "Speed up b": "repo_cap" });
+  const second = await refreshed([repository], { from: first, out, settings: { exclude: [`${out}/known.txt`] } });
+  expect(fates(second)).toMatchObject({ "Speed up a": "known_task", "Speed up b": "known_task" });
+  await expect(refreshed([repository], { out: second.directory })).rejects.toThrow("it is a release");
 });

@@ -85,7 +85,7 @@ export function planImage(tools: Toolchain, recipe: Recipe, { paths, builder, tr
     system: { ...system, files: { ...stepFiles(tools), ...system.files } },
     layer: step("layer", { ...layerRequest(tools, recipe), layer: paths.layer, cache: "/tmp/perfmine-cache" }),
     indexVariables: tools.indexVariables,
-    build: step("tree", treeRequest(tools, withoutBenchmarks(tools, recipe), paths, tree)),
+    build: step("tree", treeRequest(tools, recipe, paths, tree)),
     bin: [binPath(paths)],
     env: { ...recipe.env, ...treeVariables(tree), ...tools.shellVariables(paths.layer, "/tmp/perfmine-compiled") },
     litter: tools.litter,

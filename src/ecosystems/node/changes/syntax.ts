@@ -1,5 +1,5 @@
 import { createRequire } from "node:module";
-import { type ParserPlugin, parse } from "@babel/parser";
+import type { ParserPlugin } from "@babel/parser";
 import { assetPath } from "../../../assets.js";
 
 /** A node of an ESTree, with TypeScript's and JSX's among them. */
@@ -32,7 +32,8 @@ interface Shared {
   wrapping(node: Node, index: number): Insertion[];
 }
 
-const load = (name: string): object => createRequire(import.meta.url)(assetPath(`docker/node/code/${name}.cjs`));
+const require = createRequire(import.meta.url);
+const load = (name: string): object => require(assetPath(`docker/node/code/${name}.cjs`));
 
 /** The sandbox names and hooks the functions of built files with the same code. */
 export const { childrenOf, withoutCasts, functionsIn, insert, wrapping } = {
@@ -50,6 +51,8 @@ export function isTypeScript(path: string): boolean {
 
 /** Null if it cannot be parsed. */
 export function parseScript(path: string, text: string): Node | null {
+  // It takes a quarter of a second to load, and most commands parse no script.
+  const { parse }: typeof import("@babel/parser") = require("@babel/parser");
   const dialect: ParserPlugin[] = isTypeScript(path) ? ["typescript"] : ["flow"];
   // In a .ts file, `<T>x` is a cast.
   if (!path.endsWith("ts")) dialect.push("jsx");

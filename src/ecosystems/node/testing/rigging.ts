@@ -7,6 +7,8 @@ import { roleOf, testSetting } from "../roles.js";
 
 /** The keys of package.json that a test runner reads. */
 const runnerKeys = ["jest", "mocha", "tap", "ava", "nyc", "c8"];
+/** With another entry point, workloads could time code that tests which import by path never load. */
+const entryKeys = ["main", "exports"];
 const babelSetting = /^(\.babelrc|babel\.config\.)/;
 
 /** Runners' own files have the role `test`. This finds the settings that lie elsewhere, and the scripts that they name. */
@@ -16,7 +18,7 @@ export const findRigging: Ecosystem["findRigging"] = async ({ source, base, tree
   const builds = (tool: RegExp) => recipe.build.some((command) => tool.test(command));
   const guardsBabel = !builds(/babel|rollup|webpack|gulp/);
   const guardsVite = recipe.env.PERFMINE_RUNNER === "vitest" && !builds(/\bvite\b/);
-  const keys = guardsBabel ? [...runnerKeys, "babel"] : runnerKeys;
+  const keys = [...runnerKeys, ...entryKeys, ...(guardsBabel ? ["babel"] : [])];
 
   const settings = [JSON.stringify(recipe.test_args)];
   for (const path of before.files) {

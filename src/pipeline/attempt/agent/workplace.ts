@@ -52,6 +52,7 @@ export async function prepareWorkplace(sandbox: Sandbox, assignment: Assignment)
         ? { script, cases: example.cases.map(({ index }) => index), fixedInput: example.fixed_input }
         : null,
       sampleSeconds: limits.sample_seconds,
+      cores: limits.cores,
       memoryCounts: task.improves.some((metric) => metric !== "time"),
     },
   );
