@@ -116,4 +116,6 @@ def compile_target(target: Request, flags: list[str], folder: Path, env: dict[st
     command = ["cargo", "rustc", "--message-format=json-render-diagnostics", *flags, *target["options"]]
     output = attempt(command + (QUICKLY if target["kinds"] == ["tests"] else []), folder, env) or ""
     messages = [json.loads(line) for line in output.splitlines() if line.startswith('{"reason":"compiler-artifact"')]
+    # Cargo builds a package's programs beside its tests and benchmarks, and may finish one of them last.
+    messages.sort(key=lambda message: target["kind"] in message["target"]["kind"] or message["profile"]["test"])
     return [message["executable"] or message["filenames"][0] for message in messages]

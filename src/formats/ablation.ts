@@ -2,6 +2,7 @@ import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import { InputError, messageOf } from "../errors.js";
+import { funnelSchema } from "./manifest.js";
 import { indentedList, isObject, quoted } from "./problems.js";
 import { MIB, readTextFile } from "./text.js";
 
@@ -20,17 +21,7 @@ const shareSchema = z.object({ value: z.number(), interval });
 /** A variant's tasks less the baseline's, over the `pairs` changes that both have finished. */
 const differenceSchema = z.object({ value: z.number(), interval, pairs: count });
 
-const funnelRowSchema = z.object({
-  stage: z.string(),
-  input: count,
-  kept: count,
-  dropped: z.record(z.string(), count),
-  pending: count,
-  failed: count,
-  computed: count,
-  reused: count,
-  tokens: count,
-});
+const funnelRowSchema = funnelSchema.element.extend({ computed: count, reused: count, tokens: count });
 
 const variantSchema = z.object({
   name: z.string(),

@@ -21,7 +21,7 @@ export const CANARY =
 const count = z.int().nonnegative();
 
 /** Where the changes were lost, stage by stage. */
-const funnelSchema = z.array(
+export const funnelSchema = z.array(
   z.object({
     stage: z.string(),
     input: count,
