@@ -13,6 +13,7 @@ import { hashOf } from "../store/hash.js";
 import type { Course } from "./advance.js";
 import type { Classifier } from "./classification.js";
 import type { RunEvent } from "./events.js";
+import { dropFiltered, type Filter } from "./filter.js";
 import { GitHubAccess } from "./github/access.js";
 import { changeId, Ledger } from "./ledger.js";
 import { mineAll } from "./mining.js";
@@ -48,6 +49,7 @@ export interface RunOptions {
   /** Its tasks are to be measured again. */
   verify?: boolean;
   curation?: Curation;
+  filter?: Filter;
   onEvent(event: RunEvent): void;
 }
 
@@ -151,6 +153,7 @@ export async function withPlan<T>(
     dropRepeats(ledger.all());
     const open = changes.flat().filter(({ trail }) => isKept(trail));
     dropExcluded(ledger.all(), new Set(open.map(({ entry }) => entry)), exclusions);
+    if (options.filter) await dropFiltered(open, options.filter);
     for (const ofRepo of runsCode && !models.has("environment") ? changes : []) {
       const text = await dropUnbuildable(ofRepo, settings.environment);
       if (text !== null) onEvent({ type: "warning", text });

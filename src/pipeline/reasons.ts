@@ -6,6 +6,7 @@ import { hardenStage } from "../stages/harden/index.js";
 import { measureStage } from "../stages/measure/index.js";
 import { mineStage } from "../stages/mine/index.js";
 import { writtenWorkloadsStage } from "../stages/workloads/written/index.js";
+import { filterReasons } from "./filter.js";
 import { refreshReasons } from "./refresh/reasons.js";
 import { selectionReasons } from "./selection.js";
 import { unbuildableReasons } from "./unbuildable.js";
@@ -15,6 +16,7 @@ export const allReasons: Record<string, ReasonHelp> = {
   ...mineStage.reasons,
   ...modelClassifyStage.reasons,
   ...selectionReasons,
+  ...filterReasons,
   ...unbuildableReasons,
   ...refreshReasons,
   ...nearbyRecipeStage.reasons,

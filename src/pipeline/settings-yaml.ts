@@ -79,6 +79,7 @@ export function causeOf({ code, message }: YAMLError, line: string): string {
   if (code === "MULTIPLE_DOCS") return "a second YAML document starts here, and only one is allowed";
   if (line.startsWith("```")) return "not valid YAML; remove this Markdown fence";
   if (line.includes("\u00a0")) return "not valid YAML; replace the no-break space on this line with a plain one";
+  if (/^ *\t/.test(line)) return "not valid YAML; indent with spaces, not tabs";
   if (code === "MULTILINE_IMPLICIT_KEY") return 'expected "key: value", with a space after the colon';
   return message;
 }
