@@ -30,7 +30,10 @@ export function drawSample(found: Candidates[], variants: Settings[], limit: num
   const pool = [...new Map(found.flatMap((candidates) => [...candidates]))];
   const disputed = pool.filter(([id]) => !found.every((candidates) => candidates.has(id)));
   return disputed.length > 0 && treatCandidatesAlike(variants)
-    ? { ids: drawLots(disputed, limit), selection: "disputed" }
+    ? {
+        ids: drawLots(disputed, limit, (id) => found.map((candidates) => candidates.has(id)).join()),
+        selection: "disputed",
+      }
     : { ids: drawLots(pool, limit), selection: "sample" };
 }
 
@@ -44,15 +47,22 @@ function sectionsOf(settings: Settings, choosing: boolean): Record<string, unkno
   return Object.fromEntries(Object.entries(settings).filter(([key]) => CHOOSING.includes(key) === choosing));
 }
 
-/** By the hash of the id, so that a repeat draws the same, and a higher limit keeps what a lower one drew. */
-function drawLots(pool: [string, { repo: string }][], limit: number): Set<string> {
-  const lots = pool.map(([id, { repo }]) => ({ id, repo, lot: hashOf(id) })).sort((a, b) => (a.lot < b.lot ? -1 : 1));
-  const drawn = new Map<string, number>();
-  const ids = new Set<string>();
-  for (const { id, repo } of lots) {
-    const earlier = drawn.get(repo) ?? 0;
-    if (earlier < limit) ids.add(id);
-    drawn.set(repo, earlier + 1);
+/**
+ * By the hash of the id, so that a repeat draws the same, and a higher limit keeps what a lower one drew. The kinds take
+ * turns, or one variant's many disputes would crowd out another's few.
+ */
+function drawLots(pool: [string, { repo: string }][], limit: number, kindOf = (_id: string) => ""): Set<string> {
+  const counts = new Map<string, number>();
+  function placeIn(group: string): number {
+    const place = counts.get(group) ?? 0;
+    counts.set(group, place + 1);
+    return place;
   }
-  return ids;
+  const drawn = pool
+    .map(([id, { repo }]) => ({ id, repo, lot: hashOf(id) }))
+    .sort((a, b) => (a.lot < b.lot ? -1 : 1))
+    .map(({ id, repo }) => ({ id, repo, turn: placeIn(JSON.stringify([repo, kindOf(id)])) }))
+    .sort((a, b) => a.turn - b.turn)
+    .filter(({ repo }) => placeIn(JSON.stringify([repo])) < limit);
+  return new Set(drawn.map(({ id }) => id));
 }
