@@ -4,7 +4,7 @@ import { type Settings, settingsSchema } from "../pipeline/settings.js";
 import { loadSettings } from "../pipeline/settings-file.js";
 import type { SettingsFlags } from "./flags.js";
 
-export async function readSettings(flags: Pick<SettingsFlags, "pipeline" | "set" | "sandbox">): Promise<Settings> {
+export async function readSettings(flags: Partial<SettingsFlags>): Promise<Settings> {
   const { settings, file } = await loadSettings(settingsSchema, {
     pipeline: flags.pipeline,
     overrides: flags.set ?? [],
