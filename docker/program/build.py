@@ -36,7 +36,7 @@ def main(arguments: list[str]) -> None:
 
 
 def files_under(tree: Path) -> set[str]:
-    found = set()
+    found: set[str] = set()
     for directory, folders, names in os.walk(tree):
         folders[:] = [name for name in folders if name != ".git"]
         links = [name for name in folders if os.path.islink(os.path.join(directory, name))]

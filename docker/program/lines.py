@@ -25,7 +25,8 @@ def offsets_of(binary: str, changed: list[dict[str, Any]], tree: str) -> list[in
             spans[file] = [range(code["first_line"], code["last_line"] + 1) for code in own]
         return any(line in lines for lines in spans[file])
 
-    addresses, others = set(), set()
+    addresses: set[int] = set()
+    others: set[int] = set()
     for file, line, address in _rows(binary):
         (addresses if is_changed(file, line) else others).add(address)
     if not addresses and not others:
