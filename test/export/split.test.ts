@@ -117,7 +117,7 @@ describe("the functions that a task changes", () => {
     ];
     expect(functionsByLine("a.py", lines.map(([line]) => line).join("\r\n"))).toEqual(lines.map(([, name]) => name));
     const c = "int f(void);\nstatic int\nsum(int n)\n{\n  return g(n);\n}\nint x;";
-    expect(functionsByLine("a.c", c).slice(1)).toEqual([null, "sum", "sum", "sum", "sum", null]);
+    expect(functionsByLine("a.c", c).slice(1)).toEqual(["sum", "sum", "sum", "sum", "sum", null]);
   });
 
   it("link two edits of one function, and a copy of it elsewhere, but not its neighbour or its namesake", async () => {

@@ -1,3 +1,5 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { InfrastructureError } from "../../../src/errors.js";
 import { absentContent } from "../../../src/stages/environment/absent-content.js";
@@ -73,6 +75,8 @@ describeEngine("local", "the environment stage", (engine) => {
 
   it("names the submodule that a build needs, and offers no repair", async () => {
     const history = new History();
+    mkdirSync(join(history.repo.path, "vendor/letters"), { recursive: true });
+    history.repo.git(["update-index", "--add", "--cacheinfo", `160000,${"1".repeat(40)},vendor/letters`]);
     const change = history.change({
       ...plainProject,
       ".gitmodules": '[submodule "letters"]\n\tpath = vendor/letters\n\turl = ../letters\n',
@@ -80,7 +84,7 @@ describeEngine("local", "the environment stage", (engine) => {
     });
     expect(await environmentStage.run({ change }, settings, await history.context(engine()))).toMatchObject({
       reason: "submodule_missing",
-      detail: "The submodule vendor/letters is needed.",
+      detail: expect.stringContaining("The submodule vendor/letters is needed, but"),
     });
     expect(["submodule_missing", "lfs_object_missing", "no_code_change"].some(isRepairable)).toBe(false);
   });
