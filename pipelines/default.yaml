@@ -18,6 +18,7 @@ github:
 # docs/sandboxes.md
 sandbox:
   base_image: null
+  platform: null
   build_network: null
   ca_bundle: null
   download_variables: []

@@ -10,6 +10,7 @@ const LAYERS = [
   "export",
   "report",
   "pipeline",
+  "queue",
   "stages",
   "scoring",
   "formats",

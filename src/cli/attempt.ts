@@ -31,6 +31,7 @@ interface AttemptFlags extends SettingsFlags, ModelFlags {
   env?: string[];
   context?: ContextKind;
   hint?: "plan";
+  queue?: string;
 }
 
 export async function attempt(taskSet: string, flags: AttemptFlags): Promise<number> {
@@ -40,6 +41,7 @@ export async function attempt(taskSet: string, flags: AttemptFlags): Promise<num
   const options = {
     ...{ taskSet, name, attempts, out, workspace, agent, agentSetup, env, context, hint },
     tasks: flags.task,
+    queue: flags.queue,
     repos: reposNamed(flags.repo),
     timeLimitSeconds: flags.timeLimit,
     allowHosts: flags.allowHost,

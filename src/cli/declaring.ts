@@ -16,6 +16,7 @@ export function withSettings(command: Command): Command {
     .addOption(
       new Option("--sandbox <kind>", "where code runs; local is no security boundary").choices(["docker", "local"]),
     )
+    .option("--platform <os/arch>", "for Docker, such as linux/amd64; emulated timings are marked")
     .option("--pipeline <name|file>", "the settings: a bundled pipeline or a YAML file")
     .option("--set <key.path=value>", "change one setting (repeatable)", collect);
 }
@@ -32,6 +33,14 @@ export function withModel(command: Command, purpose: string): Command {
     .option("--model <provider/id>", `a model that ${purpose}: openai/ID, anthropic/ID or files/NAME`)
     .option("--max-cost <usd>", "stop, resumably, before the model costs more; needs model.prices", positiveNumber)
     .option("--max-tokens <n>", "stop, resumably, before the model uses more tokens", positiveInteger);
+}
+
+export function withQueue(command: Command): Command {
+  return command.addOption(queueOption("run the code on the workers of this Redis"));
+}
+
+export function queueOption(description: string): Option {
+  return new Option("--queue <redis://...>", description).env("PERFMINE_QUEUE");
 }
 
 export function examples(rows: [command: string, purpose: string][]): string {

@@ -11,6 +11,7 @@ export interface SettingsFlags extends CommonFlags {
   pipeline?: string;
   set?: string[];
   sandbox?: EngineKind;
+  platform?: string;
 }
 
 /** A command that the user can paste, on the same workspace. */

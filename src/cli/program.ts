@@ -3,7 +3,17 @@ import { toolVersion } from "../assets.js";
 import { stageNames } from "../stages/contract.js";
 import { declareAblateCommand } from "./ablate-command.js";
 import { declareCurateCommand } from "./curate-command.js";
-import { collect, define, examples, exitWith, positiveInteger, withModel, withSettings } from "./declaring.js";
+import {
+  collect,
+  define,
+  examples,
+  exitWith,
+  positiveInteger,
+  queueOption,
+  withModel,
+  withQueue,
+  withSettings,
+} from "./declaring.js";
 import { declareDiscoverCommand } from "./discover-command.js";
 import { declareRefresh } from "./refresh-command.js";
 import { declareReportCommand } from "./report-command.js";
@@ -25,7 +35,7 @@ export function createProgram(): Command {
     );
 
   withModel(
-    withSettings(define(program, "run", "mine repositories into a task set; repeat it to resume")),
+    withQueue(withSettings(define(program, "run", "mine repositories into a task set; repeat it to resume"))),
     "finds more",
   )
     .argument("[repos...]", "paths, git URLs or owner/name; with none, the pipeline's, else the bundled sample")
@@ -84,6 +94,12 @@ export function createProgram(): Command {
   declareTaskSetCommands(program);
   declareAblateCommand(program);
   declareReportCommand(program);
+
+  withSettings(define(program, "worker", "lend this machine to the commands that name the same --queue"))
+    .addOption(queueOption("the Redis to take jobs from").makeOptionMandatory())
+    .option("--cores <n>", "use n cores for each job, and leave the rest to other workers", positiveInteger)
+    .addHelpText("after", examples([["worker --queue redis://head --cores 4", "one of several workers on a host"]]))
+    .action(async (flags) => (await import("./worker.js")).worker(flags));
 
   withSettings(define(program, "calibrate", "measure this machine's noise, false accepts and smallest gain"))
     .option("--comparisons <n>", "how often identical code is compared with itself", positiveInteger)

@@ -7,7 +7,10 @@ import type { SettingsFlags } from "./flags.js";
 export async function readSettings(flags: Partial<SettingsFlags>): Promise<Settings> {
   const { settings, file } = await loadSettings(settingsSchema, {
     pipeline: flags.pipeline,
-    overrides: flags.set ?? [],
+    overrides: [
+      ...(flags.set ?? []),
+      ...(flags.platform ? [`sandbox.platform=${JSON.stringify(flags.platform)}`] : []),
+    ],
   });
   // A pipeline file finds the folders beside it from any working directory.
   function located(path: string): string {

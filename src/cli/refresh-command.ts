@@ -1,6 +1,15 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { stageNames } from "../stages/contract.js";
-import { collect, define, examples, exitWith, positiveInteger, withModel, withSettings } from "./declaring.js";
+import {
+  collect,
+  define,
+  examples,
+  exitWith,
+  positiveInteger,
+  withModel,
+  withQueue,
+  withSettings,
+} from "./declaring.js";
 
 const UNIT_SECONDS: Record<string, number> = { s: 1, m: 60, h: 3_600, d: 86_400 };
 /** Node's timers hold a little under 25 days. */
@@ -8,7 +17,11 @@ const MAX_DAYS = 24;
 
 export function declareRefresh(program: Command): void {
   withModel(
-    withSettings(define(program, "refresh", "work on what is new since the last run or release, and write a release")),
+    withQueue(
+      withSettings(
+        define(program, "refresh", "work on what is new since the last run or release, and write a release"),
+      ),
+    ),
     "finds more",
   )
     .option("--from <release>", "continue this release, or the newest in this folder; no workspace is needed")

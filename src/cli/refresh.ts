@@ -22,6 +22,8 @@ interface RefreshFlags extends Omit<RunFlags, "out" | "commit" | "dryRun"> {
 export async function refreshCommand(flags: RefreshFlags): Promise<number> {
   const deadline = flags.maxTime === undefined ? undefined : AbortSignal.timeout(Math.ceil(flags.maxTime * 1_000));
   checkRetry(flags.retry);
+  if (flags.verify && flags.queue)
+    throw new InputError("--verify measures on this machine, so it cannot go with --queue.");
   const baseline = await readBaseline(flags);
   const settings = await settingsFor(baseline, flags);
   const { invocation, out } = baseline;
@@ -37,6 +39,7 @@ export async function refreshCommand(flags: RefreshFlags): Promise<number> {
       verify: flags.verify ?? false,
       workloadsDirectory: flags.workloads ?? invocation?.workloads,
       workspace: flags.workspace,
+      queue: flags.queue,
       onEvent: (event) => report(event, progress),
     }),
   );

@@ -31,6 +31,7 @@ export interface RunFlags extends SettingsFlags, ModelFlags {
   workloads?: string;
   out: string;
   dryRun?: boolean;
+  queue?: string;
 }
 
 export async function run(repos: string[], flags: RunFlags): Promise<number> {
@@ -49,6 +50,7 @@ export async function run(repos: string[], flags: RunFlags): Promise<number> {
         workloadsDirectory: flags.workloads,
         out: flags.out,
         workspace: flags.workspace,
+        queue: flags.queue,
         signal,
         onEvent: (event) => report(event, progress),
       }),

@@ -37,15 +37,17 @@ interface ScoreFlags extends SettingsFlags, ModelFlags, TaskChoice {
   by?: string;
   cutoff?: string[];
   csv?: boolean;
+  queue?: string;
 }
 
 export async function score(path: string, flags: ScoreFlags): Promise<number> {
-  const { predictions, workspace, out, task: tasks, allowHost: allowHosts = [] } = flags;
+  const { predictions, workspace, queue, out, task: tasks, allowHost: allowHosts = [] } = flags;
   if (flags.dryRun && flags.csv) throw new InputError("--dry-run makes no leaderboard for --csv. Use --json.");
   const dataset = await datasetIn(path, flags);
+  if (dataset && queue) throw new InputError("A dataset in GSO's format is scored on one machine. Leave out --queue.");
   const taskSet = dataset ?? path;
   const chosen = {
-    ...{ taskSet, predictions, workspace, out, tasks },
+    ...{ taskSet, predictions, workspace, queue, out, tasks },
     repos: reposNamed(flags.repo),
     choice: { since: flags.since, until: flags.until, release: flags.release },
     by: splitOf(flags.by),

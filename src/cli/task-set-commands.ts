@@ -9,6 +9,7 @@ import {
   positiveInteger,
   positiveNumber,
   withModel,
+  withQueue,
   withTaskSet,
 } from "./declaring.js";
 
@@ -17,7 +18,7 @@ const SCORABLE = "a folder that run wrote, a bundle, or a dataset in GSO's forma
 /** Declares the commands that work on a task set. */
 export function declareTaskSetCommands(program: Command): void {
   withModel(
-    withTaskSet(define(program, "attempt", "let an agent or a model try the tasks; repeat it to resume")),
+    withQueue(withTaskSet(define(program, "attempt", "let an agent or a model try the tasks; repeat it to resume"))),
     "writes each patch in one call, or the plans for --hint",
   )
     .requiredOption("--name <label>", "what the leaderboard calls the solver")
@@ -43,7 +44,7 @@ export function declareTaskSetCommands(program: Command): void {
     .action(async (taskSet, flags) => exitWith(await (await import("./attempt.js")).attempt(taskSet, flags)));
 
   withModel(
-    withChoice(withTaskSet(define(program, "score", "score patches on a task set"), SCORABLE)),
+    withQueue(withChoice(withTaskSet(define(program, "score", "score patches on a task set"), SCORABLE))),
     "reviews each patch",
   )
     .requiredOption("--predictions <file>", "a predictions file, or gold or empty (repeatable)", collect)

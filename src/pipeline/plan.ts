@@ -41,6 +41,8 @@ export interface RunOptions {
   workloadsDirectory?: string;
   out: string;
   workspace: string;
+  /** The URL of the Redis whose workers run the code. */
+  queue?: string;
   signal: AbortSignal;
   /** Ends the costly work like `signal`, but lets mining finish, so that what is left is known. */
   deadline?: AbortSignal;
@@ -60,7 +62,7 @@ export interface Plan {
   sources: OpenSource[];
   repositories: RepoRecord[];
   exclusions: Exclusions;
-  /** Null if no code is to run. */
+  /** Null if no code is to run, or if workers run it. */
   machine: Machine | null;
   models: Models;
   /** What the account held before this plan's first call. */
@@ -90,7 +92,7 @@ export async function withPlan<T>(
   // What a model writes is not the sample's code.
   const onlySample = locations.every((at) => at === SAMPLE_LOCATION) && modelFor(settings.model, "workloads") === null;
   return withSession({ ...options, sandbox: settings.sandbox, onlySample }, async (session) => {
-    const { workspace, engine, runtime } = session;
+    const { workspace, engine, executor, runtime } = session;
     const { store } = workspace;
     // Calls in flight are paid for, so only the user's stop ends them.
     const where = { store, directory: join(workspace.directory, "requests"), signal: options.signal };
@@ -136,16 +138,15 @@ export async function withPlan<T>(
     }
     const commits = await resolveCommits(options.commits, sources);
     await past?.keepNames(sources);
-    async function prepareEngine(): Promise<Machine> {
-      const machine = await engine.inspect();
-      await engine.clean(false);
+    async function prepareEngine(): Promise<Machine | null> {
+      const machine = await executor.prepare();
       whenAborted(deadline, () => void engine.close().catch(() => {}));
       return machine;
     }
     // A refresh may well have nothing to run, and then needs no engine.
     const early = runsCode && !past ? await prepareEngine() : null;
 
-    const work = { engine, ledger, signal, halt, onEvent };
+    const work = { executor, ledger, signal, halt, onEvent };
     const classifier = classifierOf(models, settings, work);
     const github = new GitHubAccess({ settings: settings.github, store, signal: options.signal, onEvent });
     const mining = { sources, dates, commits, classifier, github, someUnreachable: sources.length < locations.length };

@@ -2,6 +2,7 @@ import { messageOf } from "../errors.js";
 import type { Repository } from "../git/repository.js";
 import { AnswerPending, ModelStop } from "../llm/contract.js";
 import type { Models } from "../llm/index.js";
+import type { Turn } from "../queue/executor.js";
 import type { Engine } from "../sandbox/contract.js";
 import type { Outcome, StageContext } from "../stages/contract.js";
 import { hashOf } from "../store/hash.js";
@@ -36,8 +37,7 @@ const RANDOM_STAGES: Step["stage"][] = ["workloads", "measure", "harden"];
 const notRun = { status: "pending", handle: "the run stopped before this step ended" } as const;
 
 /** The one place where stages run and their outcomes are stored and reused. */
-export function createRunner(options: RunnerOptions, source: Repository): RunStage {
-  const { store, signal, models } = options;
+export function createRunner(given: RunnerOptions, source: Repository): RunStage {
   const retried = new Set<string>();
 
   return async function runStage<Input, Settings, Output, Reason extends string, Story>(
@@ -45,15 +45,17 @@ export function createRunner(options: RunnerOptions, source: Repository): RunSta
     input: Input,
     settings: Settings,
     trail: Trail,
+    turn?: Turn,
   ) {
+    const options = turn ? { ...given, ...turn } : given;
+    const { store, signal, models } = options;
     const replicate = options.replicate && RANDOM_STAGES.includes(stage.name) ? [options.replicate] : [];
     const scope = [stage.name, stage.version, stage.runsCode ? options.runtime : null, ...replicate];
     const identity = "use" in stage ? models.identity(stage.use, stage.prompts) : null;
     const key = hashOf([scope, identity, input, settings]);
     const stored = store.get<Stored<Outcome<Output, Reason, Story>>>(key);
     const afresh = stored?.status === "dropped" && options.retry?.includes(stored.reason) && !retried.has(key);
-    if (afresh) retried.add(key);
-    else if (stored?.status === "kept" || stored?.status === "dropped")
+    if (!afresh && (stored?.status === "kept" || stored?.status === "dropped"))
       return note(trail, stage, stored, { key, reused: true });
 
     const costly = stage.runsCode || identity !== null;
@@ -69,6 +71,7 @@ export function createRunner(options: RunnerOptions, source: Repository): RunSta
     const settled = outcome.status === "kept" || outcome.status === "dropped";
     if (signal.aborted && (stage.runsCode || !settled)) return note(trail, stage, notRun, {});
 
+    if (afresh) retried.add(key);
     if (costly) outcome.seconds = watch.seconds();
     if (costly) store.put(key, stage.name, outcome);
     else store.putLater(key, stage.name, outcome);

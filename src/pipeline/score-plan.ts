@@ -26,6 +26,8 @@ export interface ScoreOptions {
   /** A folder to keep the results in. */
   out?: string;
   workspace: string;
+  /** The URL of the Redis whose workers run the code. */
+  queue?: string;
   signal: AbortSignal;
   onEvent(event: ScoreEvent): void;
 }

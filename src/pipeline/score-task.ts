@@ -29,7 +29,8 @@ export class TaskScorer {
   constructor(
     private readonly task: Task,
     private readonly session: Session,
-    private readonly machine: Machine | null,
+    /** If null, the engine is asked once it is needed. */
+    public machine: Machine | null,
     private readonly options: ScoreOptions,
     private readonly sources = new TaskSources(options.repos),
   ) {}
@@ -66,9 +67,11 @@ export class TaskScorer {
       const { outcome, ...seen } = await examine(this.task, patch, await this.source());
       if ("status" in outcome) return annotated(outcome, seen);
       await this.checkExpert();
-      const measured = await this.remembered(["tree", scoring, outcome.tree], async () =>
-        (await this.built()).evaluate(outcome, (activity) => this.tell(activity, model)),
-      );
+      const measured = await this.remembered(["tree", scoring, outcome.tree], async () => {
+        const verdict = await (await this.built()).evaluate(outcome, (activity) => this.tell(activity, model));
+        const { worker, emulated } = this.machine ?? {};
+        return { ...verdict, flags: [...verdict.flags, ...(emulated ? ["emulated"] : [])], ...(worker && { worker }) };
+      });
       treeReused = measured.reused;
       return annotated(measured.value, seen);
     });
@@ -89,7 +92,9 @@ export class TaskScorer {
   }
 
   private async identify(): Promise<string> {
-    const { task, session, machine } = this;
+    const { task, session } = this;
+    this.machine ??= await session.engine.inspect();
+    const { worker: _anyOfItsKind, ...machine } = this.machine;
     const image = (await this.sources.imagesIn(session.engine)) ?? (await this.baseDigest());
     return hashOf([SCORING_VERSION, session.runtime, machine, image, scoredPartOf(task)]);
   }

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { Task } from "../formats/task.js";
 import { type Models, openModels, type Spending } from "../llm/index.js";
 import { modelFor } from "../llm/settings.js";
+import type { Turn } from "../queue/executor.js";
 import type { Machine } from "../sandbox/contract.js";
 import { summarize } from "../scoring/metrics.js";
 import { type Result, type Status, unmeasured } from "../scoring/result.js";
@@ -36,15 +37,27 @@ export async function scoreTaskSet(given: ScoreOptions): Promise<Scoring> {
   const tasks = [...plan.submissions.keys()];
   const { sandbox } = options.settings;
   const scored = new Map(tasks.map((task): [Task, ScoredTask] => [task, { entries: [] }]));
-  let machine: Machine | null = null;
+  let own: Machine | null = null;
+  const machines = new Map<string, Machine>();
   for (const [at, group] of groupBySandbox(tasks, sandbox, options.memoryIsChosen ?? false).entries()) {
     await withSession({ ...options, sandbox: group.sandbox, onlySample: plan.onlySample }, async (session) => {
-      if (at === 0) machine = await prepare(session, plan, options);
-      for (const task of group.tasks) {
-        const scorer = new TaskScorer(task, session, machine, options, plan.sources);
-        scored.set(task, await scoreTask(task, scorer, plan, options).finally(() => scorer.close()));
-      }
+      if (at === 0) own = await prepare(session, plan, options);
+      const jobs = group.tasks.map((task) => async ({ engine, signal }: Turn) => {
+        const inTurn = { ...options, signal };
+        const scorer = new TaskScorer(task, { ...session, engine }, own, inTurn, plan.sources);
+        scored.set(task, await scoreTask(task, scorer, plan, inTurn).finally(() => scorer.close()));
+        if (!scorer.machine) return;
+        const { worker: _named, ...machine } = scorer.machine;
+        machines.set(hashOf(machine), machine);
+        warnOfPlatform(task, machine, options);
+      });
+      await session.executor.run(jobs, options.signal);
     });
+  }
+  const [machine = own] = machines.values();
+  if (machines.size > 1) {
+    const text = "The workers' machines differ, and the scores describe only the first. Each result names its worker.";
+    options.onEvent({ type: "warning", text });
   }
 
   const entries = [...scored.values()].flatMap(({ entries }) => entries);
@@ -62,16 +75,18 @@ export async function scoreTaskSet(given: ScoreOptions): Promise<Scoring> {
 async function prepare(session: Session, plan: ScorePlan, options: ScoreOptions): Promise<Machine | null> {
   judgeFor(session, plan, options);
   if (plan.patches === 0) return null;
-  await plan.sources.check([...plan.submissions.keys()], session, (text) => options.onEvent({ type: "warning", text }));
-  const machine = await session.engine.inspect();
-  await session.engine.clean(false);
-  for (const { platform } of plan.submissions.keys()) {
-    if (platform === machine.platform) continue;
-    options.onEvent({ type: "warning", text: `Tasks mined on ${platform} will be built for ${machine.platform}.` });
-  }
+  const warn = (text: string): void => options.onEvent({ type: "warning", text });
+  await plan.sources.check([...plan.submissions.keys()], session, warn, options.queue);
+  const machine = await session.executor.prepare();
+  if (machine) for (const task of plan.submissions.keys()) warnOfPlatform(task, machine, options);
   // Results with no patch take no time, and would only spoil the estimate of what is left.
   options.onEvent({ type: "planned", total: plan.patches });
   return machine;
+}
+
+function warnOfPlatform({ platform }: Task, machine: Machine, { onEvent }: ScoreOptions): void {
+  if (platform === machine.platform) return;
+  onEvent({ type: "warning", text: `Tasks mined on ${platform} will be built for ${machine.platform}.` });
 }
 
 /** The expert is checked even where nobody has a patch, or the choice of predictions would shape the denominator. */

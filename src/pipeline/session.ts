@@ -2,6 +2,7 @@ import { harnessVersion } from "../bench/harness-version.js";
 import type { BasePack } from "../git/base-pack.js";
 import { openLocation } from "../git/bundled.js";
 import { openBasePack, type Repository } from "../git/repository.js";
+import { type Executor, onThisMachine } from "../queue/executor.js";
 import type { Engine } from "../sandbox/contract.js";
 import { createEngine, sandboxIdentity } from "../sandbox/index.js";
 import { Workspace } from "../store/workspace.js";
@@ -10,7 +11,9 @@ import type { Settings } from "./settings.js";
 /** What a command holds open while it works. */
 export interface Session {
   workspace: Workspace;
+  /** This machine's. With a queue it is never started. */
   engine: Engine;
+  executor: Executor;
   /** All that results depend on besides their own inputs. */
   runtime: unknown;
   open(location: string | BasePack): Promise<Repository>;
@@ -23,6 +26,8 @@ export interface SessionOptions {
   onlySample: boolean;
   /** Ends every sandbox at once. */
   signal: AbortSignal;
+  queue?: string;
+  onEvent?(event: { type: "warning"; text: string }): void;
 }
 
 export async function withSession<T>(options: SessionOptions, use: (session: Session) => Promise<T>): Promise<T> {
@@ -46,7 +51,8 @@ export async function withSession<T>(options: SessionOptions, use: (session: Ses
 
   try {
     engine = await createEngine(kind, options.sandbox, workspace.directory);
-    return await use({ workspace, engine, open, runtime: [sandboxIdentity(kind, options.sandbox), harnessVersion()] });
+    const runtime = [sandboxIdentity(kind, options.sandbox), harnessVersion()];
+    return await use({ workspace, engine, executor: await executorFor(engine, options), open, runtime });
   } finally {
     options.signal.removeEventListener("abort", stop);
     try {
@@ -55,4 +61,11 @@ export async function withSession<T>(options: SessionOptions, use: (session: Ses
       workspace.close();
     }
   }
+}
+
+async function executorFor(engine: Engine, { queue, sandbox, onEvent }: SessionOptions): Promise<Executor> {
+  const warn = (text: string): void => onEvent?.({ type: "warning", text });
+  if (!queue) return onThisMachine(engine, warn);
+  const { Fleet } = await import("../queue/fleet.js");
+  return new Fleet({ url: queue, kind: engine.kind, settings: sandbox, warn });
 }

@@ -44,11 +44,12 @@ export class TaskSources {
   }
 
   /** Finds, before any task has run, a repository or an image that cannot be had. */
-  async check(tasks: Task[], session: Session, warn: (text: string) => void): Promise<void> {
+  async check(tasks: Task[], session: Session, warn: (text: string) => void, queue?: string): Promise<void> {
     for (const task of tasks) await this.repository(task, session);
     const images = this.bundle?.contents.images;
-    if (!images || (await this.loadImages(session.engine))) return;
-    const reason = session.engine.layers ? `they are for ${images.saved.platform}` : "they need Docker";
+    if (!images || (!queue && (await this.loadImages(session.engine)))) return;
+    const unfit = session.engine.layers ? `they are for ${images.saved.platform}` : "they need Docker";
+    const reason = queue ? "they are not sent to workers" : unfit;
     warn(`The bundle's images are not used, since ${reason}. Dependencies will be installed from a package index.`);
   }
 

@@ -1,6 +1,7 @@
 import type { Labels } from "../formats/labels.js";
 import type { Repository } from "../git/repository.js";
 import type { Usage } from "../llm/index.js";
+import type { Turn } from "../queue/executor.js";
 import type { ModelStage, Outcome, Stage, StageName } from "../stages/contract.js";
 import type { Change } from "../stages/items.js";
 
@@ -60,6 +61,7 @@ export type RunStage = <Input, Settings, Output, Reason extends string, Story>(
   input: Input,
   settings: Settings,
   trail: Trail,
+  turn?: Turn,
 ) => Promise<Outcome<Output, Reason, Story>>;
 
 export function lastStep(trail: Pick<Trail, "commit" | "steps">): Step {

@@ -5,8 +5,9 @@ import type { CaseView, TaskDetail, TaskRow } from "./contents.js";
 import { countLines, diffFiles } from "./diff-lines.js";
 import { amount, plural } from "./wording.js";
 
-export function machineText({ cpu, cores, memory_mb, platform, sandbox }: Machine): string {
-  return `${cpu}, ${plural(cores, "core")}, ${amount(memory_mb / 1024)} GiB, ${platform}, ${sandbox} sandbox`;
+export function machineText({ cpu, cores, memory_mb, platform, emulated, sandbox }: Machine): string {
+  const system = emulated ? `emulated ${platform}` : platform;
+  return `${cpu}, ${plural(cores, "core")}, ${amount(memory_mb / 1024)} GiB, ${system}, ${sandbox} sandbox`;
 }
 
 export function taskRow(task: Task, subject: string | null, results: Result[]): TaskRow {

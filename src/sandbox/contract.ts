@@ -12,6 +12,10 @@ export const machineSchema = z.object({
   cpu: z.string(),
   cores: z.number(),
   memory_mb: z.number(),
+  /** `platform` is not the processor's own, so timings say little about a real one. */
+  emulated: z.boolean().optional(),
+  /** Its name, if it took its work from a queue. */
+  worker: z.string().optional(),
 });
 export type Machine = z.infer<typeof machineSchema>;
 

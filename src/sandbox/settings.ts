@@ -4,6 +4,12 @@ import type { EngineKind } from "./contract.js";
 export const sandboxSettingsSchema = z.strictObject({
   /** Replaces the image that the ecosystem asks for, whose `{name}` and `{tag}` it may use. */
   base_image: z.string().min(1).nullable().default(null),
+  /** Such as `linux/amd64`, for Docker. By default the engine's own. */
+  platform: z
+    .string()
+    .regex(/^linux\/[a-z\d]+$/, "must be like linux/amd64 or linux/arm64")
+    .nullable()
+    .default(null),
   /** The Docker network on which dependencies are downloaded. */
   build_network: z.string().min(1).nullable().default(null),
   /** A PEM file of every certificate authority that downloads should trust. */
@@ -36,6 +42,6 @@ export function chosenImage(base_image: string | null, asked: string): string {
 /** What an outcome depends on. How downloads travel is no part of it, and the local sandbox enforces no limits. */
 export function sandboxIdentity(kind: EngineKind, settings: SandboxSettings): Record<string, string | number | null> {
   if (kind === "local") return { kind };
-  const { base_image, memory_mb, max_processes, scratch_mb } = withFallbacks(settings);
-  return { kind, base_image, memory_mb, max_processes, scratch_mb };
+  const { base_image, platform, memory_mb, max_processes, scratch_mb } = withFallbacks(settings);
+  return { kind, base_image, memory_mb, max_processes, scratch_mb, ...(platform && { platform }) };
 }

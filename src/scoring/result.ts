@@ -48,6 +48,8 @@ export interface Verdict {
   flags: string[];
   detail: string | null;
   cases: ScoredCase[];
+  /** The one that ran all three sides, if a queue was used. */
+  worker?: string;
 }
 
 export interface Result extends Verdict, Partial<Aids> {

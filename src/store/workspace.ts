@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import Database from "better-sqlite3";
 import { InputError, messageOf } from "../errors.js";
+import { type Lock, tryLock } from "./lock.js";
 import { Store } from "./store.js";
 
 const DATABASE_FILE = "perfmine.db";
@@ -11,7 +11,7 @@ export class Workspace {
   private constructor(
     readonly directory: string,
     readonly store: Store,
-    private readonly lock: Database.Database,
+    private readonly lock: Lock,
   ) {}
 
   static exists(directory: string): boolean {
@@ -19,12 +19,21 @@ export class Workspace {
   }
 
   static open(directory: string): Workspace {
+    const workspace = Workspace.openIfFree(directory);
+    if (workspace) return workspace;
+    throw new InputError(
+      `Another perfmine command is using ${realpathSync(directory)}. Wait for it, or name another --workspace.`,
+    );
+  }
+
+  static openIfFree(directory: string): Workspace | null {
     const absolute = create(directory);
-    const lock = takeLock(absolute);
+    const lock = tryLock(join(absolute, "lock"));
+    if (!lock) return null;
     try {
       return new Workspace(absolute, new Store(join(absolute, DATABASE_FILE)), lock);
     } catch (error) {
-      lock.close();
+      lock.release();
       throw error;
     }
   }
@@ -52,7 +61,7 @@ export class Workspace {
     try {
       this.store.close();
     } finally {
-      this.lock.close();
+      this.lock.release();
     }
   }
 }
@@ -65,20 +74,5 @@ function create(directory: string): string {
     return realpathSync(directory);
   } catch (error) {
     throw new InputError(`Cannot use ${directory} as the workspace: ${messageOf(error)}`);
-  }
-}
-
-/** An open transaction serves as the lock, because the system releases it however the process ends. */
-function takeLock(directory: string): Database.Database {
-  const lock = new Database(join(directory, "lock"), { timeout: 0 });
-  try {
-    lock.exec("BEGIN EXCLUSIVE");
-    return lock;
-  } catch (error) {
-    lock.close();
-    if (error instanceof Database.SqliteError && error.code === "SQLITE_BUSY") {
-      throw new InputError(`Another perfmine command is using ${directory}. Wait for it, or name another --workspace.`);
-    }
-    throw error;
   }
 }

@@ -5,6 +5,7 @@ import { Hints } from "../../src/pipeline/hints.js";
 import { settingsSchema } from "../../src/pipeline/settings.js";
 import { lastStep } from "../../src/pipeline/trail.js";
 import { workThrough } from "../../src/pipeline/work.js";
+import { onThisMachine } from "../../src/queue/executor.js";
 import { environmentAgentStage, nearbyRecipeStage } from "../../src/stages/environment/index.js";
 import { Store } from "../../src/store/store.js";
 import { scratchDirectory } from "../support/repository.js";
@@ -76,8 +77,8 @@ describe("recipes from nearby commits", () => {
     const { tried, source, course } = world();
     const shared = source();
     const queue = [10, 20].map((day) => ({ source: shared, entry: {}, trail: trailOn(day) }));
-    const engine = { discardBuilds: async () => {} };
-    await workThrough(queue, course, { engine, ledger: { save() {} }, signal: AbortSignal.any([]), onEvent() {} });
+    const executor = onThisMachine({ discardBuilds: async () => {} });
+    await workThrough(queue, course, { executor, ledger: { save() {} }, signal: AbortSignal.any([]), onEvent() {} });
     expect(tried).toEqual(["c10 derived", "c20 derived", "c10 derived", "c10 hint fix"]);
     expect(queue[0].trail.steps).toHaveLength(1);
     expect(lastStep(queue[0].trail).status).toBe("kept");

@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { settingsSchema } from "../../src/pipeline/settings.js";
 import { workThrough } from "../../src/pipeline/work.js";
+import { onThisMachine } from "../../src/queue/executor.js";
 
 const failed = { status: "failed", reused: false };
 const stored = { status: "dropped", reason: "no_code_change", reused: true };
@@ -16,7 +17,7 @@ async function causesOfHalts(steps) {
     queue,
     { settings: settingsSchema.parse({}) },
     {
-      engine: { discardBuilds: async () => {} },
+      executor: onThisMachine({ discardBuilds: async () => {} }),
       ledger: { save() {} },
       signal: AbortSignal.any([]),
       halt: (cause) => causes.push(cause),

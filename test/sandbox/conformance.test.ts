@@ -3,14 +3,26 @@ import { Readable } from "node:stream";
 import { pack } from "tar-stream";
 import { afterAll, afterEach, beforeAll, describe, expect, it, vi } from "vitest";
 import { BuildError, InfrastructureError } from "../../src/errors.js";
-import { type Image, type Sandbox, withSandbox } from "../../src/sandbox/contract.js";
+import { type Engine, type Image, type Sandbox, withSandbox } from "../../src/sandbox/contract.js";
 import { KEPT_BYTES } from "../../src/sandbox/output.js";
 import { describeEachEngine, newEngine, newWorkspace } from "../support/engines.js";
+import { throughRedis } from "../support/redis.js";
 import { countProcesses, layerSpec, noSteps, sh, startEscapees } from "./support.js";
 
 afterEach(() => vi.unstubAllEnvs());
 
-describeEachEngine("an engine", (engine) => {
+describeEachEngine("an engine", conforms);
+
+describe("a worker's engine, through Redis", () => {
+  let remote: Engine;
+  beforeAll(async () => {
+    remote = await throughRedis(await newEngine("local"));
+  });
+  afterAll(() => remote.close());
+  conforms(() => remote);
+});
+
+function conforms(engine: () => Engine) {
   let layer: Image;
   let build: Image;
   let sandbox: Sandbox;
@@ -287,4 +299,4 @@ describeEachEngine("an engine", (engine) => {
       await withSandbox(engine(), build, noSteps);
     });
   });
-});
+}

@@ -21,6 +21,8 @@ const MACHINE: ColumnType = {
   cpu: "string",
   cores: "float64",
   memory_mb: "float64",
+  emulated: "bool",
+  worker: "string",
 };
 const FILES: ColumnType = [{ path: "string", content: "string" }];
 const WORKLOAD: ColumnType = {

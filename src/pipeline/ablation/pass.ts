@@ -71,7 +71,7 @@ export async function runPass(options: PassOptions): Promise<Pass> {
         tokens: tokensIn(models.spent()) - tokensIn(plan.spentEarlier),
       },
       machine,
-      sandbox: { ...options.settings.sandbox, kind: work.engine.kind },
+      sandbox: { ...options.settings.sandbox, kind: plan.session.engine.kind },
     };
   });
 }

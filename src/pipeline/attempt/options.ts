@@ -25,6 +25,8 @@ export interface AttemptOptions {
   /** The user named `sandbox.memory_mb`, which then replaces each task's own limit. */
   memoryIsChosen?: boolean;
   workspace: string;
+  /** The URL of the Redis whose workers run the code. */
+  queue?: string;
   signal: AbortSignal;
   onEvent(event: AttemptEvent): void;
 }

@@ -16,7 +16,8 @@ const REASON = "failed_verification";
  * longest unverified go first, so that refreshes with little time get round to them all.
  */
 export async function reverify(earlier: Entry[], plan: Plan, trees: StoredTrees[]): Promise<void> {
-  const { engine, ledger, signal, onEvent } = plan.work;
+  const { ledger, signal, onEvent } = plan.work;
+  const { engine } = plan.session;
   const lastHeld = ({ task }: Entry): string =>
     task?.held_on
       .map(({ date }) => date)
@@ -54,7 +55,8 @@ export async function reverify(earlier: Entry[], plan: Plan, trees: StoredTrees[
 }
 
 async function findingOn(task: Task, id: string, plan: Plan, trees: StoredTrees[]): Promise<Finding | null> {
-  const { engine, signal, onEvent } = plan.work;
+  const { signal, onEvent } = plan.work;
+  const { engine } = plan.session;
   const warn = (text: string): void => onEvent({ type: "warning", text });
   try {
     const { memory_mb } = task.limits;

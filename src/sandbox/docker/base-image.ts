@@ -31,8 +31,8 @@ export async function findBaseImage(
   const found = `${image.Os}/${image.Architecture}`;
   if (found !== platform) {
     throw new InfrastructureError(
-      `The base image ${name} is for ${found}, but the engine runs ${platform}, and emulation would distort timings. ` +
-        `Try \`docker pull --platform ${platform} ${name}\`, or name another image in sandbox.base_image.`,
+      `The base image ${name} is for ${found}, not ${platform}. Try \`docker pull --platform ${platform} ${name}\`, ` +
+        `name another image in sandbox.base_image, or choose this one's with --platform ${found}.`,
     );
   }
   return { id: image.Id, name, digest: image.RepoDigests?.[0]?.split("@")[1] ?? image.Id };

@@ -63,6 +63,7 @@ export function containerOptions(plan: ContainerPlan, settings: SandboxSettings)
   const temporary = `rw,exec,nosuid,nodev,uid=${user},gid=${user},size=${settings.scratch_mb}m`;
   const memory = settings.memory_mb * 2 ** 20;
   return {
+    ...(settings.platform && { platform: settings.platform }),
     Image: plan.image,
     Entrypoint: [""],
     Cmd: ["/usr/bin/env", "PERFMINE_JOB=keeper", "/bin/sh", `${PATHS.harness}/sandbox/keeper.sh`],

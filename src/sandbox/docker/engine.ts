@@ -47,7 +47,7 @@ export class DockerEngine implements Engine {
 
   async inspect(): Promise<Machine> {
     this.activity.assertOpen();
-    this.host = await describeHost(this.docker);
+    this.host = await describeHost(this.docker, this.settings.platform);
     await this.checkDisk(null);
     if (this.settings.ca_bundle) await readCaBundle(this.settings.ca_bundle);
     return this.host.machine;
@@ -179,7 +179,7 @@ export class DockerEngine implements Engine {
   }
 
   private async describe(): Promise<Host> {
-    this.host ??= await describeHost(this.docker);
+    this.host ??= await describeHost(this.docker, this.settings.platform);
     return this.host;
   }
 

@@ -1,8 +1,8 @@
-import { readFile } from "node:fs/promises";
 import { cpus, hostname } from "node:os";
 import type Docker from "dockerode";
 import { z } from "zod";
 import { InfrastructureError, messageOf } from "../../errors.js";
+import { ownCores } from "../affinity.js";
 import type { Machine } from "../contract.js";
 import { TIMED_OUT, within } from "../job.js";
 import { unreachable } from "./client.js";
@@ -28,7 +28,8 @@ export interface Host {
   usableCores: number[] | null;
 }
 
-export async function describeHost(docker: Docker): Promise<Host> {
+/** With `chosen`, containers are for that platform, whatever the engine's own. */
+export async function describeHost(docker: Docker, chosen: string | null = null): Promise<Host> {
   const answers = await within(ANSWER_SECONDS, Promise.all([docker.info(), docker.version()])).catch((error) => {
     throw unreachable(messageOf(error).trim());
   });
@@ -44,13 +45,15 @@ export async function describeHost(docker: Docker): Promise<Host> {
   const here = nearby && info.Name === hostname();
   const own = here ? await ownCores() : [];
   const usable = own.length > 0 && own.length <= info.NCPU ? own : Array.from({ length: info.NCPU }, (_, core) => core);
+  const native = `${version.Os}/${version.Arch}`;
   return {
     machine: {
       sandbox: "docker",
-      platform: `${version.Os}/${version.Arch}`,
+      platform: chosen ?? native,
       cpu: (nearby && cpus()[0]?.model.trim()) || "unknown",
       cores: info.NCPU,
       memory_mb: Math.round(info.MemTotal / 2 ** 20),
+      ...(chosen !== null && chosen !== native && { emulated: true }),
     },
     dataDirectory: here ? info.DockerRootDir : null,
     usableCores: info.CPUSet ? usable : null,
@@ -61,14 +64,4 @@ export async function describeHost(docker: Docker): Promise<Host> {
 export function coresFor({ usableCores, machine }: Host, count = machine.cores): number[] | null {
   const cores = usableCores?.slice(-count) ?? null;
   return cores?.length === machine.cores ? null : cores;
-}
-
-/** This process's affinity, as `taskset` sets it. Empty where the system does not tell. */
-async function ownCores(): Promise<number[]> {
-  const status = await readFile("/proc/self/status", "utf8").catch(() => "");
-  const ranges = /^Cpus_allowed_list:\s*(\S+)/m.exec(status)?.[1]?.split(",") ?? [];
-  return ranges.flatMap((range) => {
-    const [first = 0, last = first] = range.split("-").map(Number);
-    return Array.from({ length: last - first + 1 }, (_, offset) => first + offset);
-  });
 }

@@ -5,7 +5,7 @@ import { availableParallelism, cpus, tmpdir, totalmem } from "node:os";
 import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { assetPath } from "../../assets.js";
-import { InfrastructureError } from "../../errors.js";
+import { InfrastructureError, InputError } from "../../errors.js";
 import { hashOf } from "../../store/hash.js";
 import { Activity } from "../activity.js";
 import type { Engine, Image, ImageSpec, Machine, Sandbox, StartOptions } from "../contract.js";
@@ -46,9 +46,13 @@ export class LocalEngine implements Engine {
     await this.findPython();
     await this.checkDisk();
     if (this.settings.ca_bundle) await readCaBundle(this.settings.ca_bundle);
+    const platform = `${process.platform}/${process.arch === "x64" ? "amd64" : process.arch}`;
+    if ((this.settings.platform ?? platform) !== platform) {
+      throw new InputError(`The local sandbox is ${platform}. For another --platform, use --sandbox docker.`);
+    }
     return {
       sandbox: "local",
-      platform: `${process.platform}/${process.arch === "x64" ? "amd64" : process.arch}`,
+      platform,
       cpu: cpus()[0]?.model.trim() || "unknown",
       cores: availableParallelism(),
       memory_mb: Math.round(totalmem() / 2 ** 20),

@@ -50,6 +50,7 @@ export const curateStage: Stage<CurateInput, null, Task, keyof typeof targetReas
         some_outputs_differed: evidence.disagreements.length > 0,
         undated_dependencies: environment.recipe.resolved_as_of === null,
         model_written_recipe,
+        emulated: evidence.machine.emulated,
       }),
       ...(labels && { labels }),
       held_on: [],

@@ -1,9 +1,12 @@
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { ecosystemNamed } from "../../../ecosystems/registry.js";
 import { solverRecipe } from "../../../ecosystems/solver-recipe.js";
 import { BuildError, InputError } from "../../../errors.js";
 import type { Task } from "../../../formats/task.js";
+import type { Turn } from "../../../queue/executor.js";
 import { groupBySandbox, imageWarning } from "../../../scoring/task-sandbox.js";
+import { sha256 } from "../../../store/hash.js";
 import { type Session, withSession } from "../../session.js";
 import type { Ledger } from "../ledger.js";
 import { hintText } from "../model/index.js";
@@ -17,6 +20,7 @@ import { StartingPoint } from "./starting-point.js";
 
 const LOCAL_WARNING =
   "In the local sandbox the agent can reach your files, the task set's answers and the whole network. Use --sandbox docker for results that count.";
+const STARTING_POINTS = "attempt";
 
 interface Work {
   agent: Agent;
@@ -27,7 +31,14 @@ interface Work {
   options: AttemptOptions;
 }
 
-/** One attempt at a time, because an agent times its own work. */
+/** `left` holds the attempts that still lack a row, and outlasts the loss of a worker. */
+interface Assignment {
+  task: Task;
+  left: number[];
+  signal: AbortSignal;
+}
+
+/** One attempt at a time on each machine, because an agent times its own work. */
 export async function attemptWithAgent(work: Work): Promise<void> {
   const { plans, plan, ledger, options } = work;
   const warn = (text: string): void => options.onEvent({ type: "warning", text });
@@ -38,21 +49,31 @@ export async function attemptWithAgent(work: Work): Promise<void> {
     // An agent is a model's output, whatever the task, so the local sandbox is never the default.
     await withSession({ ...options, sandbox: group.sandbox, onlySample: false }, async (session) => {
       if (at === 0) {
-        await session.engine.inspect();
-        await plan.sources.check(tasks, session, warn);
-        await session.engine.clean(false);
+        await session.executor.prepare();
+        await plan.sources.check(tasks, session, warn, options.queue);
+        await rm(join(session.workspace.directory, STARTING_POINTS), { recursive: true, force: true });
         if (session.engine.kind === "local") warn(LOCAL_WARNING);
       }
-      for (const task of group.tasks) if (!ledger.stopped) await attemptTask(task, session, work);
+      const jobs = group.tasks.map((task) => {
+        const left = [...(plan.wanted.get(task) ?? [])];
+        return async ({ engine, signal }: Turn) => {
+          if (!ledger.stopped && left.length > 0)
+            await attemptTask({ task, left, signal }, { ...session, engine }, work);
+        };
+      });
+      await session.executor.run(jobs, options.signal, () => ledger.stopped);
     });
   }
 }
 
-async function attemptTask(task: Task, session: Session, { agent, plans, plan, ledger, options }: Work): Promise<void> {
+async function attemptTask(
+  { task, left, signal }: Assignment,
+  session: Session,
+  { agent, plans, plan, ledger, options }: Work,
+): Promise<void> {
   const { instance_id, recipe, base_commit } = task;
   const warn = (text: string): void => options.onEvent({ type: "warning", text });
   const tell = (activity: string): void => options.onEvent({ type: "activity", instance_id, activity });
-  const left = [...(plan.wanted.get(task) ?? [])];
   let start: StartingPoint | undefined;
   try {
     tell("building");
@@ -66,7 +87,8 @@ async function attemptTask(task: Task, session: Session, { agent, plans, plan, l
     const leaks = agent.setup === null ? [] : await answersIn(engine, image, task, source);
     if (leaks[0])
       warn(`${instance_id}: the agent can read the expert's change in ${leaks[0]}. Its rows list that in "leaks".`);
-    start = await StartingPoint.of(source, base_commit, join(session.workspace.directory, "attempt"));
+    const folder = join(session.workspace.directory, STARTING_POINTS, sha256(instance_id));
+    start = await StartingPoint.of(source, base_commit, folder);
     const hint = plans?.get(task);
     const statement = [task.problem_statement.trimEnd(), ...(hint ? [hintText(hint)] : [])].join("\n\n");
 
@@ -74,13 +96,15 @@ async function attemptTask(task: Task, session: Session, { agent, plans, plan, l
       tell(`attempt ${attempt}`);
       try {
         const outcome = await runAgent({ agent, engine, image, attempt, task, source, start, statement, warn });
+        if (options.queue) signal.throwIfAborted();
         await ledger.record(task, attempt, { ...outcome, leaks });
       } catch (error) {
-        if (error instanceof InputError) throw error;
+        if (error instanceof InputError || signal.aborted) throw error;
         ledger.fault(task, [attempt], error);
       }
     }
   } catch (error) {
+    if (signal.aborted) return;
     const ownFault = error instanceof InputError || error instanceof BuildError;
     // Once the agent has run somewhere, its failure to install or start is one environment's trouble.
     const hasRun = plan.journal.entries.some((entry) => entry.model_name_or_path === options.name);

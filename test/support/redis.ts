@@ -1,0 +1,68 @@
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { execa } from "execa";
+import { afterAll, vi } from "vitest";
+import { hostEngine } from "../../src/queue/engine-host.js";
+import { Line } from "../../src/queue/line.js";
+import { connectTo } from "../../src/queue/redis.js";
+import { RemoteEngine } from "../../src/queue/remote-engine.js";
+import type { Engine } from "../../src/sandbox/contract.js";
+
+const servers: RedisServer[] = [];
+afterAll(() => Promise.all(servers.splice(0).map((server) => server.kill())));
+
+export async function freePort(): Promise<number> {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address();
+  await new Promise((resolve) => server.close(resolve));
+  return port;
+}
+
+/** A real Redis on loopback that keeps nothing on disk. It ends with the test file. */
+export class RedisServer {
+  private process;
+
+  private constructor(
+    readonly port: number,
+    readonly password: string,
+  ) {}
+
+  static async start(password = "open-sesame"): Promise<RedisServer> {
+    const server = new RedisServer(await freePort(), password);
+    servers.push(server);
+    await server.revive();
+    return server;
+  }
+
+  get url(): string {
+    return `redis://:${this.password}@127.0.0.1:${this.port}`;
+  }
+
+  async revive(): Promise<void> {
+    await execa("redis-server", ["--version"]).catch(() => {
+      throw new Error("These tests need redis-server on the PATH.");
+    });
+    const options = ["--bind", "127.0.0.1", "--port", `${this.port}`, "--save", "", "--requirepass", this.password];
+    this.process = execa("redis-server", options, { reject: false });
+    await vi.waitFor(async () => (await connectTo(this.url)).disconnect(), { timeout: 60_000 });
+  }
+
+  async kill(): Promise<void> {
+    this.process?.kill("SIGKILL");
+    await this.process;
+  }
+}
+
+export async function joinedLines(url: string): Promise<[Line, Line]> {
+  const [near, far] = [await Line.open(url), await Line.open(url)];
+  await Promise.all([near.join("near", "far"), far.join("far", "near")]);
+  return [near, far];
+}
+
+/** `engine` as a coordinator sees it. */
+export async function throughRedis(engine: Engine): Promise<Engine> {
+  const [near, far] = await joinedLines((await RedisServer.start()).url);
+  hostEngine(far, engine, "test");
+  return new RemoteEngine(engine.kind, { line: async () => near, close: async () => near.close() });
+}
