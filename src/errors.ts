@@ -8,6 +8,11 @@ export class InfrastructureError extends Error {
   override name = "InfrastructureError";
 }
 
+/** A service refused the user's credentials, so the work that follows would fail too. */
+export class LoginError extends InfrastructureError {
+  override name = "LoginError";
+}
+
 /** A repository's code or recipe could not be built. Repeating the attempt would fail the same way. */
 export class BuildError extends Error {
   override name = "BuildError";

@@ -66,9 +66,18 @@ export function toSample({ exit_code, spans, result, log }: Reply, timeoutSecond
   if (exit_code !== 0 || spans === null || !result?.outputs) {
     const lastLine = log.trimEnd().split("\n").at(-1)?.slice(0, 300);
     const detail = (exit_code === 0 && result?.error) || lastLine || `ended with status ${exit_code} and no result`;
-    return { ok: false, problem: "crashed", detail, log, cases };
+    const limit = limitMet(exit_code, detail);
+    return { ok: false, problem: "crashed", detail: limit ? `${detail}: ${limit}` : detail, log, cases };
   }
   const { outputs, reached = false, returned_nothing: returnedNothing } = result;
   const { timed: seconds, untimed: untimedSeconds, setup: setupSeconds, after: afterSeconds } = spans;
   return { ok: true, seconds, untimedSeconds, setupSeconds, afterSeconds, outputs, reached, returnedNothing, cases };
+}
+
+/** The system's own words for these do not say which limit it was. */
+function limitMet(exitCode: number, detail: string): string | null {
+  if (exitCode === -9 || exitCode === 137) return "it was killed, most likely for exceeding sandbox.memory_mb";
+  if (/No space left on device|\bENOSPC\b/.test(detail)) return "it filled the disk, or sandbox.scratch_mb";
+  const cannotFork = /Resource temporarily unavailable|can't start new thread|\bEAGAIN\b/.test(detail);
+  return cannotFork ? "it may have reached sandbox.max_processes" : null;
 }

@@ -62,6 +62,13 @@ export function positiveNumber(text: string): number {
   return Number(text);
 }
 
+export function byteSize(text: string): number {
+  const [, amount, prefix = "", binary] = /^(\d+(?:\.\d+)?) ?(?:([kmgt])(i)?b?|b)$/i.exec(text.trim()) ?? [];
+  if (text.trim() === "0") return 0;
+  if (amount === undefined) throw new InvalidArgumentError("It must be a size with its unit, such as 500MB or 20GB.");
+  return Number(amount) * (binary ? 1024 : 1000) ** (prefix ? "kmgt".indexOf(prefix.toLowerCase()) + 1 : 0);
+}
+
 export function exitWith(status: number): void {
   process.exitCode = status;
 }

@@ -4,6 +4,7 @@ import { stageNames } from "../stages/contract.js";
 import { declareAblateCommand } from "./ablate-command.js";
 import { declareCurateCommand } from "./curate-command.js";
 import {
+  byteSize,
   collect,
   define,
   examples,
@@ -98,6 +99,7 @@ export function createProgram(): Command {
   withSettings(define(program, "worker", "lend this machine to the commands that name the same --queue"))
     .addOption(queueOption("the Redis to take jobs from").makeOptionMandatory())
     .option("--cores <n>", "use n cores for each job, and leave the rest to other workers", positiveInteger)
+    .option("--max-size <size>", "keep this worker's caches under a size, such as 20GB", byteSize)
     .addHelpText("after", examples([["worker --queue redis://head --cores 4", "one of several workers on a host"]]))
     .action(async (flags) => (await import("./worker.js")).worker(flags));
 
@@ -121,6 +123,7 @@ export function createProgram(): Command {
 
   withSettings(define(program, "clean", "remove what a killed run left behind; results are always kept"))
     .option("--all", "also remove cached environments and downloads")
+    .option("--max-size <size>", "remove the oldest of those until the rest fit, such as 20GB", byteSize)
     .addHelpText("after", examples([["clean --all", "free the disk; environments are rebuilt when needed"]]))
     .action(async (flags) => (await import("./clean.js")).clean(flags));
 

@@ -5,12 +5,14 @@ import { interruptibly } from "./interrupt.js";
 import { printJson, say } from "./output.js";
 import { readSettings } from "./read-settings.js";
 
-export async function worker(flags: SettingsFlags & { queue: string; cores?: number }): Promise<void> {
+export async function worker(
+  flags: SettingsFlags & { queue: string; cores?: number; maxSize?: number },
+): Promise<void> {
   const { kind, ...settings } = (await readSettings(flags)).sandbox;
-  const { queue: url, cores, workspace } = flags;
+  const { queue: url, cores, maxSize: mostBytes, workspace } = flags;
   const onEvent = (event: WorkerEvent): void => (flags.json ? printJson(event) : say(textOf(event)));
   await interruptibly((signal) =>
-    serveQueue({ url, kind: kind ?? "docker", settings, cores, workspace, signal, onEvent }),
+    serveQueue({ url, kind: kind ?? "docker", settings, cores, mostBytes, workspace, signal, onEvent }),
   );
 }
 

@@ -21,7 +21,7 @@ import { isAt } from "./refresh/baseline.js";
 import { dropExcluded, type Exclusions, readExclusions } from "./refresh/exclusion.js";
 import type { Past } from "./refresh/past.js";
 import { dropRepeats } from "./refresh/solutions.js";
-import type { RunnerOptions } from "./runner.js";
+import { Halt, type RunnerOptions } from "./runner.js";
 import { queueCandidates } from "./selection.js";
 import { type Session, withSession } from "./session.js";
 import type { Settings } from "./settings.js";
@@ -103,7 +103,7 @@ export async function withPlan<T>(
     const signal = AbortSignal.any([options.signal, halting.signal]);
     function halt(cause: string): void {
       ledger.stopped ??= cause;
-      halting.abort();
+      halting.abort(new Halt(cause));
     }
 
     whenAborted(deadline, () => halt("the time of --max-time ran out."));
@@ -122,7 +122,7 @@ export async function withPlan<T>(
         retry: options.retry,
         replicate: options.replicate,
         onActivity,
-        onModelStop: halt,
+        onRefusal: halt,
       };
       const source: OpenSource | null = await openSource(location, session, runner).catch((error: unknown) => {
         // One repository that has gone must not cost the others their month.

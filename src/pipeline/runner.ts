@@ -1,4 +1,4 @@
-import { messageOf } from "../errors.js";
+import { LoginError, messageOf } from "../errors.js";
 import type { Repository } from "../git/repository.js";
 import { AnswerPending, ModelStop } from "../llm/contract.js";
 import type { Models } from "../llm/index.js";
@@ -25,10 +25,14 @@ export interface RunnerOptions {
   /** Above 0, the stages that time code get keys of their own, and so new samples. */
   replicate?: number;
   onActivity(trail: Trail, stage: Step["stage"], activity: string): void;
-  /** No further call to a model can succeed. */
-  onModelStop(cause: string): void;
+  /** No further work can succeed: a model or a package index refuses it. */
+  onRefusal(cause: string): void;
 }
 
+/** Why a run stopped itself. */
+export class Halt extends Error {}
+
+type Care = { checkMachine(): Promise<unknown> };
 type Stored<O> = O & { model?: ModelWork; seconds?: number };
 
 /** Their outcomes depend on seeds and timings. */
@@ -63,13 +67,17 @@ export function createRunner(given: RunnerOptions, source: Repository): RunStage
 
     const watch = new Stopwatch();
     const progress = (activity: string): void => options.onActivity(trail, stage.name, activity);
-    const context = contextFor(options, source, { scope, watch, progress });
+    // Code that met a full disk or a dying engine looks like code that failed by itself.
+    const checkMachine = async (): Promise<unknown> => stage.runsCode && options.engine.inspect();
+    const context = contextFor(options, source, { scope, watch, progress, checkMachine });
     if (afresh) forgetRawResults(context);
     if (costly) context.progress("starting");
-    const outcome = await attempt(stage, input, settings, context, options);
+    const outcome = await attempt(stage, input, settings, context, { ...options, checkMachine, stored });
     // A process that the stop ended looks like one that failed by itself.
     const settled = outcome.status === "kept" || outcome.status === "dropped";
-    if (signal.aborted && (stage.runsCode || !settled)) return note(trail, stage, notRun, {});
+    const isCause =
+      outcome.status === "failed" && signal.reason instanceof Halt && signal.reason.message === outcome.error;
+    if (signal.aborted && !isCause && (stage.runsCode || !settled)) return note(trail, stage, notRun, {});
 
     if (afresh) retried.add(key);
     if (costly) outcome.seconds = watch.seconds();
@@ -88,18 +96,26 @@ async function attempt<Input, Settings, Output, Reason extends string, Story>(
   input: Input,
   settings: Settings,
   context: StageContext<Repository>,
-  { models, store, onModelStop }: RunnerOptions,
+  { models, store, onRefusal, checkMachine, stored }: RunnerOptions & Care & { stored?: { status: string } },
 ): Promise<Stored<Outcome<Output, Reason, Story>>> {
   function unfinished(error: unknown): Outcome<never, never, never> {
-    if (error instanceof ModelStop) onModelStop(error.message);
+    // If only this item is refused, as for one forbidden package, a repeated run has to get past it.
+    const isNewRefusal = error instanceof LoginError && stored?.status !== "failed";
+    if (error instanceof ModelStop || isNewRefusal) onRefusal(error.message);
     if (error instanceof ModelStop || error instanceof AnswerPending)
       return { status: "pending", handle: error.message };
     return { status: "failed", error: messageOf(error) };
   }
 
-  if (!("use" in stage)) return stage.run(input, settings, context).catch(unfinished);
+  async function checked(running: Promise<Outcome<Output, Reason, Story>>): Promise<Outcome<Output, Reason, Story>> {
+    const outcome = await running;
+    await checkMachine();
+    return outcome;
+  }
+
+  if (!("use" in stage)) return checked(stage.run(input, settings, context)).catch(unfinished);
   const session = models.session(stage.use);
-  const outcome = await stage.run(input, settings, { ...context, model: session.model }).catch(unfinished);
+  const outcome = await checked(stage.run(input, settings, { ...context, model: session.model })).catch(unfinished);
   const transcript = store.putBlob(JSON.stringify(session.exchanges()));
   return { ...outcome, model: { name: models.identity(stage.use, []).model, ...session.usage(), transcript } };
 }
@@ -107,7 +123,12 @@ async function attempt<Input, Settings, Output, Reason extends string, Story>(
 function contextFor(
   { store, engine, signal }: RunnerOptions,
   source: Repository,
-  { scope, watch, progress }: { scope: unknown; watch: Stopwatch; progress(activity: string): void },
+  {
+    scope,
+    watch,
+    progress,
+    checkMachine,
+  }: Care & { scope: unknown; watch: Stopwatch; progress(activity: string): void },
 ): StageContext<Repository> {
   return {
     source,
@@ -125,6 +146,7 @@ function contextFor(
       }
       const before = watch.seconds();
       const value = await compute();
+      await checkMachine();
       signal.throwIfAborted();
       watch.credit(key, 0);
       store.putLater(costKey, "raw", watch.seconds() - before);

@@ -86,6 +86,8 @@ export class TaskScorer {
     if (stored) return { value: stored, reused: true };
     this.options.signal.throwIfAborted();
     const value = await compute();
+    // A patch that met a full disk looks like one that is wrong.
+    if (this.evaluator) await this.session.engine.inspect();
     this.options.signal.throwIfAborted();
     store.put(key, "score", value);
     return { value, reused: false };

@@ -7,7 +7,8 @@ import { type Job, WaitingError, Worker } from "bullmq";
 import { InputError, messageOf } from "../errors.js";
 import type { Engine, EngineKind } from "../sandbox/contract.js";
 import { createEngine, type SandboxSettings, workspaceIdOf } from "../sandbox/index.js";
-import { Workspace } from "../store/workspace.js";
+import { trimCaches } from "../sandbox/trim.js";
+import { WORKER_FOLDER, Workspace } from "../store/workspace.js";
 import { Cores } from "./cores.js";
 import { hostEngine } from "./engine-host.js";
 import { Line } from "./line.js";
@@ -24,6 +25,8 @@ export interface WorkerOptions {
   kind: EngineKind;
   settings: SandboxSettings;
   cores?: number;
+  /** The caches are trimmed to this between jobs. */
+  mostBytes?: number;
   workspace: string;
   signal: AbortSignal;
   onEvent(event: WorkerEvent): void;
@@ -49,7 +52,8 @@ export async function serveQueue(options: WorkerOptions): Promise<void> {
   let workspace: Workspace | null = null;
   try {
     // Each worker that is started here gets caches of its own, and a restarted one finds them again.
-    for (let slot = 1; !workspace; slot++) workspace = Workspace.openIfFree(join(options.workspace, `worker-${slot}`));
+    for (let slot = 1; !workspace; slot++)
+      workspace = Workspace.openIfFree(join(options.workspace, WORKER_FOLDER + slot));
     const { directory } = workspace;
     const post = { ...options, directory, share, name: `${hostname()}-${workspaceIdOf(directory).slice(0, 6)}` };
     await withEngine(post, options.settings, async () => {});
@@ -123,6 +127,7 @@ async function withEngine(
   const engine = await createEngine(post.kind, settings, post.directory);
   try {
     await engine.clean(false);
+    if (post.mostBytes !== undefined) await trimCaches([engine], post.mostBytes);
     await engine.inspect();
     await use(engine);
   } finally {

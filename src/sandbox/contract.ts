@@ -147,6 +147,16 @@ export interface LayerTransfer {
   load(saved: SavedLayers, file: string): Promise<void>;
 }
 
+/** A layer, or the downloads. It is made again when it is needed. */
+export interface Cache {
+  /** Its share of the disk. What several caches hold in common is divided among them. */
+  bytes: number;
+  /** In milliseconds. The downloads count as just used. */
+  usedAt: number;
+  /** False if something still needs it. */
+  remove(): Promise<boolean>;
+}
+
 export interface Engine {
   readonly kind: EngineKind;
   /** Absent where images hold paths of this machine, as those of the local sandbox do. */
@@ -160,6 +170,8 @@ export interface Engine {
   discardBuilds(): Promise<void>;
   /** Removes what this workspace made, leftovers of a killed run included. Layers and downloads go only with `all`. */
   clean(all: boolean): Promise<{ sandboxes: number; images: number }>;
+  /** Absent where the caches are not this command's to remove. */
+  caches?(): Promise<Cache[]>;
   /** Ends every sandbox. Calls in flight, and later ones, throw InfrastructureError. */
   close(): Promise<void>;
 }

@@ -17,6 +17,7 @@ const INDEXES = [
   "UV_HTTP_TIMEOUT",
   "UV_NATIVE_TLS",
   "UV_PYTHON_INSTALL_MIRROR",
+  "NPM_CONFIG_REGISTRY",
   "GOPROXY",
   "GOSUMDB",
   "GONOSUMDB",
@@ -33,6 +34,8 @@ const CA_FILES = [
   "PIP_CERT",
   "CARGO_HTTP_CAINFO",
 ];
+
+const SECRET_NAME = /TOKEN|PASSWORD|SECRET|AUTH|KEY/i;
 
 /** The user's proxies and package indexes. Only a sandbox with a network gets them. */
 export function downloadVariables(settings: SandboxSettings): Record<string, string> {
@@ -59,7 +62,9 @@ export async function readCaBundle(path: string): Promise<Buffer> {
 /** Installers print the URLs that they were given, and their output ends up in stored logs. */
 export function withoutCredentials(text: string, variables: Record<string, string>): string {
   const credentials = Object.values(variables).flatMap((value) => value.match(/:\/\/[^/\s]+@/g) ?? []);
-  return credentials.reduce((rest, credential) => rest.replaceAll(credential, "://***@"), text);
+  const tokens = Object.entries(variables).filter(([name, value]) => SECRET_NAME.test(name) && value.length >= 8);
+  const masked = credentials.reduce((rest, credential) => rest.replaceAll(credential, "://***@"), text);
+  return tokens.reduce((rest, [, token]) => rest.replaceAll(token, "***"), masked);
 }
 
 function inherited(names: string[]): Record<string, string> {

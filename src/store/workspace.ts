@@ -5,6 +5,8 @@ import { type Lock, tryLock } from "./lock.js";
 import { Store } from "./store.js";
 
 const DATABASE_FILE = "perfmine.db";
+/** With a number, it names a worker's own workspace inside the one that the worker was given. */
+export const WORKER_FOLDER = "worker-";
 
 /** The folder that holds all that perfmine keeps between commands. One command at a time may change it. */
 export class Workspace {

@@ -17,9 +17,9 @@ function newTrail(commit = "c", rest = {}) {
   return { commit, subject: "", date: "2024-01-01T00:00:00Z", steps: [], ...rest };
 }
 
-function runnerOn(store, { runtime = "local", signal = new AbortController().signal, retry = [] } = {}) {
+function runnerOn(store, { runtime = "local", signal = new AbortController().signal, retry = [], inspect = async () => {} } = {}) {
   const runStage = createRunner(
-    { store, engine: null, runtime, signal, retry, onActivity() {} } as never,
+    { store, engine: { inspect }, runtime, signal, retry, onActivity() {} } as never,
     null as never,
   );
   return async (stage, input = 1, settings = {}) => {
@@ -36,6 +36,19 @@ function stageOf(run, rest = {}) {
 const keep = async () => ({ status: "kept", output: 1 });
 
 describe("the runner", () => {
+  it("keeps neither a verdict nor raw results from a machine that turns out to be faulty", async () => {
+    const store = newStore();
+    let computed = 0;
+    const stage = stageOf(async (_input, _settings, { remember }) => {
+      await remember("samples", async () => ++computed);
+      return { status: "dropped", reason: "no_gain" };
+    });
+    const inspect = () => Promise.reject(new Error("The disk is full"));
+    expect(await runnerOn(store, { inspect })(stage)).toMatchObject({ status: "failed", detail: "The disk is full" });
+    expect(await runnerOn(store)(stage)).toMatchObject({ status: "dropped", reused: false });
+    expect(computed).toBe(2);
+  });
+
   it("reuses what was kept or dropped, and retries what failed or is pending", async () => {
     const run = runnerOn(newStore());
     const endings = [

@@ -90,7 +90,7 @@ it.each([
 });
 
 it.each([
-  ["measure:\n\trounds: 3", /line 2: Tabs/],
+  ["measure:\n\trounds: 3", /line 2: .*spaces, not tabs/],
   ["sandbox: local\nsandbox: docker", /line 2: .*unique/],
   ["sandbox: local\n---\nsince: 2024", /line 2: a second YAML document/],
   ["repos:\n  - *.git", /line 2: .*quote text/],

@@ -1,4 +1,4 @@
-import { BuildError, InfrastructureError } from "../../errors.js";
+import { BuildError, InfrastructureError, LoginError } from "../../errors.js";
 import type { ExecResult, Sandbox } from "../../sandbox/contract.js";
 
 export interface Step {
@@ -25,6 +25,9 @@ const networkFailure = new RegExp(
   ].join("|"),
   "i",
 );
+/** As uv, urllib, npm, go and cargo put it. */
+const refusedLogin =
+  /valid authentication credentials|\b401:? Unauthorized|\bcode E40[13]\b|reading http\S+ 403 Forbidden|got 401\b/;
 
 /** Throws BuildError where the project is at fault, and InfrastructureError where the machine is. */
 export async function runStep(sandbox: Sandbox, step: Step): Promise<ExecResult> {
@@ -34,6 +37,7 @@ export async function runStep(sandbox: Sandbox, step: Step): Promise<ExecResult>
 
   const log = withoutCredentials(result.stdout + result.stderr);
   throwIfDiskIsFull(log);
+  if (online) throwIfLoginWasRefused(log);
   const message = result.timedOut ? `${what} took over ${timeoutSeconds} s.` : `${what} failed (${tellingLine(log)}).`;
   const isNetwork = online && (result.timedOut || result.exitCode === TRY_AGAIN || networkFailure.test(log));
   throw isNetwork ? new InfrastructureError(message) : new BuildError(message, log);
@@ -43,6 +47,15 @@ export function throwIfDiskIsFull(log: string): void {
   if (/No space left on device|Disk quota exceeded/i.test(log)) {
     throw new InfrastructureError("The disk is full. Free some space, or run `perfmine clean`.");
   }
+}
+
+export function throwIfLoginWasRefused(log: string): void {
+  const line = log.split("\n").find((each) => refusedLogin.test(each));
+  if (line === undefined) return;
+  throw new LoginError(
+    `A package index refused the login (${line.trim().slice(0, 300)}). Check the credentials in its variable, such as ` +
+      "PIP_INDEX_URL or NPM_CONFIG_REGISTRY, and name any further variable in sandbox.download_variables.",
+  );
 }
 
 /** A build's last line mostly says only that it stopped. */

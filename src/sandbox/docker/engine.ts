@@ -3,19 +3,19 @@ import type Docker from "dockerode";
 import { InfrastructureError } from "../../errors.js";
 import { hashOf } from "../../store/hash.js";
 import { Activity } from "../activity.js";
-import type { Engine, Image, ImageSpec, Machine, Sandbox, StartOptions } from "../contract.js";
+import type { Cache, Engine, Image, ImageSpec, Machine, Sandbox, StartOptions } from "../contract.js";
 import { requireFreeSpace } from "../disk.js";
 import { caVariables, downloadVariables, readCaBundle } from "../downloads.js";
 import { proxyFor } from "../network/index.js";
 import { chosenImage, type SandboxSettings } from "../settings.js";
 import { tarOf } from "./archive.js";
 import { type BaseImage, findBaseImage } from "./base-image.js";
-import { ask, CONFLICT, connect, NOT_FOUND, unless } from "./client.js";
+import { ask, connect, NOT_FOUND, unless } from "./client.js";
 import { containerOptions, foldersFor, labels, PATHS, RIGHTS, ROLE_LABEL, type Role, TOOLS_PATH } from "./container.js";
 import { CA_BUNDLE_PATH, createHarnessVolume } from "./harness.js";
 import { DockerLayers } from "./layers.js";
 import { coresFor, describeHost, type Host } from "./machine.js";
-import { madeBy, removeImages, removeLayers } from "./removal.js";
+import { cachesOf, madeBy, removeImages, removeLayers, removeVolume } from "./removal.js";
 import { DockerSandbox, removeContainer } from "./sandbox.js";
 
 const COMMIT_SECONDS = 1800;
@@ -82,15 +82,19 @@ export class DockerEngine implements Engine {
     this.harness = undefined;
     const { Volumes } = await ask("list volumes", this.docker.listVolumes(madeBy(this.workspaceId)));
     for (const { Name, Labels } of Volumes ?? []) {
-      if (all || Labels[ROLE_LABEL] !== "downloads") await this.removeVolume(Name);
+      if (all || Labels[ROLE_LABEL] !== "downloads") await removeVolume(this.docker, Name);
     }
     return { sandboxes: containers.length, images };
+  }
+
+  caches(): Promise<Cache[]> {
+    return cachesOf(this.docker, this.workspaceId);
   }
 
   async close(): Promise<void> {
     await this.activity.close();
     // If the engine has gone, the volume waits for `clean`.
-    await this.harness?.then((name) => this.removeVolume(name)).catch(() => {});
+    await this.harness?.then((name) => removeVolume(this.docker, name)).catch(() => {});
     this.harness = undefined;
   }
 
@@ -189,10 +193,6 @@ export class DockerEngine implements Engine {
     const disk = dataDirectory === null ? null : await statfs(dataDirectory).catch(() => null);
     const free = disk ? disk.bavail * disk.bsize : sandbox && (await freeBytesIn(sandbox));
     if (free !== null) requireFreeSpace(free, "Docker's storage", this.settings);
-  }
-
-  private async removeVolume(name: string): Promise<void> {
-    await ask("remove a volume", unless([NOT_FOUND, CONFLICT], this.docker.getVolume(name).remove()));
   }
 
   private nameOf({ key }: Pick<Image, "key">): string {

@@ -1,4 +1,6 @@
 import type Docker from "dockerode";
+import { z } from "zod";
+import type { Cache } from "../contract.js";
 import { ask, CONFLICT, NOT_FOUND, unless } from "./client.js";
 import { ROLE_LABEL, WORKSPACE_LABEL } from "./container.js";
 import { LOADED } from "./layers.js";
@@ -32,6 +34,41 @@ export async function removeLayers(docker: Docker, workspaceId: string): Promise
     }
   }
   return removed;
+}
+
+const labelsSchema = z.record(z.string(), z.string()).nullish();
+const usageSchema = z.object({
+  Images: z
+    .array(
+      z.object({ Id: z.string(), ParentId: z.string(), Created: z.number(), Size: z.number(), Labels: labelsSchema }),
+    )
+    .nullish(),
+  Volumes: z
+    .array(z.object({ Name: z.string(), Labels: labelsSchema, UsageData: z.object({ Size: z.number() }).nullish() }))
+    .nullish(),
+});
+
+/** Docker does not say when an image was last used, so its date is that of its making. Base images are the user's. */
+export async function cachesOf(docker: Docker, workspaceId: string): Promise<Cache[]> {
+  const { Images, Volumes } = usageSchema.parse(await ask("measure its disk", docker.df()));
+  const isOwn = ({ Labels }: { Labels?: Record<string, string> | null }) => Labels?.[WORKSPACE_LABEL] === workspaceId;
+  const all = await ask("list images", docker.listImages({ all: true }));
+  const sizes = new Map(all.map(({ Id, Size }) => [Id, Size]));
+  const images = (Images ?? []).filter(isOwn).map(({ Id, ParentId, Created, Size }) => ({
+    bytes: Size - (sizes.get(ParentId) ?? 0),
+    usedAt: Created * 1_000,
+    remove: () => remove(docker, Id, false),
+  }));
+  const volumes = (Volumes ?? []).filter(isOwn).map(({ Name, UsageData }) => ({
+    bytes: Math.max(0, UsageData?.Size ?? 0),
+    usedAt: Date.now(),
+    remove: () => removeVolume(docker, Name),
+  }));
+  return [...images, ...volumes];
+}
+
+export async function removeVolume(docker: Docker, name: string): Promise<boolean> {
+  return (await ask("remove a volume", unless([NOT_FOUND, CONFLICT], docker.getVolume(name).remove()))) !== null;
 }
 
 async function remove(docker: Docker, name: string, withParents: boolean): Promise<boolean> {

@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
-import { mkdir, mkdtemp, realpath, statfs, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, realpath, stat, statfs, writeFile } from "node:fs/promises";
 import { availableParallelism, cpus, tmpdir, totalmem } from "node:os";
 import { join, resolve } from "node:path";
 import { promisify } from "node:util";
@@ -8,19 +8,21 @@ import { assetPath } from "../../assets.js";
 import { InfrastructureError, InputError } from "../../errors.js";
 import { hashOf } from "../../store/hash.js";
 import { Activity } from "../activity.js";
-import type { Engine, Image, ImageSpec, Machine, Sandbox, StartOptions } from "../contract.js";
+import type { Cache, Engine, Image, ImageSpec, Machine, Sandbox, StartOptions } from "../contract.js";
 import { requireFreeSpace } from "../disk.js";
 import { caVariables, downloadVariables, hostCaVariables, readCaBundle } from "../downloads.js";
 import { proxyFor } from "../network/index.js";
 import { proxyVariables } from "../network/proxy.js";
 import type { SandboxSettings } from "../settings.js";
-import { namesIn, removeTree } from "./folders.js";
+import { bytesIn, namesIn, removeTree } from "./folders.js";
 import { listenFor } from "./listener.js";
 import { Loans } from "./loans.js";
 import { LocalSandbox } from "./sandbox.js";
 
 /** The file beside an image's folder that says that its steps finished. */
 const COMPLETE = ".complete";
+/** The temporary folder is often small, and in memory. */
+const LEAST_SCRATCH_MB = 64;
 
 /** Runs commands on this machine. Each level of an image is a folder, and a key reads `LAYER[+TOOLS][-BUILD]`. */
 export class LocalEngine implements Engine {
@@ -66,8 +68,11 @@ export class LocalEngine implements Engine {
     return this.activity.image(key, async () => {
       const folder = this.folderOf(key);
       await this.loans.recover(folder);
-      if (existsSync(folder + COMPLETE) && (this.loans.isLent(folder) || existsSync(folder)))
+      if (existsSync(folder + COMPLETE) && (this.loans.isLent(folder) || existsSync(folder))) {
+        // Its date tells `caches` when the image was last used.
+        await writeFile(folder + COMPLETE, "");
         return { key, base: null };
+      }
       if (spec.level !== "layer") this.requireImage(spec.layer);
       await this.checkDisk();
       await removeTree(folder + COMPLETE);
@@ -118,6 +123,28 @@ export class LocalEngine implements Engine {
       await removeTree(join(this.images, "downloads"));
     }
     return { sandboxes: leftovers.length, images };
+  }
+
+  async caches(): Promise<Cache[]> {
+    const layers = join(this.images, "layers");
+    const folders = (await namesIn(layers))
+      .filter((name) => !name.endsWith(COMPLETE))
+      .map((name) => join(layers, name));
+    const downloads = join(this.images, "downloads");
+    const caches: Cache[] = [];
+    for (const folder of [...folders, downloads].filter(existsSync)) {
+      const marker = await stat(folder + COMPLETE).catch(() => null);
+      caches.push({
+        bytes: await bytesIn(folder),
+        usedAt: folder === downloads ? Date.now() : (marker?.mtimeMs ?? 0),
+        async remove() {
+          await removeTree(folder + COMPLETE);
+          await removeTree(folder);
+          return true;
+        },
+      });
+    }
+    return caches;
   }
 
   close(): Promise<void> {
@@ -189,8 +216,10 @@ export class LocalEngine implements Engine {
   }
 
   private async checkDisk(): Promise<void> {
-    const { bavail, bsize } = await statfs(this.workspace);
-    requireFreeSpace(bavail * bsize, this.workspace, this.settings);
+    const [kept, scratch] = await Promise.all([statfs(this.workspace), statfs(tmpdir())]);
+    requireFreeSpace(kept.bavail * kept.bsize, this.workspace, this.settings);
+    const min_free_disk_mb = Math.min(this.settings.min_free_disk_mb, LEAST_SCRATCH_MB);
+    requireFreeSpace(scratch.bavail * scratch.bsize, tmpdir(), { ...this.settings, min_free_disk_mb });
   }
 
   /** The interpreter itself, since a version manager's shim would slow every command down. */

@@ -24,3 +24,11 @@ async function unlock(path: string): Promise<void> {
   await chmod(path, 0o700);
   for (const name of await namesIn(path)) await unlock(join(path, name));
 }
+
+/** Installers link one file into many places, so each link counts for its share. */
+export async function bytesIn(path: string): Promise<number> {
+  const status = await lstat(path).catch(() => null);
+  if (!status?.isDirectory()) return status ? (status.blocks * 512) / status.nlink : 0;
+  const inside = await Promise.all((await readdir(path).catch(() => [])).map((name) => bytesIn(join(path, name))));
+  return inside.reduce((sum, bytes) => sum + bytes, status.blocks * 512);
+}

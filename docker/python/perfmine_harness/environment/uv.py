@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import hashlib
 import html
 import io
@@ -17,7 +18,7 @@ import urllib.request
 import zipfile
 from typing import Mapping
 
-from .step import StepError, last_line, run
+from .step import StepError, run
 
 VERSION = "0.13.15"
 
@@ -79,7 +80,7 @@ def _is_binary(path: str) -> bool:
 
 
 def _wheel_from_pip(directory: str) -> bytes | None:
-    """None if this Python neither has pip nor can provide it."""
+    """None if this Python has no pip, or pip fails. It takes a refused login for a missing package."""
     python = sys.executable
     if run([python, "-m", "pip", "--version"]).returncode != 0:
         if run([python, "-m", "venv", os.path.join(directory, "venv")]).returncode != 0:
@@ -90,7 +91,7 @@ def _wheel_from_pip(directory: str) -> bytes | None:
     options = ["--only-binary=:all:", "--no-deps", "--no-cache-dir", "--quiet", *(["--cert", bundle] if bundle else [])]
     done = run([python, "-m", "pip", "download", *options, "--dest", directory, f"uv=={VERSION}"], env)
     if done.returncode != 0:
-        raise StepError(f"Could not fetch uv from the package index ({last_line(done.stdout)})", "machine")
+        return None
     with open(os.path.join(directory, next(n for n in os.listdir(directory) if n.endswith(".whl"))), "rb") as file:
         return file.read()
 
@@ -114,5 +115,10 @@ def _wheel_from_index() -> bytes:
 
 
 def _download(url: str) -> bytes:
-    with urllib.request.urlopen(url, timeout=60) as response:
+    parts = urllib.parse.urlsplit(url)
+    request = urllib.request.Request(parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl())
+    if parts.username is not None:
+        login = urllib.parse.unquote(f"{parts.username}:{parts.password or ''}")
+        request.add_unredirected_header("Authorization", f"Basic {base64.b64encode(login.encode()).decode()}")
+    with urllib.request.urlopen(request, timeout=60) as response:
         return bytes(response.read())

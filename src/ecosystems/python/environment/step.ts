@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { BuildError, InfrastructureError } from "../../../errors.js";
 import type { Sandbox } from "../../../sandbox/contract.js";
-import { throwIfDiskIsFull, withoutCredentials } from "../../common/step.js";
+import { throwIfDiskIsFull, throwIfLoginWasRefused, withoutCredentials } from "../../common/step.js";
 
 /** The project's own build tool failed, where putting its folders on the path might still do. */
 export class BackendError extends BuildError {}
@@ -62,6 +62,7 @@ export async function runStep<T>(sandbox: Sandbox, step: Step<T>): Promise<T> {
     fault: online ? "machine" : "project",
   };
   const message = `${withoutCredentials(error)}.`;
+  if (fault === "machine") throwIfLoginWasRefused(`${message}\n${log}`);
   if (fault === "machine") throw new InfrastructureError(message);
   throw new { backend: BackendError, extension: ExtensionError, project: BuildError }[fault](message, log);
 }
