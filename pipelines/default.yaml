@@ -7,6 +7,9 @@ until: null
 limit: null
 tasks: null
 
+# docs/scaling.md
+overlap: 4
+
 # docs/refreshing.md
 exclude: []
 

@@ -22,6 +22,11 @@ export class Quota {
     return this.metAt < Infinity;
   }
 
+  /** So many more candidates will be tried, at the least. */
+  get lacking(): number {
+    return (this.course.settings.tasks ?? Infinity) - this.kept.size;
+  }
+
   isMetBefore(candidate: Candidate): boolean {
     return this.metAt < this.placeOf(candidate);
   }

@@ -7,6 +7,7 @@ import type { Engine } from "../sandbox/contract.js";
 import type { Outcome, StageContext } from "../stages/contract.js";
 import { hashOf } from "../store/hash.js";
 import type { Store } from "../store/store.js";
+import { inTurn, lendingSeat } from "./seating.js";
 import { Stopwatch } from "./stopwatch.js";
 import type { AnyStage, ModelWork, RunStage, Step, Trail } from "./trail.js";
 
@@ -65,14 +66,17 @@ export function createRunner(given: RunnerOptions, source: Repository): RunStage
     const costly = stage.runsCode || identity !== null;
     if ((costly && signal.aborted) || (stage.runsCode && options.dryRun)) return note(trail, stage, notRun, {});
 
-    const watch = new Stopwatch();
+    const watch = new Stopwatch(turn?.seat?.now);
     const progress = (activity: string): void => options.onActivity(trail, stage.name, activity);
     // Code that met a full disk or a dying engine looks like code that failed by itself.
     const checkMachine = async (): Promise<unknown> => stage.runsCode && options.engine.inspect();
-    const context = contextFor(options, source, { scope, watch, progress, checkMachine });
-    if (afresh) forgetRawResults(context);
-    if (costly) context.progress("starting");
-    const outcome = await attempt(stage, input, settings, context, { ...options, checkMachine, stored });
+    const outcome = await inTurn(turn?.seat, stage, async (again): Promise<Stored<Outcome<Output, Reason, Story>>> => {
+      if (costly && signal.aborted) return notRun;
+      const context = contextFor(options, source, { scope, watch, progress, checkMachine });
+      if (afresh || again) forgetRawResults(context);
+      if (costly) context.progress("starting");
+      return attempt(stage, input, settings, context, { ...options, checkMachine, stored });
+    });
     // A process that the stop ended looks like one that failed by itself.
     const settled = outcome.status === "kept" || outcome.status === "dropped";
     const isCause =
@@ -96,7 +100,14 @@ async function attempt<Input, Settings, Output, Reason extends string, Story>(
   input: Input,
   settings: Settings,
   context: StageContext<Repository>,
-  { models, store, onRefusal, checkMachine, stored }: RunnerOptions & Care & { stored?: { status: string } },
+  {
+    models,
+    store,
+    onRefusal,
+    checkMachine,
+    stored,
+    seat,
+  }: RunnerOptions & Care & Partial<Turn> & { stored?: { status: string } },
 ): Promise<Stored<Outcome<Output, Reason, Story>>> {
   function unfinished(error: unknown): Outcome<never, never, never> {
     // If only this item is refused, as for one forbidden package, a repeated run has to get past it.
@@ -115,7 +126,8 @@ async function attempt<Input, Settings, Output, Reason extends string, Story>(
 
   if (!("use" in stage)) return checked(stage.run(input, settings, context)).catch(unfinished);
   const session = models.session(stage.use);
-  const outcome = await checked(stage.run(input, settings, { ...context, model: session.model })).catch(unfinished);
+  const model = lendingSeat(session.model, seat, stage);
+  const outcome = await checked(stage.run(input, settings, { ...context, model })).catch(unfinished);
   const transcript = store.putBlob(JSON.stringify(session.exchanges()));
   return { ...outcome, model: { name: models.identity(stage.use, []).model, ...session.usage(), transcript } };
 }

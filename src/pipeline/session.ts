@@ -65,7 +65,7 @@ export async function withSession<T>(options: SessionOptions, use: (session: Ses
 
 async function executorFor(engine: Engine, { queue, sandbox, onEvent }: SessionOptions): Promise<Executor> {
   const warn = (text: string): void => onEvent?.({ type: "warning", text });
-  if (!queue) return onThisMachine(engine, warn);
+  if (!queue) return onThisMachine(engine, sandbox.memory_mb, warn);
   const { Fleet } = await import("../queue/fleet.js");
   return new Fleet({ url: queue, kind: engine.kind, settings: sandbox, warn });
 }

@@ -6,6 +6,7 @@ import type { RunEvent } from "./events.js";
 import type { Entry, Ledger } from "./ledger.js";
 import { Quota } from "./quota.js";
 import type { OpenSource } from "./sources.js";
+import { Stopwatch } from "./stopwatch.js";
 import { lastStep, overrule, type RunStage, type Step, type Trail, triesOf, wasReused } from "./trail.js";
 
 /** So many failures in a row mean that the engine or the index is down, and the rest would fail too. */
@@ -30,10 +31,14 @@ export async function workThrough(candidates: Queued[], course: Course, work: Wo
   const { executor, ledger, onEvent } = work;
   const quota = new Quota(candidates, course, ledger);
   const stepsBefore = new Map(candidates.map((candidate) => [candidate, structuredClone(candidate.trail.steps)]));
-  const hintsSeen = new Map<Queued, string>();
+  const hintsSeen = new Map<Queued, string | undefined>();
   const hintsNow = ({ source, trail }: Queued): string =>
     hashOf(trail.change ? source.hints.near(trail.change, course.settings.environment.nearby) : []);
   let failuresInARow = 0;
+  let hasWorked = false;
+  // The first candidate goes alone, so that a first result, or a fault of the machine, shows early.
+  const together = (): number =>
+    hasWorked && failuresInARow === 0 ? Math.min(course.settings.overlap, quota.lacking) : 1;
 
   function rewind(candidate: Queued): void {
     candidate.trail.steps = structuredClone(stepsBefore.get(candidate) ?? []);
@@ -45,30 +50,36 @@ export async function workThrough(candidates: Queued[], course: Course, work: Wo
     const { source, entry, trail } = candidate;
     rewind(candidate);
     if (quota.isMetBefore(candidate)) return overrule(trail, "enough_tasks");
-    const started = performance.now();
+    const watch = new Stopwatch(turn.seat?.now);
     const earlierSteps = trail.steps.length;
-    const runStage: RunStage = (stage, input, settings) => source.runStage(stage, input, settings, trail, turn);
+    let hints: string | undefined;
+    const runStage: RunStage = async (stage, input, settings) => {
+      const outcome = await source.runStage(stage, input, settings, trail, turn);
+      // They are chosen after the first stage, and other candidates may add more while they are tried.
+      hints ??= hintsNow(candidate);
+      return outcome;
+    };
     entry.task = (await advance(trail, { ...source, runStage }, course)) ?? undefined;
     const step = lastStep(trail);
     if (step.status === "kept") quota.add(candidate);
     if (turn.signal.aborted) return;
 
-    if (isUnbuilt(step)) hintsSeen.set(candidate, hintsNow(candidate));
+    if (isUnbuilt(step)) hintsSeen.set(candidate, hints);
     const reused = trail.steps.slice(earlierSteps).map(wasReused);
-    if (!reused.includes(true)) entry.seconds = Math.round(performance.now() - started) / 1_000;
+    if (!reused.includes(true)) entry.seconds = watch.seconds();
     const { id, task, seconds } = entry;
     onEvent({ type: "settled", id, subject: trail.subject, step, gains: task?.gains, seconds });
 
     ledger.save([entry]);
-    // If the engine has gone, the next candidate says so, and the next run clears these away.
-    if (!reused.every(Boolean)) await turn.engine.discardBuilds().catch(() => {});
+    hasWorked ||= !reused.every(Boolean);
+    if (!reused.every(Boolean)) await discardBuilds(turn);
     // Neither a model's bad answer nor a candidate that always fails says anything about the next one.
     failuresInARow = step.status === "failed" && !step.model && !step.failed_before ? failuresInARow + 1 : 0;
     if (failuresInARow === MAX_FAILURES_IN_A_ROW) work.halt(`${failuresInARow} candidates failed in a row.`);
   }
 
   const jobs = candidates.map((candidate) => (turn: Turn) => settle(candidate, turn));
-  await executor.run(jobs, work.signal, () => quota.isMet);
+  await executor.run(jobs, work.signal, () => quota.isMet, together);
 
   const again = [...hintsSeen].filter(([candidate, seen]) => hintsNow(candidate) !== seen);
   const wantsMore = (): boolean => !work.signal.aborted && !quota.isMet;
@@ -86,6 +97,13 @@ export async function workThrough(candidates: Queued[], course: Course, work: Wo
     overrule(candidate.trail, "enough_tasks");
     ledger.save([candidate.entry]);
   }
+}
+
+async function discardBuilds({ engine, seat }: Turn): Promise<void> {
+  // If the engine has gone, the next candidate says so, and the next run clears these away.
+  const discard = (): Promise<void> => engine.discardBuilds().catch(() => {});
+  if (seat) seat.onceAllEnd = discard;
+  else await discard();
 }
 
 function isUnbuilt(step: Step): boolean {

@@ -17,7 +17,10 @@ function newTrail(commit = "c", rest = {}) {
   return { commit, subject: "", date: "2024-01-01T00:00:00Z", steps: [], ...rest };
 }
 
-function runnerOn(store, { runtime = "local", signal = new AbortController().signal, retry = [], inspect = async () => {} } = {}) {
+function runnerOn(
+  store,
+  { runtime = "local", signal = new AbortController().signal, retry = [], inspect = async () => {} } = {},
+) {
   const runStage = createRunner(
     { store, engine: { inspect }, runtime, signal, retry, onActivity() {} } as never,
     null as never,

@@ -1,0 +1,25 @@
+// Which stages may run while other candidates are under way on the machine.
+
+import type { Model } from "../llm/contract.js";
+import type { Seat } from "../queue/rota.js";
+import type { StageName } from "../stages/contract.js";
+
+type Kind = { name: StageName; runsCode: boolean };
+
+/** A build may have company. Since that can cost it memory, time or a port, a drop counts only if it repeats alone. */
+export async function inTurn<O extends { status: string }>(
+  seat: Seat | undefined,
+  stage: Kind,
+  work: (again: boolean) => Promise<O>,
+): Promise<O> {
+  if (!seat || !stage.runsCode) return work(false);
+  if (stage.name !== "environment" || "use" in stage) return seat.alone(() => work(false));
+  const { value, hadCompany } = await seat.beside(() => work(false));
+  return hadCompany && value.status === "dropped" ? seat.alone(() => work(true)) : value;
+}
+
+/** The writer of workloads runs no code while it waits for answers. The environment's agent is on a clock, and stays. */
+export function lendingSeat(model: Model, seat: Seat | undefined, stage: Kind): Model {
+  if (!seat || !stage.runsCode) return model;
+  return { ...model, answer: (...question) => seat.away(() => model.answer(...question)) };
+}
