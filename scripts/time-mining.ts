@@ -24,6 +24,9 @@ for commit in Repository(sys.argv[1]).traverse_commits():
             pass
 `;
 
+// With it, Node spends a tenth of a second on certificates before any script starts.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 const { values, positionals } = parseArgs({ allowPositionals: true, options: { pydriller: { type: "string" } } });
 if (!positionals[0]) throw new Error("Name a clone.");
 const clone = resolve(positionals[0]);
@@ -71,6 +74,7 @@ try {
     status: await secondsOf(() => perfmine("status", ...workspace)),
     list: await secondsOf(() => perfmine("list", ...workspace)),
     list_json: await secondsOf(() => perfmine("list", "--json", ...workspace)),
+    bare_node: await secondsOf(() => execa(process.execPath, ["-e", ""]), 9),
     help: await secondsOf(() => perfmine("--help"), 9),
   });
 } finally {

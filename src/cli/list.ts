@@ -1,10 +1,9 @@
 import { InputError } from "../errors.js";
-import type { ChangeRecord } from "../pipeline/records.js";
-import { lastStep, tokensOf } from "../pipeline/trail.js";
+import type { rowOf } from "../pipeline/records.js";
 import { type StageName, stageNames } from "../stages/contract.js";
 import type { CommonFlags } from "./flags.js";
 import { withLastRun } from "./last-run.js";
-import { brief, print, printJson, say } from "./output.js";
+import { brief, print, printJsonLines, say } from "./output.js";
 import { table } from "./table.js";
 
 const LINES_PER_WRITE = 1_000;
@@ -14,12 +13,7 @@ interface ListFlags extends CommonFlags {
   reason?: string;
 }
 
-/** A change as `list --json` gives it. */
-export function rowOf(record: ChangeRecord) {
-  const { steps, own: _own, ...change } = record;
-  const { stage, status, reason = null, detail = null } = lastStep(record);
-  return { ...change, stage, status, reason, detail, tokens: tokensOf(steps) };
-}
+type Row = ReturnType<typeof rowOf>;
 
 export function list(flags: ListFlags): void {
   withLastRun(flags.workspace, (store, { reasons }) => {
@@ -29,24 +23,23 @@ export function list(flags: ListFlags): void {
       );
     }
     const earliest = stageNames.indexOf(flags.stage ?? "mine");
-    const rows: ReturnType<typeof rowOf>[] = [];
-    for (const record of store.changesOfLastRun<ChangeRecord>()) {
-      const row = rowOf(record);
-      if (stageNames.indexOf(row.stage) < earliest || (flags.reason !== undefined && row.reason !== flags.reason))
-        continue;
-      rows.push(row);
-      if (flags.json && rows.length === LINES_PER_WRITE) printJson(...rows.splice(0));
+    const isNarrowed = earliest > 0 || flags.reason !== undefined;
+    const matches = ({ stage, reason }: Row): boolean =>
+      stageNames.indexOf(stage) >= earliest && (flags.reason === undefined || reason === flags.reason);
+    const lines: string[] = [];
+    const cells: string[][] = [];
+    for (const line of store.linesOfLastRun()) {
+      if (isNarrowed && !matches(JSON.parse(line))) continue;
+      if (!flags.json) cells.push(cellsOf(JSON.parse(line)));
+      else if (lines.push(line) === LINES_PER_WRITE) printJsonLines(lines.splice(0));
     }
-    if (flags.json) return printJson(...rows);
-    if (rows.length === 0) return say("No change of the last run matches.");
-    const cells = rows.map(({ id, date, score, stage, status, reason, instance_id, subject }) => [
-      id,
-      date.slice(0, 10),
-      score?.toFixed(1) ?? "",
-      stage,
-      instance_id ? "task" : (reason ?? status),
-      brief(subject, 70),
-    ]);
+    if (flags.json) return printJsonLines(lines);
+    if (cells.length === 0) return say("No change of the last run matches.");
     print(table(["id", "date", "score", "stage", "outcome", "subject"], cells));
   });
+}
+
+function cellsOf({ id, date, score, stage, status, reason, instance_id, subject }: Row): string[] {
+  const outcome = instance_id ? "task" : (reason ?? status);
+  return [id, date.slice(0, 10), score?.toFixed(1) ?? "", stage, outcome, brief(subject, 70)];
 }

@@ -1,5 +1,5 @@
 /** Control characters, and the marks that reorder text, which a commit message or a log could use on the terminal. */
-const UNPRINTABLE = /[^\P{Cc}\n\t]|[\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+const UNPRINTABLE = /[^\n\t -~\u00a0-\u2027\u202f-\u2065\u206a-\uffff]/g;
 
 export function printable(text: string): string {
   return text.replaceAll("\r\n", "\n").replace(UNPRINTABLE, "\ufffd");
@@ -7,7 +7,11 @@ export function printable(text: string): string {
 
 /** One line, of at most `width` characters. */
 export function brief(text: string, width: number): string {
-  const characters = [...printable(text.replace(/\s+/g, " ").trim())];
+  const isPlain = !/[^ -~]| {2}/.test(text);
+  const line = isPlain ? text.trim() : printable(text.replace(/\s+/g, " ").trim());
+  if (line.length <= width) return line;
+  if (isPlain) return `${line.slice(0, width - 1)}…`;
+  const characters = [...line];
   return characters.length > width ? `${characters.slice(0, width - 1).join("")}…` : characters.join("");
 }
 
@@ -17,8 +21,12 @@ export function print(text: string): void {
 }
 
 export function printJson(...values: unknown[]): void {
+  printJsonLines(values.map((value) => JSON.stringify(value)));
+}
+
+export function printJsonLines(lines: string[]): void {
   const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  process.stdout.write(values.map((value) => `${JSON.stringify(value).replace(UNPRINTABLE, escaped)}\n`).join(""));
+  if (lines.length > 0) process.stdout.write(`${lines.join("\n").replace(UNPRINTABLE, escaped)}\n`);
 }
 
 /** Progress or a problem, on standard error. */

@@ -5,6 +5,7 @@ import { type Baseline, locationOf, readBaseline } from "../pipeline/refresh/bas
 import { refresh } from "../pipeline/refresh/index.js";
 import type { Settings } from "../pipeline/settings.js";
 import { FINISHED, UNFINISHED } from "./exit-status.js";
+import { keepHeapSmall } from "./heap.js";
 import { interruptibly } from "./interrupt.js";
 import { say } from "./output.js";
 import { readSettings } from "./read-settings.js";
@@ -20,6 +21,7 @@ interface RefreshFlags extends Omit<RunFlags, "out" | "commit" | "dryRun"> {
 }
 
 export async function refreshCommand(flags: RefreshFlags): Promise<number> {
+  keepHeapSmall();
   const deadline = flags.maxTime === undefined ? undefined : AbortSignal.timeout(Math.ceil(flags.maxTime * 1_000));
   checkRetry(flags.retry);
   if (flags.verify && flags.queue)

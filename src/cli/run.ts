@@ -9,6 +9,7 @@ import type { StageName } from "../stages/contract.js";
 import { FINISHED, UNFINISHED } from "./exit-status.js";
 import { count, gainsText } from "./figures.js";
 import type { SettingsFlags } from "./flags.js";
+import { keepHeapSmall } from "./heap.js";
 import { interruptibly } from "./interrupt.js";
 import { type ModelFlags, withModelFlags } from "./model-flags.js";
 import { brief, print, printJson, say } from "./output.js";
@@ -35,6 +36,7 @@ export interface RunFlags extends SettingsFlags, ModelFlags {
 }
 
 export async function run(repos: string[], flags: RunFlags): Promise<number> {
+  keepHeapSmall();
   if (flags.commit && (flags.since !== undefined || flags.until !== undefined)) {
     throw new InputError("--commit names the changes to try, so it cannot go with --since or --until.");
   }

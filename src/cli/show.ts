@@ -1,12 +1,12 @@
 import { InputError } from "../errors.js";
 import type { Exchange } from "../llm/index.js";
 import type { ChangeRecord, RunSummary } from "../pipeline/records.js";
+import { rowOf } from "../pipeline/records.js";
 import type { Step } from "../pipeline/trail.js";
 import type { Outcome } from "../stages/contract.js";
 import type { Store } from "../store/store.js";
 import { type CommonFlags, suggest } from "./flags.js";
 import { withLastRun } from "./last-run.js";
-import { rowOf } from "./list.js";
 import { brief, indent, print, printJson } from "./output.js";
 import { type Told, tellStep } from "./story.js";
 import { tellTranscript } from "./transcript.js";

@@ -44,8 +44,9 @@ export class BatchProcess {
     const { stdin } = this.subprocess;
     if (this.waiting.push(waiter) === 1) this.keepAlive(true);
     if (stdin.writableCorked === 0) {
+      // Each write wakes git, so all the requests of one turn of the event loop go together.
       stdin.cork();
-      process.nextTick(() => stdin.uncork());
+      setImmediate(() => stdin.uncork());
     }
     stdin.write(`${waiter.line}\n`);
   }

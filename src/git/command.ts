@@ -61,7 +61,8 @@ export class Git {
     const subprocess = this.start(args, { input: "", ...options });
     let rest = Buffer.alloc(0);
     try {
-      for await (const chunk of subprocess.iterable({ binary: true })) {
+      // The stream itself, since execa's iterable would take in all of the output ahead of a slow reader.
+      for await (const chunk of subprocess.stdout) {
         const data = Buffer.concat([rest, chunk]);
         const batch: Buffer[] = [];
         let start = 0;

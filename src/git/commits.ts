@@ -20,17 +20,17 @@ export function parseCommit(id: string, object: Buffer): Commit {
   return {
     id,
     parents: Array.from(headers.matchAll(/\nparent (\w+)/g), (match) => match[1] ?? ""),
-    date: dateOf("committer", headers),
-    authored: dateOf("author", headers),
+    date: dateOf(/\ncommitter [^\n]*> (\d{1,11}) /, headers),
+    authored: dateOf(/\nauthor [^\n]*> (\d{1,11}) /, headers),
     message: decode(body, /\nencoding (\S+)/.exec(headers)?.[1])
       .slice(0, longestMessage)
       .trim(),
   };
 }
 
-function dateOf(role: "author" | "committer", headers: string): string {
-  const seconds = Number(new RegExp(`\\n${role} [^\\n]*> (\\d{1,11}) `).exec(headers)?.[1] ?? 0);
-  return new Date(seconds * 1000).toISOString().replace(".000", "");
+function dateOf(line: RegExp, headers: string): string {
+  const seconds = Number(line.exec(headers)?.[1] ?? 0);
+  return `${new Date(seconds * 1000).toISOString().slice(0, -5)}Z`;
 }
 
 function decode(bytes: Buffer, encoding: string | undefined): string {

@@ -10,55 +10,43 @@ export interface Landing {
   merged: string[];
 }
 
-interface Node {
-  time: number;
-  parents: string[];
-}
-
 /** The first-parent history of HEAD, newest first. It is read whole, since dates can be out of order. */
-export async function firstParentLandings(git: Git): Promise<Landing[]> {
-  const head = await git.text(["rev-parse", "--verify", "HEAD"]);
-  const graph = await readGraph(git, [head]);
-  const chain: string[] = [];
-  for (let id: string | undefined = head; id !== undefined; id = graph.get(id)?.parents[0]) chain.push(id);
-  return chain
-    .reverse()
-    .map((id) => takeLanding(graph, id))
-    .reverse();
+export function firstParentLandings(git: Git): Promise<Landing[]> {
+  return readLandings(git, ["HEAD"]);
 }
 
 /** The landings of any commits, newest first. */
 export async function landingsOf(git: Git, ids: string[]): Promise<Landing[]> {
   const landings: Landing[] = [];
-  for (const id of new Set(ids)) {
-    landings.push(takeLanding(await readGraph(git, ["--ignore-missing", id, `^${id}^`]), id));
-  }
+  for (const id of new Set(ids)) landings.push(...(await readLandings(git, ["--ignore-missing", id, `^${id}^`])));
   return landings.sort((a, b) => b.time - a.time || a.id.localeCompare(b.id));
 }
 
-async function readGraph(git: Git, revisions: string[]): Promise<Map<string, Node>> {
-  const graph = new Map<string, Node>();
-  for await (const lines of git.records(["rev-list", "--timestamp", "--parents", ...revisions, "--"], "\n")) {
+/** A commit belongs to the oldest landing that reaches it. Children come before parents, so one pass settles that. */
+async function readLandings(git: Git, revisions: string[]): Promise<Landing[]> {
+  const landings: Landing[] = [];
+  const owners = new Map<string, number>();
+  const args = ["rev-list", "--date-order", "--timestamp", "--parents", ...revisions, "--"];
+  for await (const lines of git.records(args, "\n")) {
     for (const line of lines) {
-      const [seconds, id = "", ...parents] = line.toString("latin1").split(" ");
-      graph.set(id, { time: Number(seconds) * 1000, parents });
+      const [seconds, id = "", ...parents] = wordsOf(line);
+      const isLanding = landings.length === 0 || landings.at(-1)?.base === id;
+      const owner = isLanding ? landings.length : (owners.get(id) ?? 0);
+      owners.delete(id);
+      if (isLanding) landings.push({ id, base: parents[0] ?? null, time: Number(seconds) * 1000, merged: [] });
+      else if (parents.length < 2) landings[owner]?.merged.push(id);
+      for (const parent of parents) owners.set(parent, Math.max(owner, owners.get(parent) ?? 0));
     }
   }
-  return graph;
+  return landings;
 }
 
-/** Removes a commit and all that it reaches from the graph, which must hold nothing that its first parent reaches. */
-function takeLanding(graph: Map<string, Node>, id: string): Landing {
-  const { time = 0, parents = [] } = graph.get(id) ?? {};
-  graph.delete(id);
-  const merged: string[] = [];
-  const queue = parents.slice(1);
-  for (const next of queue) {
-    const node = graph.get(next);
-    if (!node) continue;
-    graph.delete(next);
-    if (node.parents.length < 2) merged.push(next);
-    queue.push(...node.parents);
+/** The parts of a split string would each keep the whole line in memory. */
+function wordsOf(line: Buffer): string[] {
+  const words: string[] = [];
+  for (let start = 0, end = 0; end !== -1; start = end + 1) {
+    end = line.indexOf(0x20, start);
+    words.push(line.toString("latin1", start, end === -1 ? line.length : end));
   }
-  return { id, base: parents[0] ?? null, time, merged };
+  return words;
 }

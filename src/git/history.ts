@@ -39,12 +39,28 @@ export async function* readHistory(
   objects: ObjectReader,
   selection: Selection,
 ): AsyncGenerator<LoggedChange> {
-  const landings = await select(git, selection);
-  const files = changedFiles(git, landings);
+  const unread = await select(git, selection);
+  const files = changedFiles(git, unread);
+  // Taken from the end, so that what is done is let go.
+  unread.reverse();
+  function nextBatch(): Promise<Omit<LoggedChange, "files">[]> | null {
+    if (unread.length === 0) return null;
+    const reading = Promise.all(
+      unread
+        .splice(-batchSize)
+        .reverse()
+        .map((landing) => readMessages(objects, landing)),
+    );
+    // Its failure is met when its turn comes, if the reader is still there.
+    reading.catch(() => {});
+    return reading;
+  }
   try {
-    for (let start = 0; start < landings.length; start += batchSize) {
-      const batch = landings.slice(start, start + batchSize);
-      for (const change of await Promise.all(batch.map((landing) => readMessages(objects, landing)))) {
+    // Git reads the next batch while this one is worked on.
+    for (let coming = nextBatch(); coming; ) {
+      const batch = await coming;
+      coming = nextBatch();
+      for (const change of batch) {
         const next = await files.next();
         if (next.done) throw new Error(`git listed no files for ${change.commit}`);
         yield { ...change, files: next.value };
@@ -81,11 +97,14 @@ async function readCommit(objects: ObjectReader, id: string): Promise<Commit> {
 }
 
 /** One list for each landing, in order. A root commit's is empty. */
-export async function* changedFiles(
+export function changedFiles(
   git: Git,
   landings: Pick<Landing, "id" | "base">[],
 ): AsyncGenerator<FileChange[], undefined> {
-  const input = landings.map(({ id, base }) => `${id} ${base ?? id}\n`).join("");
+  return filesOfPairs(git, landings.map(({ id, base }) => `${id} ${base ?? id}\n`).join(""));
+}
+
+async function* filesOfPairs(git: Git, input: string): AsyncGenerator<FileChange[], undefined> {
   const args = ["diff-tree", "--stdin", "--always", "-r", "-z", "--raw", "--no-renames"];
   let files: FileChange[] | null = null;
   let header: string | null = null;

@@ -1,13 +1,12 @@
 import type { Selection } from "../git/history.js";
-import { describeMessage } from "../git/message.js";
 import type { Repository } from "../git/repository.js";
 import type { PullRequest } from "../github/pull-requests.js";
-import type { ClassifyInput, ClassifySettings } from "../stages/classify/index.js";
+import type { ClassifySettings } from "../stages/classify/index.js";
 import { type MineSettings, mineStage } from "../stages/mine/index.js";
 import { findReverted, type RevertFacts, revertFacts } from "../stages/mine/reverts.js";
-import { type Classifier, classifyAll } from "./classification.js";
+import { Classification, type Classifier, type Mined } from "./classification.js";
 import type { Landed, Landings } from "./github/landings.js";
-import { overrule, type RunStage, type Trail } from "./trail.js";
+import { lighten, overrule, type RunStage, type Trail } from "./trail.js";
 
 /** Mines and classifies a repository. Gives a trail for every selected change, newest first. */
 export async function findCandidates(
@@ -20,38 +19,54 @@ export async function findCandidates(
   const forced = Boolean(selection.commits?.length);
   const trails: Trail[] = [];
   const facts: RevertFacts[] = [];
-  const mined = new Map<Trail, ClassifyInput>();
-  const pulls = new Map<ClassifyInput, PullRequest>();
   const history = repository.history(selection);
   const changes: AsyncIterable<Landed> = options.landings?.of(history, forced) ?? history;
 
-  for await (const logged of changes) {
-    const { branch, authored, pull, ...input } = logged;
-    const { commit, date, message, files } = logged;
-    const trail: Trail = { commit, subject: describeMessage(message).title, date, steps: [] };
-    trail.authorship = { authored, branch: branch.map(({ commit, authored }) => ({ commit, authored })) };
-    if (pull)
-      Object.assign(trail, { opened_at: pull.opened_at, pull_request: { repo: pull.repo, number: pull.number } });
-    trails.push(trail);
-    facts.push({ ...revertFacts(logged), ...(pull && { pullRequest: pull.number }) });
-    const outcome = await runStage(mineStage, input, settings.mine, trail);
-    if (outcome.status !== "kept") continue;
-    trail.change = outcome.output;
-    const summary = { message, branch: branch.map((entry) => entry.message), paths: files.map(({ path }) => path) };
-    const classifyInput = { ...summary, change: outcome.output, forced };
-    mined.set(trail, classifyInput);
-    if (pull) pulls.set(classifyInput, pull);
+  /** Pull requests come last, since their texts are fetched together. */
+  async function* mined(): AsyncGenerator<Mined> {
+    const pulls = new Map<Mined, PullRequest>();
+    for await (const logged of changes) {
+      const { commit, base, date, message, files, span, branch, pull } = logged;
+      const fact = revertFacts(logged);
+      if (pull) fact.pullRequest = pull.number;
+      facts.push(fact);
+      const trail = trailOf(logged, fact.title);
+      trails.push(trail);
+      const outcome = await runStage(mineStage, { commit, base, date, message, files, span }, settings.mine, trail);
+      if (outcome.status === "dropped") lighten(trail);
+      if (outcome.status !== "kept") continue;
+      trail.change = outcome.output;
+      if (options.stopAfterMine) continue;
+      const [messages, paths] = [branch.map((entry) => entry.message), files.map(({ path }) => path)];
+      const input = { message, branch: messages, paths, change: outcome.output, forced };
+      if (pull) pulls.set([trail, input], pull);
+      else yield [trail, input];
+    }
+    if (options.stopAfterMine) return;
+    const discussionOf = await options.landings?.discussionsOf([...pulls.values()]);
+    for (const [[trail, input], pull] of pulls) yield [trail, { ...input, pull_request: discussionOf?.(pull) }];
   }
 
-  const reverted = findReverted(facts);
-  for (const trail of mined.keys()) {
-    const by = reverted.get(trail.commit);
-    if (by !== undefined) overrule(trail, "reverted", `It is reverted by ${by.slice(0, 12)}.`);
-  }
-  if (options.stopAfterMine) return trails;
-
-  const discussionOf = await options.landings?.discussionsOf([...pulls.values()]);
-  for (const [input, pull] of pulls) input.pull_request = discussionOf?.(pull);
-  await classifyAll(mined, settings.classify, runStage, options.classifier);
+  const classification = new Classification(settings.classify, runStage, options.classifier);
+  await classification.score(mined());
+  dropReverted(trails, findReverted(facts));
+  await classification.finish(trails);
   return trails;
+}
+
+function trailOf({ commit, date, authored, branch, pull }: Landed, subject: string): Trail {
+  const authorship = { authored, branch: branch.map(({ commit, authored }) => ({ commit, authored })) };
+  const trail: Trail = { commit, subject, date, steps: [], authorship, change: undefined, score: undefined };
+  if (pull) Object.assign(trail, { opened_at: pull.opened_at, pull_request: { repo: pull.repo, number: pull.number } });
+  return trail;
+}
+
+/** What is reverted is known only at the end of the history, by when it has been scored. */
+function dropReverted(trails: Trail[], reverted: Map<string, string>): void {
+  for (const trail of trails) {
+    const by = reverted.get(trail.commit);
+    if (by === undefined || trail.steps[0]?.status !== "kept") continue;
+    Object.assign(trail, { steps: trail.steps.slice(0, 1), score: undefined, patch_id: undefined, words: undefined });
+    overrule(trail, "reverted", `It is reverted by ${by.slice(0, 12)}.`);
+  }
 }

@@ -10,10 +10,11 @@ import {
 } from "../stages/classify/index.js";
 import { asksModel, modelClassifyStage } from "../stages/classify/model-stage.js";
 import type { Outcome } from "../stages/contract.js";
-import { foldTries, isKept, lastStep, overrule, type RunStage, type Trail } from "./trail.js";
+import { byPromise } from "./selection.js";
+import { foldTries, lastStep, lighten, overrule, type RunStage, type Trail } from "./trail.js";
 
 /** Enough requests in flight for git to work on one diff while we read another. */
-const GIT_CONCURRENCY = 8;
+const GIT_CONCURRENCY = 64;
 
 /** Present when a model reads the changes. */
 export interface Classifier {
@@ -23,44 +24,58 @@ export interface Classifier {
   onStart(changes: number): void;
 }
 
-/** Classifies the changes that are still kept, which come newest first. */
-export async function classifyAll(
-  mined: Map<Trail, ClassifyInput>,
-  settings: ClassifySettings,
-  runStage: RunStage,
-  classifier?: Classifier,
-): Promise<void> {
-  function record(trail: Trail, input: ClassifyInput, outcome: Outcome<Candidate, string, ClassifyStory>): void {
-    trail.patch_id = undefined;
-    if (outcome.status === "dropped") trail.score = outcome.story?.score;
-    if (outcome.status !== "kept") return;
-    const { change, score, labels, patch_id } = outcome.output;
-    const { message, branch, pull_request } = input;
-    const words = { message, branch, discussion: pull_request && discussionText(pull_request) };
-    Object.assign(trail, { change, score, labels, patch_id, words });
-  }
+export type Mined = [Trail, ClassifyInput];
 
-  let unread: [Trail, ClassifyInput][] = [];
-  await forEach(mined, GIT_CONCURRENCY, async ([trail, input]) => {
-    if (!isKept(trail)) return;
-    const outcome = await runStage(classifyStage, input, settings, trail);
-    record(trail, input, outcome);
-    if (classifier && asksModel(outcome, settings)) unread.push([trail, input]);
-  });
+export class Classification {
+  /** Those that the model is to read. */
+  private unread: Mined[] = [];
 
-  // The most promising first, in case a budget ends the run.
-  unread.sort(([a], [b]) => (b.score ?? 0) - (a.score ?? 0));
-  classifier?.onStart(unread.length);
-  while (classifier && unread.length > 0) {
-    await forEach(unread, classifier.concurrency, async ([trail, input]) => {
-      record(trail, input, await runStage(modelClassifyStage, input, settings, trail));
-      foldTries(trail, "later");
+  constructor(
+    private readonly settings: ClassifySettings,
+    private readonly runStage: RunStage,
+    private readonly classifier?: Classifier,
+  ) {}
+
+  /** The free way, as the changes come, so that a long history is never held whole. */
+  async score(mined: AsyncIterable<Mined>): Promise<void> {
+    const { settings, runStage, classifier } = this;
+    await forEach(mined, GIT_CONCURRENCY, async ([trail, input]) => {
+      const outcome = await runStage(classifyStage, input, settings, trail);
+      record(trail, input, outcome);
+      if (classifier && asksModel(outcome, settings)) this.unread.push([trail, input]);
+      else if (outcome.status === "dropped") lighten(trail);
     });
-    unread = unread.filter(([trail]) => lastStep(trail).status === "pending");
-    if (unread.length === 0 || !(await classifier.flush())) break;
-    for (const [trail] of unread) trail.steps.splice(-1, 1, ...(lastStep(trail).others ?? []));
   }
-  dropDuplicates([...mined.keys()].reverse());
+
+  /** Asks the model about those that are still at this stage, and drops duplicates. */
+  async finish(newestFirst: Trail[]): Promise<void> {
+    const { settings, runStage, classifier } = this;
+    // The most promising first, in case a budget ends the run.
+    let unread = this.unread
+      .filter(([trail]) => lastStep(trail).stage === "classify")
+      .sort(([a], [b]) => byPromise(a, b));
+    if (this.unread.length > 0) classifier?.onStart(unread.length);
+    while (classifier && unread.length > 0) {
+      await forEach(unread, classifier.concurrency, async ([trail, input]) => {
+        record(trail, input, await runStage(modelClassifyStage, input, settings, trail));
+        foldTries(trail, "later");
+      });
+      unread = unread.filter(([trail]) => lastStep(trail).status === "pending");
+      if (unread.length === 0 || !(await classifier.flush())) break;
+      for (const [trail] of unread) trail.steps.splice(-1, 1, ...(lastStep(trail).others ?? []));
+    }
+    dropDuplicates(newestFirst.toReversed());
+  }
+}
+
+function record(trail: Trail, input: ClassifyInput, outcome: Outcome<Candidate, string, ClassifyStory>): void {
+  if (trail.patch_id) trail.patch_id = undefined;
+  if (outcome.status === "dropped") trail.score = outcome.story?.score;
+  if (outcome.status !== "kept") return;
+  const { change, score, labels, patch_id } = outcome.output;
+  const { message, branch, pull_request } = input;
+  const words = { message, branch, discussion: pull_request && discussionText(pull_request) };
+  Object.assign(trail, { change, score, labels, patch_id, words });
 }
 
 function dropDuplicates(oldestFirst: Trail[]): void {
@@ -74,14 +89,21 @@ function dropDuplicates(oldestFirst: Trail[]): void {
 }
 
 /** Queues no more than it must, and lets what has started end before it throws. */
-async function forEach<T>(items: Iterable<T>, concurrency: number, work: (item: T) => Promise<void>): Promise<void> {
+async function forEach<T>(
+  items: Iterable<T> | AsyncIterable<T>,
+  concurrency: number,
+  work: (item: T) => Promise<void>,
+): Promise<void> {
   const queue = new PQueue({ concurrency });
   const errors: unknown[] = [];
-  for (const item of items) {
-    if (errors.length > 0) break;
-    if (queue.size >= concurrency) await queue.onEmpty();
-    queue.add(() => work(item)).catch((error: unknown) => errors.push(error));
+  try {
+    for await (const item of items) {
+      if (errors.length > 0) break;
+      if (queue.size >= concurrency) await queue.onSizeLessThan(concurrency);
+      queue.add(() => work(item)).catch((error: unknown) => errors.push(error));
+    }
+  } finally {
+    await queue.onIdle();
   }
-  await queue.onIdle();
   if (errors.length > 0) throw errors[0];
 }

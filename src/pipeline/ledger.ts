@@ -5,7 +5,7 @@ import { type StageName, stageNames } from "../stages/contract.js";
 import type { Store, StoredChange } from "../store/store.js";
 import { funnelOf } from "./funnel.js";
 import { allReasons } from "./reasons.js";
-import type { ChangeRecord, FunnelRow, ReleaseSummary, RunSummary } from "./records.js";
+import { type ChangeRecord, type FunnelRow, type ReleaseSummary, type RunSummary, rowOf } from "./records.js";
 import { lastStep, type Step, type Trail, tokensOf } from "./trail.js";
 
 const ID_DIGITS = 12;
@@ -61,7 +61,7 @@ export class Ledger {
 
   /** Null if it is there already: a repository may be named twice, or beside its own clone. */
   add(change: Omit<Entry, "id" | "position">): Entry | null {
-    const entry = { ...change, id: changeId(change.repo, change.trail.commit), position: this.entries.size };
+    const entry = { id: changeId(change.repo, change.trail.commit), position: this.entries.size, ...change };
     if (this.entries.has(entry.id)) return null;
     this.entries.set(entry.id, entry);
     return entry;
@@ -141,6 +141,6 @@ function* storedChanges(entries: Iterable<Entry>): Iterable<StoredChange<ChangeR
     const instance_id = (veto ? null : task?.instance_id) ?? null;
     const own = (solution || veto || task) && { solution, veto, task, steps: veto && trail.steps };
     const value = { id, repo, commit, subject, date, score, instance_id, seconds, steps: shownSteps(entry), own };
-    yield { id, position, commit, instanceId: task?.instance_id ?? null, value };
+    yield { id, position, commit, instanceId: task?.instance_id ?? null, line: rowOf(value), value };
   }
 }

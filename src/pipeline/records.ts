@@ -2,7 +2,7 @@ import type { ReleaseNotes, Solution, Veto } from "../formats/release.js";
 import type { Task } from "../formats/task.js";
 import type { Spending } from "../llm/index.js";
 import type { StageName } from "../stages/contract.js";
-import type { Step } from "./trail.js";
+import { lastStep, type Step, tokensOf } from "./trail.js";
 
 /** What the workspace keeps of a change, for `list` and `show`. */
 export interface ChangeRecord {
@@ -18,6 +18,14 @@ export interface ChangeRecord {
   steps: Step[];
   /** What a refresh takes over. It has the change's own `steps` only if a veto hides them. */
   own?: { solution?: Solution; veto?: Veto; task?: Task; steps?: Step[] };
+}
+
+/** A change as `list --json` gives it. */
+export function rowOf(record: ChangeRecord) {
+  const { id, repo, commit, subject, date, score, instance_id, seconds, steps } = record;
+  const { stage, status, reason = null, detail = null } = lastStep(record);
+  const tokens = tokensOf(steps);
+  return { id, repo, commit, subject, date, score, instance_id, seconds, stage, status, reason, detail, tokens };
 }
 
 export interface FunnelRow {

@@ -21,6 +21,6 @@ export function queueCandidates<T extends { trail: Trail }>(byRepository: T[][],
     .map(({ entry }) => entry);
 }
 
-function byPromise(a: Trail, b: Trail): number {
+export function byPromise(a: Trail, b: Trail): number {
   return (b.score ?? 0) - (a.score ?? 0) || Date.parse(b.date) - Date.parse(a.date) || (a.commit < b.commit ? -1 : 1);
 }

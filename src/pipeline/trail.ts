@@ -1,3 +1,4 @@
+import { earliest } from "../formats/earliest.js";
 import type { Labels } from "../formats/labels.js";
 import type { Repository } from "../git/repository.js";
 import type { Usage } from "../llm/index.js";
@@ -42,6 +43,7 @@ export interface Trail {
   opened_at?: string;
   /** The pull request that GitHub says it is. A fork's may be its parent's. */
   pull_request?: { repo: string; number: number };
+  /** A change that is no candidate may have it only in the outcome of `mine`. */
   change?: Change;
   score?: number;
   /** Of a candidate: a hash of its source edits. */
@@ -93,12 +95,23 @@ export function wasReused(step: Step): boolean | undefined {
 
 /** Input and output, whether the answers were stored or fresh. */
 export function tokensOf(steps: Step[]): number {
-  return steps
-    .flatMap(triesOf)
-    .reduce((sum, { model }) => sum + (model ? model.input_tokens + model.output_tokens : 0), 0);
+  let sum = 0;
+  for (const { model, others } of steps)
+    sum += (model ? model.input_tokens + model.output_tokens : 0) + (others ? tokensOf(others) : 0);
+  return sum;
 }
 
 /** Drops a change at its last stage by a choice over the whole set. The stored outcome stays as it is. */
 export function overrule(trail: Trail, reason: string, detail?: string): void {
   Object.assign(lastStep(trail), { status: "dropped", reason, detail });
+}
+
+/** Lets go of what only a candidate needs. Most changes are none, and a run holds them all. */
+export function lighten(trail: Trail): void {
+  const dates = trail.authorship ? [trail.authorship, ...trail.authorship.branch].map(({ authored }) => authored) : [];
+  const authored = earliest(trail.date, ...dates);
+  trail.authorship = authored === trail.date ? undefined : { authored, branch: [] };
+  trail.change = undefined;
+  // An array that has been pushed to keeps room for more.
+  trail.steps = trail.steps.slice();
 }

@@ -1,15 +1,19 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 
 export function sha256(data: string | Uint8Array): string {
-  return createHash("sha256").update(data).digest("hex");
+  return hash("sha256", data);
 }
 
 /** A hash of JSON data that does not depend on the order of keys. */
 export function hashOf(value: unknown): string {
-  return sha256(JSON.stringify(value, withSortedKeys));
+  return sha256(JSON.stringify(withSortedKeys(value)));
 }
 
-function withSortedKeys(_key: string, value: unknown): unknown {
-  if (value === null || typeof value !== "object" || Array.isArray(value)) return value;
-  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+/** A replacer would do, but makes `JSON.stringify` several times slower, and every change is hashed twice. */
+function withSortedKeys(value: unknown): unknown {
+  if (value === null || typeof value !== "object" || "toJSON" in value) return value;
+  if (Array.isArray(value)) return value.map(withSortedKeys);
+  const sorted: Record<string, unknown> = Object.hasOwn(value, "__proto__") ? Object.create(null) : {};
+  for (const key of Object.keys(value).sort()) sorted[key] = withSortedKeys((value as typeof sorted)[key]);
+  return sorted;
 }

@@ -12,6 +12,7 @@ export const migrations: readonly string[] = [
      position INTEGER NOT NULL,
      commit_id TEXT NOT NULL,
      instance_id TEXT,
+     line TEXT NOT NULL,
      value TEXT NOT NULL
    ) STRICT;
    CREATE INDEX changes_by_run ON changes (run, position);`,

@@ -12,6 +12,8 @@ export interface StoredChange<T> {
   position: number;
   commit: string;
   instanceId: string | null;
+  /** What `list` prints of it, which is too much work to take from `value` for a long history. */
+  line: unknown;
   value: T;
 }
 
@@ -25,6 +27,8 @@ export class Store {
     this.database = new Database(path);
     try {
       this.database.pragma("journal_mode = WAL");
+      // Keys are random, so each batch touches pages all over the index, and fewer checkpoints write them fewer times.
+      this.database.pragma("wal_autocheckpoint = 16000");
       migrate(this.database);
     } catch (error) {
       this.database.close();
@@ -72,11 +76,11 @@ export class Store {
         JSON.stringify(summary),
       ) as number;
       // A task's id still finds its change after a run that did not get as far.
-      const insert = this.statement(`INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET
-        run = excluded.run, position = excluded.position, value = excluded.value,
+      const insert = this.statement(`INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET
+        run = excluded.run, position = excluded.position, line = excluded.line, value = excluded.value,
         instance_id = coalesce(excluded.instance_id, instance_id)`);
-      for (const change of changes) {
-        insert.run(change.id, run, change.position, change.commit, change.instanceId, JSON.stringify(change.value));
+      for (const { id, position, commit, instanceId, line, value } of changes) {
+        insert.run(id, run, position, commit, instanceId, JSON.stringify(line), JSON.stringify(value));
       }
       return run;
     })();
@@ -89,6 +93,12 @@ export class Store {
   *changesOfLastRun<T>(): Iterable<T> {
     const sql = "SELECT value FROM changes WHERE run = (SELECT max(id) FROM runs) ORDER BY position";
     for (const json of this.statement(sql).pluck().iterate()) yield JSON.parse(json as string) as T;
+  }
+
+  /** Each is JSON. */
+  linesOfLastRun(): Iterable<string> {
+    const sql = "SELECT line FROM changes WHERE run = (SELECT max(id) FROM runs) ORDER BY position";
+    return this.statement(sql).pluck().iterate() as Iterable<string>;
   }
 
   /** Changes of any run, by the start of their id, commit or task's id. */

@@ -4,11 +4,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { beforeAll, describe, expect, it } from "vitest";
 import { perfmine, perfmineJson } from "../support/cli.js";
 import { NAP_VERDICTS, nappingProject, tasksIn, verdictsOf } from "../support/naps.js";
-import { RedisServer } from "../support/redis.js";
+import { RedisServer, redisAvailable } from "../support/redis.js";
 import { scratchDirectory } from "../support/repository.js";
 import { PATIENCE, startWorker } from "./support.js";
 
-describe("commands with a queue", { timeout: 600_000 }, () => {
+describe.skipIf(!redisAvailable)("commands with a queue", { timeout: 600_000 }, () => {
   const project = nappingProject();
   const folder = scratchDirectory();
   let redis: RedisServer;

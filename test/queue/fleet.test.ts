@@ -8,14 +8,14 @@ import { connectTo } from "../../src/queue/redis.js";
 import { withSandbox } from "../../src/sandbox/contract.js";
 import { sandboxSettingsSchema } from "../../src/sandbox/settings.js";
 import { layerSpec, noSteps, sh } from "../sandbox/support.js";
-import { freePort, RedisServer } from "../support/redis.js";
+import { freePort, RedisServer, redisAvailable } from "../support/redis.js";
 import { scratchDirectory } from "../support/repository.js";
 import { PATIENCE, startWorker } from "./support.js";
 
 const never = AbortSignal.any([]);
 let redis: RedisServer;
 beforeAll(async () => {
-  redis = await RedisServer.start();
+  if (redisAvailable) redis = await RedisServer.start();
 });
 
 function fleetAt(url = redis.url, warnings = []) {
@@ -26,7 +26,7 @@ async function shell(engine, script) {
   return withSandbox(engine, await engine.image(layerSpec("empty"), noSteps), (sandbox) => sh(sandbox, script));
 }
 
-describe("a fleet", { timeout: 300_000 }, () => {
+describe.skipIf(!redisAvailable)("a fleet", { timeout: 300_000 }, () => {
   it("refuses a bad address, a wrong password and a server that is down, and shows no password", async () => {
     expect(() => fleetAt("localhost:6379")).toThrow(InputError);
     const refused = fleetAt(redis.url.replace(redis.password, "guess")).prepare();

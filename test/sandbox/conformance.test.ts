@@ -6,14 +6,14 @@ import { BuildError, InfrastructureError } from "../../src/errors.js";
 import { type Engine, type Image, type Sandbox, withSandbox } from "../../src/sandbox/contract.js";
 import { KEPT_BYTES } from "../../src/sandbox/output.js";
 import { describeEachEngine, newEngine, newWorkspace } from "../support/engines.js";
-import { throughRedis } from "../support/redis.js";
+import { redisAvailable, throughRedis } from "../support/redis.js";
 import { countProcesses, layerSpec, noSteps, sh, startEscapees } from "./support.js";
 
 afterEach(() => vi.unstubAllEnvs());
 
 describeEachEngine("an engine", conforms);
 
-describe("a worker's engine, through Redis", () => {
+describe.skipIf(!redisAvailable)("a worker's engine, through Redis", () => {
   let remote: Engine;
   beforeAll(async () => {
     remote = await throughRedis(await newEngine("local"));

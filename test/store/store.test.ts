@@ -37,7 +37,7 @@ describe("the store", () => {
 
   it("lists the last run's changes in order, and finds those of any run by a literal prefix", () => {
     const change = (commit: string, position: number) => {
-      return { id: `repo@${commit}`, position, commit, instanceId: `task-${position}`, value: commit };
+      return { id: `repo@${commit}`, position, commit, instanceId: `task-${position}`, line: null, value: commit };
     };
     inWorkspace(scratchDirectory(), (store) => {
       store.saveRun(null, "first", [change("abc", 7)]);

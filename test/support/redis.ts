@@ -8,6 +8,9 @@ import { connectTo } from "../../src/queue/redis.js";
 import { RemoteEngine } from "../../src/queue/remote-engine.js";
 import type { Engine } from "../../src/sandbox/contract.js";
 
+export const redisAvailable = !(await execa("redis-server", ["--version"], { reject: false })).failed;
+if (!redisAvailable) console.warn("Skipping the tests that need redis-server, which is not on the PATH.");
+
 const servers: RedisServer[] = [];
 afterAll(() => Promise.all(servers.splice(0).map((server) => server.kill())));
 
@@ -40,9 +43,6 @@ export class RedisServer {
   }
 
   async revive(): Promise<void> {
-    await execa("redis-server", ["--version"]).catch(() => {
-      throw new Error("These tests need redis-server on the PATH.");
-    });
     const options = ["--bind", "127.0.0.1", "--port", `${this.port}`, "--save", "", "--requirepass", this.password];
     this.process = execa("redis-server", options, { reject: false });
     await vi.waitFor(async () => (await connectTo(this.url)).disconnect(), { timeout: 60_000 });

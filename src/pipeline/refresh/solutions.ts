@@ -1,5 +1,6 @@
 // One solution can land many times: as a backport, a cherry-pick, after a rebase, or in a fork.
 
+import { earliest } from "../../formats/earliest.js";
 import type { Solution } from "../../formats/release.js";
 import { describeMessage } from "../../git/message.js";
 import { fileNamesOf } from "../../stages/classify/duplicates.js";
@@ -9,18 +10,11 @@ import { isKept, overrule, type Trail } from "../trail.js";
 
 const PICKED = /\b(?:cherry[ -]picked from(?: commit)?|backport of(?: commit)?) ([\da-f]{40,64})\b/gi;
 const BACKPORTED = /\bbackport(?:s|ed)?(?: of)?(?: PR)? (?:#|gh-)(\d+)/gi;
-/** An earlier date comes from a clock that was never set. */
-const EARLIEST_BELIEVED = Date.UTC(1980, 0, 2);
 
 /** The earliest sign of a change in public. Every source of such a date belongs in this list. */
 export function publicAt({ date, authorship, opened_at }: Trail): string {
   const branch = authorship?.branch.map(({ authored }) => authored) ?? [];
   return earliest(date, authorship?.authored, ...branch, opened_at);
-}
-
-export function earliest(date: string, ...others: (string | undefined)[]): string {
-  const times = others.map((other) => Date.parse(other ?? "")).filter((time) => time >= EARLIEST_BELIEVED);
-  return new Date(Math.min(Date.parse(date), ...times)).toISOString().replace(".000", "");
 }
 
 /**

@@ -1,4 +1,5 @@
 import { ecosystemNamed } from "../../ecosystems/registry.js";
+import { earliest } from "../../formats/earliest.js";
 import { pathsOf } from "../../git/changed-files.js";
 import { MissingObjectError } from "../../git/errors.js";
 import type { Repository } from "../../git/repository.js";
@@ -8,7 +9,7 @@ import { hashOf } from "../../store/hash.js";
 import type { Store } from "../../store/store.js";
 import type { Entry } from "../ledger.js";
 import type { OpenSource } from "../sources.js";
-import { earliest, patchMark, publicAt } from "./solutions.js";
+import { patchMark, publicAt } from "./solutions.js";
 
 /**
  * Dates each task back to any change with the same edits, even one that was reverted or never looked like an
@@ -17,19 +18,23 @@ import { earliest, patchMark, publicAt } from "./solutions.js";
 export async function dateByTwins(entries: Entry[], sources: OpenSource[], store: Store): Promise<void> {
   const repositories = new Map(sources.map(({ repo, repository }) => [repo.repo, repository]));
   const tasks = entries.filter(({ task, trail }) => task && trail.change);
-  const alike = new Map(tasks.map((entry) => [sourceNamesOf(entry), [] as Entry[]]));
+  const alike = new Map(
+    tasks.map((entry) => [sourceNamesOf(entry.trail.change), [] as (Entry & { change: Change })[]]),
+  );
   if (alike.size === 0) return;
-  for (const entry of entries) if (entry.trail.change) alike.get(sourceNamesOf(entry))?.push(entry);
+  for (const entry of entries) {
+    const change = entry.trail.change ?? store.get<{ output?: Change }>(entry.trail.steps[0]?.key ?? "")?.output;
+    if (change) alike.get(sourceNamesOf(change))?.push({ ...entry, change });
+  }
 
   for (const entry of tasks) {
     const { solution } = entry;
-    for (const { repo, trail } of alike.get(sourceNamesOf(entry)) ?? []) {
+    for (const { repo, trail, change } of alike.get(sourceNamesOf(entry.trail.change)) ?? []) {
       const repository = repositories.get(repo);
-      if (!solution || !repository || !trail.change) continue;
+      if (!solution || !repository) continue;
       const sooner = earliest(solution.public_at, publicAt(trail));
       if (sooner === solution.public_at) continue;
-      if (solution.marks.includes(patchMark(await editsOf(trail.change, repository, store))))
-        solution.public_at = sooner;
+      if (solution.marks.includes(patchMark(await editsOf(change, repository, store)))) solution.public_at = sooner;
     }
   }
 }
@@ -38,7 +43,7 @@ function isSource({ ecosystem }: Change, paths: string[]): boolean {
   return paths.some((path) => ecosystemNamed(ecosystem).roleOf(path) === "source");
 }
 
-function sourceNamesOf({ trail: { change } }: Entry): string {
+function sourceNamesOf(change: Change | undefined): string {
   return fileNamesOf(change?.files.filter((file) => isSource(change, pathsOf(file))) ?? []).join("/");
 }
 

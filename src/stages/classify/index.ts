@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { z } from "zod";
 import { ecosystemNamed } from "../../ecosystems/registry.js";
 import type { Labels } from "../../formats/labels.js";
@@ -7,6 +6,7 @@ import type { FileDiff } from "../../git/diffs.js";
 import { MissingObjectError } from "../../git/errors.js";
 import type { Repository } from "../../git/repository.js";
 import type { FileChange } from "../../git/source.js";
+import { hashOf } from "../../store/hash.js";
 import type { Outcome, ReasonHelp, Stage } from "../contract.js";
 import type { Change } from "../items.js";
 import { patchId } from "./duplicates.js";
@@ -60,6 +60,8 @@ const reasons = {
 } satisfies Record<string, ReasonHelp>;
 export type ClassifyReason = keyof typeof reasons;
 
+let version: string | undefined;
+
 export const classifyStage: Stage<
   ClassifyInput,
   ClassifySettings,
@@ -70,7 +72,8 @@ export const classifyStage: Stage<
 > = {
   name: "classify",
   get version() {
-    return `2 ${createHash("sha256").update(JSON.stringify(shippedModel())).digest("hex").slice(0, 12)}`;
+    version ??= `2 ${hashOf(shippedModel()).slice(0, 12)}`;
+    return version;
   },
   runsCode: false,
   reasons,

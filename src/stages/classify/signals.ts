@@ -133,11 +133,15 @@ export function signalsOfDiff(diffs: FileDiff[], ecosystem: Ecosystem): Signal[]
   // A whole release's notes say nothing about the change that happens to add them.
   const release = notes.length > 40 || added.some((line) => versionLine.test(line));
   const mostlyNew = added.length > 30 && added.length > 10 * removed.length;
+  function addsMore(matches: (line: string) => boolean): boolean {
+    const gained = count(added, matches);
+    return gained > 0 && gained > count(removed, matches);
+  }
 
   return present<(typeof diffSignals)[number]>({
     changelog_claim: editsCode && !release && wording.claim.test(wording.plainWords(notes.join(" "))),
-    comment_claim: count(added, claimsInComment) > count(removed, claimsInComment),
-    fast_code: !mostlyNew && count(added, isFastCode) > count(removed, isFastCode),
+    comment_claim: addsMore(claimsInComment),
+    fast_code: !mostlyNew && addsMore(isFastCode),
     no_code_edit: !editsCode,
     mostly_new_code: mostlyNew,
     large_diff: added.length + removed.length > 500,
@@ -155,7 +159,9 @@ function count(lines: string[], matches: (line: string) => boolean): number {
 
 /** Lines are cut short, since generated code can have megabytes in one. */
 function linesOf(diffs: FileDiff[], sign: "+" | "-"): string[] {
-  return diffs.flatMap(({ lines }) => lines.filter((line) => line.startsWith(sign)).map((line) => line.slice(1, 500)));
+  const found: string[] = [];
+  for (const { lines } of diffs) for (const line of lines) if (line[0] === sign) found.push(line.slice(1, 500));
+  return found;
 }
 
 function present<Name extends Signal>(signals: Record<Name, boolean>): Name[] {

@@ -3,6 +3,18 @@ import { ecosystems } from "../../ecosystems/registry.js";
 import { MissingObjectError } from "../../git/errors.js";
 import type { FileChange, Source } from "../../git/source.js";
 
+const REMEMBERED_PATHS = 20_000;
+const roles = new Map(ecosystems.map((ecosystem) => [ecosystem, new Map<string, ReturnType<Ecosystem["roleOf"]>>()]));
+
+/** A history touches the same paths over and over. */
+export function roleIn(ecosystem: Ecosystem, path: string): ReturnType<Ecosystem["roleOf"]> {
+  const known = roles.get(ecosystem);
+  if (known?.size === REMEMBERED_PATHS) known.clear();
+  const role = known?.get(path) ?? ecosystem.roleOf(path);
+  known?.set(path, role);
+  return role;
+}
+
 /** Of the ecosystems that claim a change, the one with the most source files in it. The registry's order breaks ties. */
 export async function findEcosystem(
   source: Source,
@@ -20,7 +32,7 @@ export async function findEcosystem(
   }
 
   const ranked = ecosystems
-    .map((ecosystem) => ({ ecosystem, sources: files.filter(({ path }) => ecosystem.roleOf(path) === "source") }))
+    .map((ecosystem) => ({ ecosystem, sources: files.filter(({ path }) => roleIn(ecosystem, path) === "source") }))
     .filter(({ sources }) => sources.length > 0)
     .sort(
       (a, b) =>

@@ -4,7 +4,7 @@ import type { LoggedChange } from "../../git/history.js";
 import type { Source } from "../../git/source.js";
 import type { Outcome, ReasonHelp, Stage } from "../contract.js";
 import type { Change } from "../items.js";
-import { findEcosystem } from "./ecosystem.js";
+import { findEcosystem, roleIn } from "./ecosystem.js";
 import { isRevert } from "./reverts.js";
 
 export const mineSettingsSchema = z.strictObject({
@@ -52,7 +52,7 @@ export async function mine(
     return { status: "dropped", reason: "too_large", detail };
   }
 
-  const patched = files.filter(({ path }) => ["source", "support"].includes(ecosystem.roleOf(path)));
+  const patched = files.filter(({ path }) => ["source", "support"].includes(roleIn(ecosystem, path)));
   return {
     status: "kept",
     output: { commit, base, date, ecosystem: ecosystem.name, files: patched, ...(span && { span }) },

@@ -7,7 +7,8 @@ export interface RevertFacts {
   title: string;
   pullRequest: number | null;
   branch: string[];
-  reverts: { commits: string[]; pullRequests: number[]; title: string | null };
+  /** Null for most changes. */
+  reverts: { commits: string[]; pullRequests: number[]; title: string | null } | null;
 }
 
 const revertTitle = /^(?:\[?[\w, ()-]{2,20}[:\]] *)?revert(?:s|ed|ing)?\b|^REV:/i;
@@ -34,16 +35,14 @@ export function revertFacts({
     ? [/^revert-(\d+)-/.exec(branchName), /\breverts? (?:PR |[\w.-]+\/[\w.-]+)?(?:#|gh-)(\d+)/i.exec(text)]
     : [];
   const quoted = /^Revert "(.+)"/.exec(title) ?? /^Revert "(.+)"/.exec(subjectOf(message));
+  const pullRequests = numbers.flatMap((match) => (match ? [Number(match[1])] : []));
+  const revertsAny = quoted !== null || commits.length + pullRequests.length > 0;
   return {
     commit,
     title,
     pullRequest,
     branch: branch.map((entry) => entry.commit),
-    reverts: {
-      commits,
-      pullRequests: numbers.flatMap((match) => (match ? [Number(match[1])] : [])),
-      title: quoted?.[1] ?? null,
-    },
+    reverts: revertsAny ? { commits, pullRequests, title: quoted?.[1] ?? null } : null,
   };
 }
 
@@ -58,9 +57,11 @@ export function findReverted(newestFirst: RevertFacts[]): Map<string, string> {
   const byPullRequest = new Map<number | null, string>();
   const byTitle = new Map<string, string>();
 
-  const present = new Set(
-    newestFirst.flatMap(({ commit, branch }) => [commit, ...branch].map((id) => id.slice(0, shortest))),
+  const absent = new Set(
+    newestFirst.flatMap(({ reverts }) => reverts?.commits.map((id) => id.slice(0, shortest)) ?? []),
   );
+  for (const { commit, branch } of newestFirst)
+    for (const id of [commit, ...branch]) absent.delete(id.slice(0, shortest));
 
   function reverterOf(id: string): string | undefined {
     const entry = byCommit.get(id.slice(0, shortest));
@@ -76,10 +77,11 @@ export function findReverted(newestFirst: RevertFacts[]): Map<string, string> {
       byTitle.delete(title);
       continue;
     }
+    if (!reverts) continue;
     for (const prefix of reverts.commits) byCommit.set(prefix.slice(0, shortest), { prefix, by: commit });
     for (const number of reverts.pullRequests) byPullRequest.set(number, commit);
     // The id is of no use once the target has been rebased or squashed.
-    const named = reverts.commits.some((prefix) => present.has(prefix.slice(0, shortest)));
+    const named = reverts.commits.some((prefix) => !absent.has(prefix.slice(0, shortest)));
     if (reverts.title !== null && !named) byTitle.set(reverts.title, commit);
   }
   return reverted;
