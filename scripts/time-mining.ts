@@ -10,8 +10,12 @@ import { median } from "../src/stats/index.js";
 import { repeatHistory } from "./benchmark/long-history.js";
 
 const COPIES = 10;
-const REPEATS = 3;
-const REPORT_MEMORY = "data:text/javascript,process.on('exit',()=>console.error(process.resourceUsage().maxRSS))";
+const REPEATS = 5;
+/** From Linux's /proc, since `maxRSS` would start from this script's own peak. */
+const REPORT_MEMORY = `data:text/javascript,${encodeURIComponent(`
+import { readFileSync } from "node:fs";
+process.on("exit", () => console.error(readFileSync("/proc/self/status", "utf8").split("VmHWM:")[1].split("kB")[0]));
+`)}`;
 /** The usual way with it: look for words in each message, and read the diffs of those that have one. */
 const DRILL = `
 import re, sys
@@ -60,9 +64,14 @@ async function mineFromCold(repository: string): Promise<{ changes: number; seco
 
 try {
   const log = ["-C", clone, "log", "--first-parent", "--name-status"];
-  const git = await secondsOf(() => execa("git", log, { stdout: "ignore" }));
+  const passes: number[] = [];
   const runs = [];
-  while (runs.length < REPEATS) runs.push(await mineFromCold(clone));
+  // In turn, since a machine's speed drifts.
+  while (runs.length < REPEATS) {
+    passes.push(await secondsOf(() => execa("git", log, { stdout: "ignore" })));
+    runs.push(await mineFromCold(clone));
+  }
+  const git = median(passes);
   const seconds = median(runs.map((run) => run.seconds));
   console.log({ git_log: git, mining: { ...runs[0], seconds }, times_git: Number((seconds / git).toFixed(1)) });
   const { pydriller: python } = values;

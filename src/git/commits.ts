@@ -17,19 +17,27 @@ export function parseCommit(id: string, object: Buffer): Commit {
   const divider = object.indexOf("\n\n");
   const headers = object.toString("latin1", 0, divider === -1 ? object.length : divider);
   const body = object.subarray(divider === -1 ? object.length : divider + 2);
+  const [committed, authored] = [
+    secondsOf(/\ncommitter [^\n]*> (\d{1,11}) /, headers),
+    secondsOf(/\nauthor [^\n]*> (\d{1,11}) /, headers),
+  ];
+  const date = dateOf(committed);
   return {
     id,
     parents: Array.from(headers.matchAll(/\nparent (\w+)/g), (match) => match[1] ?? ""),
-    date: dateOf(/\ncommitter [^\n]*> (\d{1,11}) /, headers),
-    authored: dateOf(/\nauthor [^\n]*> (\d{1,11}) /, headers),
+    date,
+    authored: authored === committed ? date : dateOf(authored),
     message: decode(body, /\nencoding (\S+)/.exec(headers)?.[1])
       .slice(0, longestMessage)
       .trim(),
   };
 }
 
-function dateOf(line: RegExp, headers: string): string {
-  const seconds = Number(line.exec(headers)?.[1] ?? 0);
+function secondsOf(line: RegExp, headers: string): number {
+  return Number(line.exec(headers)?.[1] ?? 0);
+}
+
+function dateOf(seconds: number): string {
   return `${new Date(seconds * 1000).toISOString().slice(0, -5)}Z`;
 }
 

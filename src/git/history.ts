@@ -31,7 +31,7 @@ export interface LoggedChange {
 }
 
 const longestBranch = 100;
-const batchSize = 32;
+const batchSize = 128;
 
 /** Reads no file's content. `selection.commits` must be full ids. */
 export async function* readHistory(
