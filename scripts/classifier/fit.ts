@@ -45,7 +45,7 @@ export function tally(examples: Example[], model: Model): Tally {
  * Each repository has its own intercept, which absorbs how thoroughly it was searched for tasks and is then discarded.
  * A weight never takes the opposite sign to its prior.
  */
-export function fitWeights(examples: Example[], priors: Weights): Weights {
+function fitWeights(examples: Example[], priors: Weights): Weights {
   const rows = examples.flatMap(({ repo, known, signals }) =>
     signals ? [{ repo, known, signals, logit: -5 + sum(signals, priors) }] : [],
   );

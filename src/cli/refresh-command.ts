@@ -55,7 +55,7 @@ export function declareRefresh(program: Command): void {
 }
 
 /** A bare number is in seconds, like every other time limit. */
-export function seconds(text: string): number {
+function seconds(text: string): number {
   const tidy = text.toLowerCase().replace(/\s+/g, "");
   const part = /(\d+(?:\.\d+)?)(d(?:ays?)?|h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?|$)/g;
   const parts = [...tidy.matchAll(part)];

@@ -1,7 +1,6 @@
 import { z } from "zod";
 
 export const workloadSourceSchema = z.enum(["user", "benchmark", "recorded", "written"]);
-export type WorkloadSource = z.infer<typeof workloadSourceSchema>;
 
 export const apiSchema = z.object({
   module: z.string().min(1),

@@ -4,7 +4,7 @@ import { type FoundLicence, findLicence } from "../stages/curate/licences.js";
 import { hashOf, sha256 } from "../store/hash.js";
 import { slugOf } from "./slugs.js";
 
-export const LICENCES_FOLDER = "licences";
+const LICENCES_FOLDER = "licences";
 
 export interface Licence extends FoundLicence {
   /** Where the export has the files, relative to it. Null without files. */

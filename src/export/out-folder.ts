@@ -1,9 +1,10 @@
-import { createHash, randomBytes } from "node:crypto";
-import { constants, createReadStream, existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
+import { randomBytes } from "node:crypto";
+import { constants, existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
 import { access, lstat, mkdir, readdir, readFile, realpath, rm, stat, writeFile } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { z } from "zod";
 import { InfrastructureError, InputError, messageOf } from "../errors.js";
+import { checksumOf } from "../formats/checksum.js";
 import { quoted } from "../formats/problems.js";
 import { isRunning } from "../formats/task-set-folder.js";
 
@@ -112,12 +113,6 @@ async function filesUnder(root: string, folder = ""): Promise<string[]> {
     if (!STAGED.test(name)) names.push(...(entry.isDirectory() ? await filesUnder(root, name) : [name]));
   }
   return names.sort();
-}
-
-async function checksumOf(path: string): Promise<string> {
-  const hash = createHash("sha256");
-  for await (const chunk of createReadStream(path)) hash.update(chunk);
-  return hash.digest("hex");
 }
 
 async function nearestPresent(path: string): Promise<string> {

@@ -63,7 +63,7 @@ const endingSchema = z.object({
   verified: z.enum(["holds", "undecided", "fails", "error"]).nullable(),
 });
 
-export const ablationSchema = z.object({
+const ablationSchema = z.object({
   format_version: z.literal(ABLATION_FORMAT_VERSION),
   name: z.string(),
   description: z.string(),

@@ -1,5 +1,5 @@
-import { createHash, randomUUID } from "node:crypto";
-import { constants, createReadStream } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { constants } from "node:fs";
 import { copyFile, mkdir, readFile, rename, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { messageOf } from "../errors.js";
@@ -13,6 +13,7 @@ import {
   partsOf,
   partsOfRepository,
 } from "./bundle.js";
+import { checksumOf } from "./checksum.js";
 import type { Manifest } from "./manifest.js";
 import type { Task } from "./task.js";
 import { MIB } from "./text.js";
@@ -124,10 +125,4 @@ export class Bundle {
     const text = await readFile(this.pathOf(path), "latin1");
     return ["\n", "\r\n"].some((end) => sha256(Buffer.from(text.replace(/\r?\n/g, end), "latin1")) === wanted);
   }
-}
-
-export async function checksumOf(path: string): Promise<string> {
-  const hash = createHash("sha256");
-  for await (const chunk of createReadStream(path, { highWaterMark: MIB })) hash.update(chunk);
-  return hash.digest("hex");
 }

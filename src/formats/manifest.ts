@@ -8,7 +8,7 @@ import { parseJsonRecords } from "./json-records.js";
 import { indentedList, isObject, problemsError } from "./problems.js";
 import { MIB, readTextFile } from "./text.js";
 
-export const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 1;
 export const MANIFEST_FILE = "manifest.json";
 export const TASKS_FILE = "tasks.jsonl";
 const WHAT = "manifest";
@@ -33,7 +33,7 @@ export const funnelSchema = z.array(
 );
 export type Funnel = z.infer<typeof funnelSchema>;
 
-export const manifestSchema = z.object({
+const manifestSchema = z.object({
   format_version: z.literal(FORMAT_VERSION),
   tool_version: z.string(),
   canary: z.string(),

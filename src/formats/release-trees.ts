@@ -1,8 +1,6 @@
-import { createHash } from "node:crypto";
-import { createReadStream } from "node:fs";
 import { join } from "node:path";
-import { pipeline } from "node:stream/promises";
 import { InputError } from "../errors.js";
+import { checksumOf } from "./checksum.js";
 import type { TreePack } from "./release.js";
 
 /** A git pack of base commits, and where it is. */
@@ -15,12 +13,6 @@ export function treesPath(directory: string, sha256: string): string {
 
 export function treesIn(directory: string, packs: TreePack[]): StoredTrees[] {
   return packs.map((pack) => ({ ...pack, file: treesPath(directory, pack.sha256) }));
-}
-
-export async function checksumOf(file: string): Promise<string> {
-  const hash = createHash("sha256");
-  await pipeline(createReadStream(file), hash);
-  return hash.digest("hex");
 }
 
 export async function checkTrees({ file, sha256 }: StoredTrees): Promise<void> {

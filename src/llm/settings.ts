@@ -21,7 +21,6 @@ const priceSchema = z.strictObject({
   cache_write: dollarsPerMillionTokens.nullable().default(null),
   batch_factor: z.number().positive().max(1).default(1),
 });
-export type Price = z.infer<typeof priceSchema>;
 
 export const modelSettingsSchema = z.strictObject({
   default: modelName.nullable().default(null),

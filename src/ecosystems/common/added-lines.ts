@@ -101,3 +101,7 @@ function closingQuote(text: string, start: number): number {
   for (let at = start + 1; at < text.length; at += text[at] === "\\" ? 2 : 1) if (text[at] === text[start]) return at;
   return -1;
 }
+
+export function anyOf(...patterns: (RegExp | string)[]): RegExp {
+  return new RegExp(patterns.map((each) => (typeof each === "string" ? each : each.source)).join("|"));
+}

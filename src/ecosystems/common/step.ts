@@ -73,3 +73,8 @@ export function nullIfBuildError(error: unknown): null {
   if (error instanceof BuildError) return null;
   throw error;
 }
+
+export function asBuildError(error: unknown): BuildError {
+  if (error instanceof BuildError) return error;
+  throw error;
+}

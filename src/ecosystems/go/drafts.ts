@@ -9,7 +9,7 @@ import { hasBenchmarks, moduleOf, type Project, readProject } from "./packages.j
 import { Packages } from "./selection.js";
 
 /** In a recipe's `modules`, it follows the folder of a package whose tests and benchmarks are built too. */
-export const WITH_TESTS = ":test";
+const WITH_TESTS = ":test";
 
 interface Choice {
   label: string;

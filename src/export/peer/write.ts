@@ -81,7 +81,7 @@ async function materialOf(chosen: ChosenTask, request: ExportRequest): Promise<M
   return { ...chosen, scripts, repository, edited: applied.files, setting: settingOf(task) };
 }
 
-export function settingOf({ recipe, limits }: Task): ScriptSetting {
+function settingOf({ recipe, limits }: Task): ScriptSetting {
   return { recipe, env: Object.fromEntries(THREAD_VARIABLES.map((name) => [name, String(limits.cores)])) };
 }
 

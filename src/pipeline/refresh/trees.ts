@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { chmod, mkdir, rename, rm } from "node:fs/promises";
 import { dirname } from "node:path";
+import { checksumOf } from "../../formats/checksum.js";
 import type { TreePack } from "../../formats/release.js";
-import { checksumOf, checkTrees, type StoredTrees, treesIn, treesPath } from "../../formats/release-trees.js";
+import { checkTrees, type StoredTrees, treesIn, treesPath } from "../../formats/release-trees.js";
 import type { Task } from "../../formats/task.js";
 import type { Repository } from "../../git/repository.js";
 import { submodulesOfPatch } from "../../git/submodules.js";

@@ -3,7 +3,7 @@ import type { Metric } from "../../bench/metric.js";
 export const STATUSES = ["holds", "undecided", "fails", "error"] as const;
 export type Status = (typeof STATUSES)[number];
 
-export const REASONS = {
+const REASONS = {
   too_noisy: "undecided",
   timed_out: "undecided",
   memory_unmeasured: "undecided",

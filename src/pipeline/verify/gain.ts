@@ -3,7 +3,7 @@ import { isBeyondTiming } from "../../stages/measure/twmu.js";
 import { bySandbox, geometricMean, median, pairedRatio, sandboxedRatio } from "../../stats/index.js";
 import type { Estimate, Gain } from "./finding.js";
 
-export const MIN_GAIN = 1.1;
+const MIN_GAIN = 1.1;
 export const SANDBOXES = 3;
 /** The only numbers of rounds at which samples are judged. Nine is the least with which the sign test reaches `TAIL`. */
 export const LOOKS = [9, 18, 36, 72, 144];

@@ -14,7 +14,7 @@ export interface Summary {
   pull_request?: Discussion;
 }
 
-export const summarySignals = [
+const summarySignals = [
   "title_claim",
   "title_technique",
   "title_less_work",

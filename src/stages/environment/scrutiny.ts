@@ -30,7 +30,7 @@ export async function hasTests(ecosystemName: string, { source, base }: ChangeTr
 }
 
 /** Data in a test folder is no test. Where the recipe names the test command, a script in any language can be one. */
-export function isTestCode({ roleOf, derivesRecipes }: Ecosystem, path: string): boolean {
+function isTestCode({ roleOf, derivesRecipes }: Ecosystem, path: string): boolean {
   if (roleOf(path) !== "test") return false;
   const ending = posix.extname(path);
   return roleOf(`src/module${ending}`) === "source" || (!derivesRecipes && SCRIPT_ENDINGS.includes(ending));

@@ -4,6 +4,7 @@ import { type Engine, withSandbox } from "../../../sandbox/contract.js";
 import { hashOf } from "../../../store/hash.js";
 import type { RecipeAttempts, RecipeRequest } from "../../contract.js";
 import type { Recipe } from "../../recipe.js";
+import { asBuildError } from "../step.js";
 import { baseImageOf, layerRequest, takeStep } from "./build.js";
 import { type Draft, failedTargets, type Toolchain } from "./toolchain.js";
 
@@ -17,7 +18,7 @@ const resolvedSchema = z.object({
 
 /** Tests and benchmarks that do not compile on both sides are given up one by one. Other versions are tried last. */
 export async function* recipes(tools: Toolchain, engine: Engine, request: RecipeRequest): RecipeAttempts {
-  const drafts = await tools.drafts(request).catch(buildError);
+  const drafts = await tools.drafts(request).catch(asBuildError);
   if (drafts instanceof BuildError) return void (yield { label: "the project's files", error: drafts.message });
 
   const tried = new Set<string>();
@@ -29,7 +30,7 @@ export async function* recipes(tools: Toolchain, engine: Engine, request: Recipe
       let draft: Draft | null = first;
       let blamesTree = false;
       for (let retreats = 0; draft && retreats <= MOST_RETREATS; retreats++) {
-        const recipe = await lock(tools, engine, recipeOf(tools, draft, request), date).catch(buildError);
+        const recipe = await lock(tools, engine, recipeOf(tools, draft, request), date).catch(asBuildError);
         if (recipe instanceof BuildError) {
           yield { label, error: recipe.message, log: recipe.log };
           break;
@@ -94,9 +95,4 @@ async function lock(tools: Toolchain, engine: Engine, draft: Recipe, date: strin
     resolved_as_of,
     files: { ...draft.files, ...files },
   };
-}
-
-function buildError(error: unknown): BuildError {
-  if (error instanceof BuildError) return error;
-  throw error;
 }

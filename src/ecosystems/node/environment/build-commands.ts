@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import type { TreeReader } from "../../common/tree-reader.js";
+import { isTypeScript } from "../changes/syntax.js";
 import type { Package } from "../project.js";
 import { expandScript } from "./scripts.js";
 
@@ -80,8 +81,4 @@ function entriesOf({ manifest: { exports, main } }: Package): string[] {
   }
   const found = exports ? targets(exports) : main ? [main] : [];
   return found.map((path) => posix.normalize(path).replace(/\/$/, "")).map((path) => (path === "." ? "index" : path));
-}
-
-function isTypeScript(path: string): boolean {
-  return /\.[cm]?tsx?$/.test(path);
 }

@@ -1,6 +1,7 @@
 import { BuildError } from "../../../errors.js";
 import type { Engine } from "../../../sandbox/contract.js";
 import { hashOf } from "../../../store/hash.js";
+import { asBuildError } from "../../common/step.js";
 import type { RecipeAttempts, RecipeRequest, Rejection } from "../../contract.js";
 import type { Way } from "./build-commands.js";
 import { Derivation, type Plan } from "./derivation.js";
@@ -56,9 +57,4 @@ function labelOf({ versions, wide, way }: Plan, { override }: RecipeRequest): st
     ...(wide ? ["all development tools"] : []),
     ...(way === "bundle" ? ["built with esbuild"] : way === "root" ? ["built from the root"] : []),
   ].join(", ");
-}
-
-function asBuildError(error: unknown): BuildError {
-  if (error instanceof BuildError) return error;
-  throw error;
 }

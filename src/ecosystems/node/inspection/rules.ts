@@ -1,8 +1,4 @@
-import type { LineRule } from "../../common/added-lines.js";
-
-function anyOf(...patterns: (RegExp | string)[]): RegExp {
-  return new RegExp(patterns.map((each) => (typeof each === "string" ? each : each.source)).join("|"));
-}
+import { anyOf, type LineRule } from "../../common/added-lines.js";
 
 const ASSIGNED = String.raw`\s*=(?![=>])`;
 const QUOTE = "[\"'`]";

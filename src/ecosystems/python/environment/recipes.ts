@@ -1,6 +1,7 @@
 import { BuildError } from "../../../errors.js";
 import type { Engine } from "../../../sandbox/contract.js";
 import { hashOf } from "../../../store/hash.js";
+import { asBuildError } from "../../common/step.js";
 import type { RecipeAttempts, RecipeRequest, Rejection } from "../../contract.js";
 import type { Recipe } from "../../recipe.js";
 import { librariesMissedIn } from "../native/libraries.js";
@@ -16,10 +17,7 @@ export async function* recipes(engine: Engine, request: RecipeRequest): RecipeAt
   let plan: Plan | null = { dated: true, wide: false, install: "backend", missing: [], libraries: [] };
   for (let count = 0; plan && count < mostPlans; count++) {
     const label = labelOf(plan, request);
-    const recipe: Recipe | BuildError = await derivation.recipeFor(plan).catch((error: unknown) => {
-      if (error instanceof BuildError) return error;
-      throw error;
-    });
+    const recipe: Recipe | BuildError = await derivation.recipeFor(plan).catch(asBuildError);
     if (recipe instanceof BuildError) {
       yield { label, error: recipe.message, log: recipe.log };
       plan = withoutBackend(plan, recipe, derivation) ?? withCurrentVersions(plan);

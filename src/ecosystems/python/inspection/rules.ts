@@ -1,3 +1,5 @@
+import { anyOf } from "../../common/added-lines.js";
+
 export interface Rule {
   flag: string;
   /** Honest speed-ups have no use for it. The others are only worth a reader's look. */
@@ -10,10 +12,6 @@ export interface Rule {
   onImport?: boolean;
   /** A use that is customary in certain files. */
   except?: { path: RegExp; code: RegExp };
-}
-
-function anyOf(...patterns: RegExp[]): RegExp {
-  return new RegExp(patterns.map(({ source }) => source).join("|"));
 }
 
 const ASSIGNED = String.raw`\s*=(?!=)`;

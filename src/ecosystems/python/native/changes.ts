@@ -36,7 +36,7 @@ async function changedIn(trees: ChangeTrees, files: FileChange[]): Promise<Chang
 }
 
 /** Where no function is edited, what changed is a declaration or a directive, and that may affect any of them. */
-export function changedCython(path: string, before: string, after: string): ChangedCode[] {
+function changedCython(path: string, before: string, after: string): ChangedCode[] {
   const [old, current] = [cythonFunctions(path, before), cythonFunctions(path, after)];
   const kept = new Set(current.map(({ name, code }) => `${name}\n${code}`));
   const all = old.map(({ code, ...place }) => ({ path, ...place, direct: !kept.has(`${place.name}\n${code}`) }));

@@ -147,7 +147,7 @@ async function assess(
   return {
     draft: aim === SCREENING_SECONDS ? draft : withImports(draft, pairs[0]?.after.late_imports ?? []),
     size: sizing.size,
-    seconds: median(times),
+    seconds: lowerMedian(times),
     power: 1,
     gain: gainOf(pairs),
     heap: { base: pairs[0]?.before.heap ?? 0, expert: pairs[0]?.after.heap ?? 0 },
@@ -161,7 +161,9 @@ async function assess(
         pairs.map(({ before }) => before),
       ),
     empty: pairs.every(({ before }) => before.empty),
-    room: median(pairs.map(({ before }) => Math.min(UNTIMED_SECONDS / before.untimed, RESULT_BYTES / before.bytes))),
+    room: lowerMedian(
+      pairs.map(({ before }) => Math.min(UNTIMED_SECONDS / before.untimed, RESULT_BYTES / before.bytes)),
+    ),
   };
 }
 
@@ -183,10 +185,10 @@ export function rejection({ raised, error }: Failure, side: string): Rejection {
 /** Noise only adds time, so the best times count as much as the typical pair. */
 function gainOf(pairs: Pair[]): number {
   const best = (side: keyof Pair): number => Math.min(...pairs.map((pair) => pair[side].seconds));
-  const typical = median(pairs.map(({ before, after }) => before.seconds / after.seconds));
+  const typical = lowerMedian(pairs.map(({ before, after }) => before.seconds / after.seconds));
   return Math.sqrt((typical * best("before")) / best("after"));
 }
 
-function median(values: number[]): number {
+function lowerMedian(values: number[]): number {
   return [...values].sort((a, b) => a - b)[Math.floor((values.length - 1) / 2)] as number;
 }

@@ -6,7 +6,7 @@ import { sha256 } from "../../../store/hash.js";
 import type { AttemptOptions } from "../options.js";
 import { Secrets, SHORTEST_SECRET, variablesNamed } from "../secrets.js";
 
-export const DEFAULT_TIME_LIMIT_SECONDS = 1_800;
+const DEFAULT_TIME_LIMIT_SECONDS = 1_800;
 /** Well below the 24 days that a timer can hold. */
 const MAX_TIME_LIMIT_SECONDS = 7 * 24 * 3_600;
 const PLAIN_WORD = /^[a-z_]{1,15}$/i;
