@@ -22,6 +22,8 @@ services:
     volumes:
       # The sandboxes are containers of the host's engine, beside the worker's own.
       - /var/run/docker.sock:/var/run/docker.sock
+      # Only to see how much of its disk is free.
+      - ${DOCKER_ROOT:-/var/lib/docker}:${DOCKER_ROOT:-/var/lib/docker}:ro
       - /tmp/perfmine-cores:/tmp/perfmine-cores
       - workspaces:/work
     deploy:

@@ -1,6 +1,7 @@
 import { Socket } from "node:net";
 import { InfrastructureError } from "../errors.js";
 import { type Git, textOf } from "./command.js";
+import { TooLargeError } from "./errors.js";
 
 /**
  * The length of the reply that `output` starts with, or null if that cannot be told yet. An earlier call has already
@@ -22,11 +23,13 @@ export class BatchProcess {
   private output = Buffer.alloc(0);
   private space = Buffer.alloc(0);
   private used = 0;
+  private isOverrun = false;
 
   constructor(
     private readonly git: Git,
     private readonly args: string[],
     private readonly replyLength: ReplyLength,
+    private readonly limit: { what: string; bytes: number },
   ) {}
 
   request(line: string): Promise<Buffer> {
@@ -58,9 +61,12 @@ export class BatchProcess {
       this.subprocess = null;
       this.output = Buffer.alloc(0);
       // Git dies on a request that it cannot answer. The requests behind that one go to a new process.
-      const error = new InfrastructureError(`git ${this.args[0]} failed: ${textOf(result.stderr)}`);
+      const error = this.isOverrun
+        ? new TooLargeError(this.limit.what, this.limit.bytes)
+        : new InfrastructureError(`git ${this.args[0]} failed: ${textOf(result.stderr)}`);
       const waiters = this.waiting.splice(0);
-      const failed = waiters.splice(0, result.exitCode === undefined ? waiters.length : 1);
+      const failed = waiters.splice(0, result.exitCode === undefined && !this.isOverrun ? waiters.length : 1);
+      this.isOverrun = false;
       for (const waiter of failed) waiter.reject(error);
       for (const waiter of waiters) this.send(waiter);
     });
@@ -68,6 +74,7 @@ export class BatchProcess {
   }
 
   private receive(chunk: Buffer): void {
+    if (this.isOverrun) return;
     const seen = this.output.length;
     if (this.used + chunk.length > this.space.length) {
       this.space = Buffer.allocUnsafe(2 * (seen + chunk.length));
@@ -77,11 +84,13 @@ export class BatchProcess {
     this.output = this.space.subarray(this.used - chunk.length - seen, this.used);
 
     let length = this.replyLength(this.output, seen);
-    while (length !== null && length <= this.output.length) {
+    while (length !== null && length <= Math.min(this.output.length, this.limit.bytes)) {
       this.waiting.shift()?.resolve(this.output.subarray(0, length));
       this.output = this.output.subarray(length);
       length = this.replyLength(this.output, 0);
     }
+    this.isOverrun = (length ?? this.output.length) > this.limit.bytes;
+    if (this.isOverrun) this.subprocess?.kill();
     if (this.waiting.length === 0 && !this.subprocess?.stdin.writableEnded) this.keepAlive(false);
   }
 

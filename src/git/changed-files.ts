@@ -8,7 +8,7 @@ export interface RawChange {
 }
 
 /** How many paths follow a `:mode mode id id status` field in the output of `--raw -z`. */
-export function pathCount(header: string): number {
+function pathCount(header: string): number {
   return / R\d*$/.test(header) ? 2 : 1;
 }
 

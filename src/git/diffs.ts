@@ -1,12 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { messageOf } from "../errors.js";
-import { BatchProcess } from "./batch.js";
+import { BatchProcess, type ReplyLength } from "./batch.js";
 import { parseRawChanges } from "./changed-files.js";
 import type { Git } from "./command.js";
 import { MissingObjectError } from "./errors.js";
 import { checkedId } from "./objects.js";
 import { splitFields } from "./paths.js";
 import type { FileChange } from "./source.js";
+
+const DIFF_LIMIT = { what: "Its diff", bytes: 32 * 2 ** 20 };
 
 export interface FileDiff {
   file: FileChange;
@@ -22,10 +24,11 @@ export class DiffReader {
 
   constructor(git: Git) {
     const args = ["diff-tree", "--stdin", "--no-commit-id", "-r", "-z", "--raw", "--patch", "-U0", "--find-renames"];
-    this.batch = new BatchProcess(git, args, (output, seen) => {
+    const replyLength: ReplyLength = (output, seen) => {
       const at = output.indexOf(`${this.marker}\n`, Math.max(0, seen - this.marker.length));
       return at === -1 ? null : at + this.marker.length + 1;
-    });
+    };
+    this.batch = new BatchProcess(git, args, replyLength, DIFF_LIMIT);
   }
 
   async read(base: string, commit: string): Promise<FileDiff[]> {

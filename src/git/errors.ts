@@ -9,3 +9,13 @@ export class MissingObjectError extends BuildError {
     super(message, message);
   }
 }
+
+/** A file or a diff is past the size that is read into memory. */
+export class TooLargeError extends BuildError {
+  override name = "TooLargeError";
+
+  constructor(what: string, mostBytes: number) {
+    const message = `${what} is over the limit of ${mostBytes / 2 ** 20} MiB.`;
+    super(message, message);
+  }
+}

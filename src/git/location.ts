@@ -31,7 +31,7 @@ export function redact(text: string): string {
       if (/^file$/i.test(scheme) || /^[^:/]*(:\d+)?\//.test(user)) return whole;
       return /ssh/i.test(scheme) ? `${scheme}://${user.split(":")[0]}@` : `${scheme}://`;
     })
-    .replace(/\b(https?:\/\/[^\s?#']*)[?#][^\s']*/gi, "$1");
+    .replace(/\b((?:https?|rediss?):\/\/[^\s?#']*)[?#][^\s']*/gi, "$1");
 }
 
 /** A network URL without its credentials, and its owner/name. Null for a path or a file URL. */

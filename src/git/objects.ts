@@ -11,6 +11,7 @@ export interface TreeEntry {
 
 export const submoduleMode = "160000";
 const rememberedTrees = 8;
+const FILE_LIMIT = { what: "A file of the repository", bytes: 256 * 2 ** 20 };
 
 /** Guards against an id being read as an option, or as a second request to a batch process. */
 export function checkedId(id: string): string {
@@ -31,7 +32,7 @@ export class ObjectReader {
   private readonly trees = new Map<string, Map<string, TreeEntry>>();
 
   constructor(private readonly git: Git) {
-    this.batch = new BatchProcess(git, ["cat-file", "--batch"], objectReplyLength);
+    this.batch = new BatchProcess(git, ["cat-file", "--batch"], objectReplyLength, FILE_LIMIT);
   }
 
   /** Null when the object is missing. */

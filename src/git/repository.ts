@@ -93,7 +93,7 @@ export class Repository implements Source {
     throw new Error(`git listed no files for ${commit}`);
   }
 
-  /** The lines that differ between two commits. Throws MissingObjectError. */
+  /** The lines that differ between two commits. Throws MissingObjectError or TooLargeError. */
   diff(base: string, commit: string): Promise<FileDiff[]> {
     return this.diffs.read(base, commit);
   }

@@ -99,7 +99,11 @@ export class TreeEditor {
     await this.copyFiles(tree, paths);
 
     return this.withIndex(tree, async (env) => {
-      const { ok, stderr } = await this.writer.attempt(["apply", "--cached", "--whitespace=nowarn"], { env, input });
+      const { ok, stderr } = await this.writer.attempt(["apply", "--cached", "--whitespace=nowarn"], {
+        // A few bytes of a binary patch can stand for gigabytes.
+        env: { ...env, GIT_ALLOC_LIMIT: "512m" },
+        input,
+      });
       if (!ok && machineFault.test(stderr)) throw new InfrastructureError(`git apply failed: ${stderr}`);
       if (!ok) return { applied: false, message: stderr };
       const patched = await this.writer.text(["write-tree", "--missing-ok"], { env });

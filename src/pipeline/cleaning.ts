@@ -25,7 +25,9 @@ export interface Cleaned {
 /** Cleans a workspace and the folders of its stopped workers. Null if there is neither. */
 export async function cleanWorkspace(options: CleanOptions): Promise<Cleaned | null> {
   const { workspace, sandbox, mostBytes, warn } = options;
-  const workers = (await readdir(workspace).catch(() => [])).filter((name) => name.startsWith(WORKER_FOLDER));
+  const workers = (await readdir(workspace).catch(() => [])).filter((name) =>
+    new RegExp(`^${WORKER_FOLDER}\\d+$`).test(name),
+  );
   if (!Workspace.exists(workspace) && workers.length === 0) return null;
   // The locks keep this from removing what a running command uses.
   const held = Workspace.exists(workspace) ? [Workspace.open(workspace)] : [];

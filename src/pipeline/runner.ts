@@ -34,7 +34,7 @@ export interface RunnerOptions {
 export class Halt extends Error {}
 
 type Care = { checkMachine(): Promise<unknown> };
-type Stored<O> = O & { model?: ModelWork; seconds?: number };
+type Stored<O> = O & { model?: ModelWork; seconds?: number; refused?: boolean };
 
 /** Their outcomes depend on seeds and timings. */
 const RANDOM_STAGES: Step["stage"][] = ["workloads", "measure", "harden"];
@@ -107,15 +107,15 @@ async function attempt<Input, Settings, Output, Reason extends string, Story>(
     checkMachine,
     stored,
     seat,
-  }: RunnerOptions & Care & Partial<Turn> & { stored?: { status: string } },
+  }: RunnerOptions & Care & Partial<Turn> & { stored?: { refused?: boolean } },
 ): Promise<Stored<Outcome<Output, Reason, Story>>> {
-  function unfinished(error: unknown): Outcome<never, never, never> {
+  function unfinished(error: unknown): Stored<Outcome<never, never, never>> {
     // If only this item is refused, as for one forbidden package, a repeated run has to get past it.
-    const isNewRefusal = error instanceof LoginError && stored?.status !== "failed";
+    const isNewRefusal = error instanceof LoginError && !stored?.refused;
     if (error instanceof ModelStop || isNewRefusal) onRefusal(error.message);
     if (error instanceof ModelStop || error instanceof AnswerPending)
       return { status: "pending", handle: error.message };
-    return { status: "failed", error: messageOf(error) };
+    return { status: "failed", error: messageOf(error), ...(error instanceof LoginError && { refused: true }) };
   }
 
   async function checked(running: Promise<Outcome<Output, Reason, Story>>): Promise<Outcome<Output, Reason, Story>> {

@@ -56,7 +56,7 @@ export async function workThrough(candidates: Queued[], course: Course, work: Wo
     const runStage: RunStage = async (stage, input, settings) => {
       const outcome = await source.runStage(stage, input, settings, trail, turn);
       // They are chosen after the first stage, and other candidates may add more while they are tried.
-      if (outcome.status === "dropped") hints ??= hintsNow(candidate);
+      if (outcome.status === "dropped" && isRepairable(outcome.reason)) hints ??= hintsNow(candidate);
       return outcome;
     };
     entry.task = (await advance(trail, { ...source, runStage }, course)) ?? undefined;

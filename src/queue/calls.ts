@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { InfrastructureError, InputError, messageOf } from "../errors.js";
+import { ProcessSignalled } from "../sandbox/channel.js";
 import type { Line } from "./line.js";
 
 type Method = (...args: never[]) => Promise<unknown>;
@@ -17,7 +18,7 @@ const messageSchema = z.union([
 ]);
 
 /** Any other error from the far side is a fault of its machine. */
-const ERRORS = [InputError, RangeError];
+const ERRORS = [InputError, RangeError, ProcessSignalled];
 
 /** Answers the peer's calls with `own`, and returns the way to call the peer. A broken line fails every call. */
 export function exchangeCalls<Theirs extends Methods<Theirs>, Own extends Methods<Own>>(

@@ -27,6 +27,7 @@ export class Lease {
   readonly lost = this.losing.signal;
   private readonly closing = new AbortController();
   private obtaining?: Promise<Line>;
+  private asking?: Line;
   private placed?: Line;
 
   constructor(private readonly options: LeaseOptions) {}
@@ -43,7 +44,10 @@ export class Lease {
   async close(): Promise<void> {
     this.closing.abort(new InfrastructureError("The sandbox engine was closed"));
     this.placed?.close();
+    // A request is withdrawn in good order, unless Redis has fallen silent.
+    const giveUp = setTimeout(() => this.asking?.close(), LOOK_SECONDS * 1_000);
     await this.obtaining?.catch(() => {});
+    clearTimeout(giveUp);
   }
 
   private async obtain(): Promise<Line> {
@@ -53,6 +57,7 @@ export class Lease {
       let line: Line | undefined;
       try {
         line = await Line.open(this.options.url);
+        this.asking = line;
         this.options.onContact();
         if ((await this.ask(line)) && !signal.aborted) return this.keep(line);
       } catch (error) {

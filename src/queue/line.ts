@@ -35,9 +35,10 @@ export class Line {
   }
 
   static async open(url: string): Promise<Line> {
-    const redis = await connectTo(url);
+    const patience = { commandTimeout: SILENCE_SECONDS * 1_000 };
+    const redis = await connectTo(url, patience);
     try {
-      return new Line(redis, await connectTo(url));
+      return new Line(redis, await connectTo(url, patience));
     } catch (error) {
       redis.disconnect();
       throw error;

@@ -10,7 +10,10 @@ export function checkQueueUrl(url: string): void {
 }
 
 /** By default the connection is never made again, since messages that were sent meanwhile are lost. */
-export async function connectTo(url: string, options: Pick<RedisOptions, "retryStrategy"> = {}): Promise<Redis> {
+export async function connectTo(
+  url: string,
+  options: Pick<RedisOptions, "retryStrategy" | "commandTimeout"> = {},
+): Promise<Redis> {
   const redis = new Redis(url, {
     lazyConnect: true,
     connectTimeout: CONNECT_SECONDS * 1_000,

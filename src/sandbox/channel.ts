@@ -9,7 +9,9 @@ const MAX_UNREAD_CHARACTERS = 64 * 1024 * 1024;
 const FIRST_SIGNAL_CODE = 129;
 
 /** A channel's process was ended or stopped by a signal, and did not fail by itself. */
-export class ProcessSignalled extends InfrastructureError {}
+export class ProcessSignalled extends InfrastructureError {
+  override name = "ProcessSignalled";
+}
 
 export class JobChannel implements Channel {
   private readonly turns = new PQueue({ concurrency: 1 });

@@ -12,10 +12,19 @@ export const migrations: readonly string[] = [
      position INTEGER NOT NULL,
      commit_id TEXT NOT NULL,
      instance_id TEXT,
-     line TEXT NOT NULL,
      value TEXT NOT NULL
    ) STRICT;
    CREATE INDEX changes_by_run ON changes (run, position);`,
+  `ALTER TABLE changes ADD COLUMN line TEXT NOT NULL DEFAULT '';
+   UPDATE changes SET line = json_set(
+     json_remove(value, '$.steps', '$.own'),
+     '$.stage', value ->> '$.steps[#-1].stage',
+     '$.status', value ->> '$.steps[#-1].status',
+     '$.reason', value ->> '$.steps[#-1].reason',
+     '$.detail', value ->> '$.steps[#-1].detail',
+     '$.tokens', (SELECT coalesce(sum(atom), 0) FROM json_tree(changes.value, '$.steps')
+                  WHERE key IN ('input_tokens', 'output_tokens'))
+   );`,
 ];
 
 export function migrate(database: Database, steps: readonly string[] = migrations): void {

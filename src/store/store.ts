@@ -80,7 +80,7 @@ export class Store {
         run = excluded.run, position = excluded.position, line = excluded.line, value = excluded.value,
         instance_id = coalesce(excluded.instance_id, instance_id)`);
       for (const { id, position, commit, instanceId, line, value } of changes) {
-        insert.run(id, run, position, commit, instanceId, JSON.stringify(line), JSON.stringify(value));
+        insert.run(id, run, position, commit, instanceId, JSON.stringify(value), JSON.stringify(line));
       }
       return run;
     })();

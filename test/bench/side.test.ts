@@ -100,6 +100,13 @@ class A(dict, metaclass=M):\n  __module__ = "collections"\n  def items(_): retur
     expect(await differs("[*range(30_000), 10**9]", "[*range(30_000), 10**9 + 1]")).toBe(true);
   });
 
+  it("compares an object's own attributes, and not its class's constants", async () => {
+    const object = async (table: string, own: number) =>
+      (await take(`class A:\n  ${table}\n  def __init__(self): self.N = ${own}\nrun = lambda _: A()`)).outputs;
+    expect(difference(await object("pass", 1), await object("TABLE = (1, 2)", 1))).toBeNull();
+    expect(difference(await object("N = 0", 1), await object("N = 0", 2))).not.toBeNull();
+  });
+
   it("compares the data that a collection shows beside its items, and none that is private", async () => {
     const graph = async (colour: string, cache: number) => {
       const code = `

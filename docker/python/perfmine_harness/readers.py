@@ -90,9 +90,9 @@ def _read_sparse(matrix: Any) -> Any:
 def mappings_of(value: Any) -> dict[str, Any]:
     """What a collection shows beside its items, such as a graph's node data: its public mappings of plain data."""
     found = {}
-    for name in dir(value):
+    for name in _public_names(value):
         try:
-            attribute = None if name.startswith("_") else getattr(value, name)
+            attribute = getattr(value, name)
             if isinstance(attribute, abc.Mapping) and all(map(_is_simple, attribute.values())):
                 found[name] = dict(attribute.items())
         except Exception:
@@ -121,11 +121,19 @@ def _text(value: Any) -> str:
     return ADDRESS.sub("", str(value)) if overrides(kind, object, "__str__") else ""
 
 
+def _public_names(value: Any) -> list[str]:
+    """A class's constants say nothing about one result, and optimizations often add a table of them."""
+
+    def is_constant(name: str) -> bool:
+        shared = name.isupper() and hasattr(type(value), name) and name not in getattr(value, "__dict__", ())
+        return shared and not hasattr(getattr(type(value), name), "__get__")
+
+    return [name for name in dir(value) if not name.startswith("_") and not is_constant(name)]
+
+
 def _public_attributes(value: Any) -> dict[str, Any]:
     found = {}
-    for name in dir(value):
-        if name.startswith("_"):
-            continue
+    for name in _public_names(value):
         try:
             attribute = getattr(value, name)
         except Exception:

@@ -27,7 +27,7 @@ const networkFailure = new RegExp(
 );
 /** As uv, urllib, npm, go and cargo put it. */
 const refusedLogin =
-  /valid authentication credentials|\b401:? Unauthorized|\bcode E40[13]\b|reading http\S+ 403 Forbidden|got 401\b/;
+  /valid authentication credentials|\b401:? Unauthorized|\bcode E40[13]\b|(?:reading http\S+ |client error \()403 Forbidden|got 40[13]\b/;
 
 /** Throws BuildError where the project is at fault, and InfrastructureError where the machine is. */
 export async function runStep(sandbox: Sandbox, step: Step): Promise<ExecResult> {

@@ -11,6 +11,7 @@ import {
 } from "../provider.js";
 import { type AnthropicFeature, featuresOf, messageBody } from "./anthropic-request.js";
 import { Dialect, type Form } from "./dialect.js";
+import { limitedFetch } from "./limited-fetch.js";
 
 export class AnthropicProvider implements Provider {
   private readonly client: Anthropic;
@@ -20,7 +21,13 @@ export class AnthropicProvider implements Provider {
   constructor({ id, key, baseUrl }: Access) {
     this.id = id;
     // Given no key at all, the SDK would look for a login of the user's and send that to the server.
-    this.client = new Anthropic({ baseURL: baseUrl, apiKey: key ?? "none", maxRetries: 0, logLevel: "off" });
+    this.client = new Anthropic({
+      baseURL: baseUrl,
+      apiKey: key ?? "none",
+      maxRetries: 0,
+      fetch: limitedFetch,
+      logLevel: "off",
+    });
   }
 
   complete(request: Request, outputTokens: number, signal?: AbortSignal): Promise<Completion> {

@@ -10,6 +10,7 @@ import {
   type Request,
 } from "../provider.js";
 import { Dialect, type Form } from "./dialect.js";
+import { limitedFetch } from "./limited-fetch.js";
 import { ChatReply } from "./openai-reply.js";
 import { chatBody, featuresOf, type OpenAiFeature } from "./openai-request.js";
 
@@ -39,6 +40,7 @@ export class OpenAiProvider implements Provider {
       ...(key === null ? { apiKey: "none", defaultHeaders: { Authorization: null } } : { apiKey: key }),
       adminAPIKey: null,
       maxRetries: 0,
+      fetch: limitedFetch,
       logLevel: "off",
     });
   }

@@ -1,7 +1,7 @@
 import { ecosystemNamed } from "../../ecosystems/registry.js";
 import { earliest } from "../../formats/earliest.js";
 import { pathsOf } from "../../git/changed-files.js";
-import { MissingObjectError } from "../../git/errors.js";
+import { MissingObjectError, TooLargeError } from "../../git/errors.js";
 import type { Repository } from "../../git/repository.js";
 import { fileNamesOf, patchId } from "../../stages/classify/duplicates.js";
 import type { Change } from "../../stages/items.js";
@@ -57,7 +57,7 @@ async function editsOf(change: Change, repository: Repository, store: Store): Pr
     store.putLater(key, "edits", id);
     return id;
   } catch (error) {
-    if (error instanceof MissingObjectError) return undefined;
+    if (error instanceof MissingObjectError || error instanceof TooLargeError) return undefined;
     throw error;
   }
 }

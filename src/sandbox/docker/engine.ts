@@ -3,7 +3,16 @@ import type Docker from "dockerode";
 import { InfrastructureError } from "../../errors.js";
 import { hashOf } from "../../store/hash.js";
 import { Activity } from "../activity.js";
-import type { Cache, Engine, Image, ImageSpec, Machine, Sandbox, StartOptions } from "../contract.js";
+import {
+  type Cache,
+  type Engine,
+  type Image,
+  type ImageSpec,
+  type Machine,
+  type Sandbox,
+  type StartOptions,
+  withSandbox,
+} from "../contract.js";
 import { requireFreeSpace } from "../disk.js";
 import { caVariables, downloadVariables, readCaBundle } from "../downloads.js";
 import { proxyFor } from "../network/index.js";
@@ -30,6 +39,8 @@ export class DockerEngine implements Engine {
   private readonly activity = new Activity();
   private readonly bases = new Map<string, Promise<BaseImage>>();
   private host: Host | undefined;
+  /** A layer of which a container can be started, to look at a disk that is out of sight. */
+  private lastLayer: Image | undefined;
   private harness: Promise<string> | undefined;
 
   constructor(
@@ -48,7 +59,9 @@ export class DockerEngine implements Engine {
   async inspect(): Promise<Machine> {
     this.activity.assertOpen();
     this.host = await describeHost(this.docker, this.settings.platform);
-    await this.checkDisk(null);
+    if (this.lastLayer && (await this.freeBytesOnHost()) === null)
+      await withSandbox(this, this.lastLayer, (sandbox) => this.checkDisk(sandbox));
+    else await this.checkDisk(null);
     if (this.settings.ca_bundle) await readCaBundle(this.settings.ca_bundle);
     return this.host.machine;
   }
@@ -58,6 +71,7 @@ export class DockerEngine implements Engine {
     const image = (spec.level === "layer" && this.layers.findLayer(spec)) || (await this.make(spec, steps));
     if (spec.level === "layer") this.layers.noteLayer(image, spec);
     else this.layers.noteAbove(image, spec.layer);
+    if (spec.level === "layer") this.lastLayer = image;
     return image;
   }
 
@@ -80,6 +94,7 @@ export class DockerEngine implements Engine {
     let images = await removeImages(this.docker, this.workspaceId, "build");
     if (all) images += await removeLayers(this.docker, this.workspaceId);
     this.harness = undefined;
+    this.lastLayer = undefined;
     const { Volumes } = await ask("list volumes", this.docker.listVolumes(madeBy(this.workspaceId)));
     for (const { Name, Labels } of Volumes ?? []) {
       if (all || Labels[ROLE_LABEL] !== "downloads") await removeVolume(this.docker, Name);
@@ -189,10 +204,14 @@ export class DockerEngine implements Engine {
 
   /** The disk of an engine in a virtual machine can be seen only from one of its containers. */
   private async checkDisk(sandbox: Sandbox | null): Promise<void> {
+    const free = (await this.freeBytesOnHost()) ?? (sandbox && (await freeBytesIn(sandbox)));
+    if (free !== null) requireFreeSpace(free, "Docker's storage", this.settings);
+  }
+
+  private async freeBytesOnHost(): Promise<number | null> {
     const { dataDirectory } = await this.describe();
     const disk = dataDirectory === null ? null : await statfs(dataDirectory).catch(() => null);
-    const free = disk ? disk.bavail * disk.bsize : sandbox && (await freeBytesIn(sandbox));
-    if (free !== null) requireFreeSpace(free, "Docker's storage", this.settings);
+    return disk && disk.bavail * disk.bsize;
   }
 
   private nameOf({ key }: Pick<Image, "key">): string {

@@ -3,7 +3,7 @@ import { ecosystemNamed } from "../../ecosystems/registry.js";
 import type { Labels } from "../../formats/labels.js";
 import { pathsOf } from "../../git/changed-files.js";
 import type { FileDiff } from "../../git/diffs.js";
-import { MissingObjectError } from "../../git/errors.js";
+import { MissingObjectError, TooLargeError } from "../../git/errors.js";
 import type { Repository } from "../../git/repository.js";
 import type { FileChange } from "../../git/source.js";
 import { hashOf } from "../../store/hash.js";
@@ -97,6 +97,7 @@ async function classify(
   try {
     diffs = await repository.diff(change.base, change.commit);
   } catch (error) {
+    if (error instanceof TooLargeError) return { status: "dropped", reason: "too_large", detail: error.message, story };
     if (!(error instanceof MissingObjectError)) throw error;
     return { status: "dropped", reason: "missing_object", detail: error.message, story };
   }

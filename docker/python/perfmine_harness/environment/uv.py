@@ -24,7 +24,7 @@ VERSION = "0.13.15"
 
 # What uv prints when the fault lies with the network or the index, and not with the requirements.
 UNREACHABLE = re.compile(
-    r"error sending request|Request failed after|HTTP status server error|HTTP status client error \((401|407|408|429)"
+    r"error sending request|Request failed after|HTTP status server error|HTTP status client error \((40[1378]|429)"
     r"|network timeout|invalid peer certificate|could not be queried|error decoding response body"
 )
 
