@@ -28,6 +28,10 @@ export class Shape {
     return [...new Set(this.alternatives.flatMap(({ properties }) => Object.keys(properties ?? {})))];
   }
 
+  choices(): string[] {
+    return this.alternatives.flatMap((schema) => schema.enum?.map(String) ?? []);
+  }
+
   /** Such as "a whole number, at least 1". It is empty where the schema does not say. */
   describe(): string {
     return [...new Set(this.alternatives.map(describe))].filter(Boolean).join(" or ");

@@ -91,12 +91,27 @@ export function settle(value: unknown, shape: Shape): unknown {
     const lossless = String(value.value) === value.source.toLowerCase();
     return shape.accepts("string") && !(ownType && lossless) ? value.source : value.value;
   }
+  if (typeof value === "string") {
+    const isQuotedNumber =
+      /^-?\d+(\.\d+)?$/.test(value) && shape.accepts("number", "integer") && !shape.accepts("string");
+    return isQuotedNumber ? Number(value) : spelledAs(value, shape.choices());
+  }
   if (Array.isArray(value)) return value.map((item, index) => settle(item, shape.at([index])));
   if (isObject(value)) {
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, settle(item, shape.at([key]))]));
+    const entries = Object.entries(value).map(([typed, item]) => {
+      const known = spelledAs(typed, shape.keys());
+      // With both spellings, one would silently hide the other.
+      const key = Object.keys(value).filter((other) => spelledAs(other, [known]) === known).length > 1 ? typed : known;
+      return [key, settle(item, shape.at([key]))];
+    });
+    return Object.fromEntries(entries);
   }
   // A section whose keys have all been commented out.
   return value === null && shape.accepts("object") && !shape.accepts("null") ? {} : value;
+}
+
+function spelledAs(typed: string, words: string[]): string {
+  return words.find((word) => word.toLowerCase() === typed.toLowerCase()) ?? typed;
 }
 
 function offsetOf(document: Document, path: readonly PropertyKey[]): number | undefined {
@@ -104,7 +119,9 @@ function offsetOf(document: Document, path: readonly PropertyKey[]): number | un
   let offset: number | undefined;
   for (const key of path) {
     if (isAlias(node)) node = node.resolve(document);
-    const pair = isMap(node) ? node.items.find((item) => isScalar(item.key) && item.key.value === key) : undefined;
+    const pair = isMap(node)
+      ? node.items.find((item) => isScalar(item.key) && spelledAs(String(item.key.value), [String(key)]) === key)
+      : undefined;
     node = isSeq(node) ? node.items[Number(key)] : pair?.value;
     const marker = pair?.key ?? node;
     if (!isNode(marker)) break;

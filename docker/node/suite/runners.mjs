@@ -1,5 +1,5 @@
 // How each runner is started and read. Results come from its reporter, so coverage thresholds cannot matter.
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -46,7 +46,14 @@ async function vitest(session, files) {
   const report = newFile(session);
   const off = major >= 1 ? ["--coverage.enabled=false", "--typecheck.enabled=false", "--bail=0"] : [];
   const options = [...session.args, "--reporter=json", `--outputFile=${report}`, "--passWithNoTests", ...off];
-  await runNode(session, [program, "run", ...files.map((file) => join(session.tree, file)), ...options]);
+  const words = [program, "run", ...files.map((file) => join(session.tree, file)), ...options];
+  await runNode(session, words);
+  const results = readJestReport(session, report);
+  if (results || Date.now() >= session.deadline || session.cwd === session.tree) return results;
+  // A workspace's settings may work only as one of the projects that the root's settings list.
+  const rootHasSettings = readdirSync(session.tree).some((name) => /^vite(st)?\.(config|workspace)\./.test(name));
+  if (!rootHasSettings) return null;
+  await runNode({ ...session, cwd: session.tree }, words);
   return readJestReport(session, report);
 }
 
