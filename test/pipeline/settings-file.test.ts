@@ -44,6 +44,13 @@ it("applies flags in order over the file", async () => {
   });
 });
 
+it("reads keys and choices in any case, and a number in quotes, but no key in two spellings", async () => {
+  expect(await load('Sandbox: DOCKER\nMeasure: {Rounds: "30"}')).toEqual(
+    await load("sandbox: docker\nmeasure: {rounds: 30}"),
+  );
+  expect(await mistake("sandbox: local\nSandbox: docker")).toContain("Sandbox: no such key");
+});
+
 it("keeps the spelling of a number where text is wanted", async () => {
   const text =
     "since: 2024\nrepos: [0123e45]\nrecipes:\n  - &old {toolchain: 3.10, jobs: 2}\n  - *old\n  - {<<: *old, jobs: 3}";

@@ -65,6 +65,15 @@ const projects = {
     },
   },
 };
+const workspace = projects["vitest, in a TypeScript workspace"];
+projects["vitest, whose workspace starts only from the root"] = {
+  ...workspace,
+  files: {
+    ...workspace.files,
+    "vitest.config.mjs": "export default {};",
+    "packages/core/vitest.config.mjs": 'throw new Error("No projects were found");',
+  },
+};
 
 describeEngine("local", "a Node project", (engine) => {
   it.for(Object.keys(projects))(
