@@ -1,7 +1,8 @@
-import { hash } from "node:crypto";
+import { createHash } from "node:crypto";
 
 export function sha256(data: string | Uint8Array): string {
-  return hash("sha256", data);
+  // Exported verifiers run this on Node 18, which has no `crypto.hash`.
+  return createHash("sha256").update(data).digest("hex");
 }
 
 /** A hash of JSON data that does not depend on the order of keys. */
