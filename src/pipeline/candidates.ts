@@ -3,7 +3,7 @@ import type { Repository } from "../git/repository.js";
 import type { PullRequest } from "../github/pull-requests.js";
 import type { ClassifySettings } from "../stages/classify/index.js";
 import { type MineSettings, mineStage } from "../stages/mine/index.js";
-import { findReverted, type RevertFacts, revertFacts } from "../stages/mine/reverts.js";
+import { findReverted, RevertHistory, revertFacts } from "../stages/mine/reverts.js";
 import { Classification, type Classifier, type Mined } from "./classification.js";
 import type { Landed, Landings } from "./github/landings.js";
 import { lighten, overrule, type RunStage, type Trail } from "./trail.js";
@@ -18,7 +18,7 @@ export async function findCandidates(
 ): Promise<Trail[]> {
   const forced = Boolean(selection.commits?.length);
   const trails: Trail[] = [];
-  const facts: RevertFacts[] = [];
+  const reverts = new RevertHistory();
   const history = repository.history(selection);
   const changes: AsyncIterable<Landed> = options.landings?.of(history, forced) ?? history;
 
@@ -29,7 +29,7 @@ export async function findCandidates(
       const { commit, base, date, message, files, span, branch, pull } = logged;
       const fact = revertFacts(logged);
       if (pull) fact.pullRequest = pull.number;
-      facts.push(fact);
+      reverts.add(fact);
       const trail = trailOf(logged, fact.title);
       trails.push(trail);
       const outcome = await runStage(mineStage, { commit, base, date, message, files, span }, settings.mine, trail);
@@ -49,7 +49,7 @@ export async function findCandidates(
 
   const classification = new Classification(settings.classify, runStage, options.classifier);
   await classification.score(mined());
-  dropReverted(trails, findReverted(facts));
+  dropReverted(trails, findReverted(reverts.facts));
   await classification.finish(trails);
   return trails;
 }

@@ -11,6 +11,7 @@ export interface RevertFacts {
   reverts: { commits: string[]; pullRequests: number[]; title: string | null } | null;
 }
 
+const shortest = 7;
 const revertTitle = /^(?:\[?[\w, ()-]{2,20}[:\]] *)?revert(?:s|ed|ing)?\b|^REV:/i;
 
 export function isRevert(message: string): boolean {
@@ -46,12 +47,23 @@ export function revertFacts({
   };
 }
 
+/** The facts of a history that is read newest first. A branch that no revert has named by then is let go. */
+export class RevertHistory {
+  readonly facts: RevertFacts[] = [];
+  private readonly named = new Set<string>();
+
+  add(fact: RevertFacts): void {
+    for (const id of fact.reverts?.commits ?? []) this.named.add(id.slice(0, shortest));
+    if (!fact.branch.some((id) => this.named.has(id.slice(0, shortest)))) fact.branch = [];
+    this.facts.push(fact);
+  }
+}
+
 /**
  * Maps each reverted change to the change that reverts it. A merge counts as reverted when all its commits are. A
  * revert that was itself reverted has no effect.
  */
 export function findReverted(newestFirst: RevertFacts[]): Map<string, string> {
-  const shortest = 7;
   const reverted = new Map<string, string>();
   const byCommit = new Map<string, { prefix: string; by: string }>();
   const byPullRequest = new Map<number | null, string>();
