@@ -1,4 +1,4 @@
-"""Reads a program workload, whose format docs/programs.md gives."""
+"""Reads a program workload, whose format docs/compiled.md gives."""
 
 from __future__ import annotations
 

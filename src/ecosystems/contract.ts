@@ -143,7 +143,7 @@ export interface Ecosystem {
   readonly harnessFolders: string[];
   /** The ending of a workload script's name, such as `.py`. */
   readonly workloadExtension: string;
-  /** Its workloads are commands, as in docs/programs.md, and not calls in its own language. */
+  /** Its workloads are commands, as in docs/compiled.md, and not calls in its own language. */
   readonly timesCommands?: true;
   /** What the local sandbox needs on the PATH. */
   readonly hostProgram: string;

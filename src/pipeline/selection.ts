@@ -56,7 +56,7 @@ async function dropUnbuildable(ofRepo: OpenChange[], { settings, onEvent }: Mine
   const { kind, recipe } = getEcosystem(change.ecosystem).suggestRecipe?.(files, edited) ?? {};
   const lines = [
     `perfmine cannot work out how to build ${unbuildable.length} of the candidates of ${repo}, and left them out.`,
-    "Give a recipe in a file for --pipeline, and workloads with --workloads (docs/programs.md). Or use --model.",
+    "Give a recipe in a file for --pipeline, and workloads with --workloads (docs/compiled.md). Or use --model.",
     kind ? `This recipe suits a plain ${kind} project:` : "A recipe has this form:",
     "environment:",
     "  recipes:",

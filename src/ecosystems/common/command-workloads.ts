@@ -1,4 +1,4 @@
-// The members of an ecosystem whose workloads are commands. docs/programs.md gives their format.
+// The members of an ecosystem whose workloads are commands. docs/compiled.md gives their format.
 
 import type { Ecosystem } from "../contract.js";
 import type { SamplerCommands } from "../sampling.js";
