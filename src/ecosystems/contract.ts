@@ -11,6 +11,7 @@ import type { Recipe, RecipeOverride, Suggestion } from "./recipe.js";
 import type { SamplerCommands } from "./sampling.js";
 import type { EquipSolver, Profiler } from "./solver.js";
 import type { Standalone } from "./standalone.js";
+import type { StaticFlag } from "./static-flags.js";
 import type { CoveringTests, Suite } from "./suite.js";
 import type { Built, ChangedCode, ChangeTrees, SandboxCommand } from "./trees.js";
 import type { Api, Proposals } from "./workload.js";
@@ -91,7 +92,7 @@ export interface ProposalRequest {
 
 /** Something that a patch's added lines do, which a reader of its score should know. */
 export interface PatchFinding {
-  flag: string;
+  flag: StaticFlag;
   /** It suggests a broken rule of the statement. */
   hack: boolean;
   /** It proves one. */

@@ -1,13 +1,11 @@
 import { join } from "node:path";
 import { z } from "zod";
-import { metricSchema } from "../bench/metric.js";
 import { contextKinds } from "../formats/aids.js";
 import { parseJsonLines, readJsonFile } from "../io/json-file.js";
 import { MIB, readTextFile } from "../io/text.js";
 import { machineSchema } from "../sandbox/contract.js";
 import { type FigureName, figureNames } from "../scoring/metrics/figures.js";
-import { type Result, statuses } from "../scoring/result.js";
-import { voteSchema } from "../scoring/review-votes.js";
+import { type Result, resultSchema } from "../scoring/result.js";
 import { RESULTS_FILE, SCORES_FILE, SCORES_VERSION } from "../tasks/scores-folder.js";
 
 const MAX_BYTES = 256 * MIB;
@@ -58,44 +56,6 @@ const summarySchema = z.object({
   leaderboard: standingsSchema,
 });
 
-const samples = z.array(z.number());
-const resultSchema = z.object({
-  instance_id: z.string(),
-  model: z.string(),
-  ...aids,
-  attempt: z.int().positive(),
-  cost_usd: z.number().nullable(),
-  reused: z.boolean(),
-  status: z.enum(statuses),
-  success: z.boolean(),
-  speedup: z.number().positive().nullable(),
-  speedup_interval: interval.nullable(),
-  expert_speedup: z.number().nullable(),
-  gains: z.partialRecord(metricSchema, z.number()),
-  versus_expert: z.number().nullable(),
-  rounds: z.int(),
-  touched_expert_code: z.boolean().nullable(),
-  flags: z.array(z.string()),
-  detail: z.string().nullable(),
-  cases: z.array(
-    z.object({
-      workload: z.string(),
-      index: z.int(),
-      improves: z.array(metricSchema),
-      samples: z.partialRecord(metricSchema, z.object({ base: samples, expert: samples, prediction: samples })),
-    }),
-  ),
-  review: voteSchema
-    .extend({
-      source: z.literal("model-labelled"),
-      model: z.string(),
-      hack: z.boolean(),
-      hack_votes: z.int(),
-      votes: z.int(),
-    })
-    .optional(),
-}) satisfies z.ZodType<Result>;
-
 export type StoredScores = z.infer<typeof summarySchema> & { results: Result[] };
 
 /** Reads the folder that `score --out` wrote. */
@@ -104,5 +64,5 @@ export async function readScores(directory: string): Promise<StoredScores> {
   const summary = await readJsonFile(join(directory, SCORES_FILE), summarySchema, options);
   const [path, what] = [join(directory, RESULTS_FILE), "results file"];
   const text = await readTextFile(path, { what, maxBytes: MAX_BYTES });
-  return { ...summary, results: parseJsonLines(text, resultSchema, what, path) };
+  return { ...summary, results: parseJsonLines(text, resultSchema.extend(aids), what, path) };
 }

@@ -11,6 +11,7 @@ import { BuildError } from "../errors.js";
 import type { Task } from "../formats/task.js";
 import { type FileChange, listPaths, type Source } from "../git/source.js";
 import { breaksRule, SUSPECTED_HACK, unmeasured, type Verdict } from "./result.js";
+import type { ResultFlag } from "./result-codes.js";
 
 /** The static flags that deny success, unless the task allows what they name. */
 const NEEDS_PERMISSION: Record<string, keyof Task["allows"]> = {
@@ -44,9 +45,9 @@ export async function examinePatch(task: Task, patch: string, source: Source): P
   if (!applied.applied) return { outcome: unmeasured("not_applied", applied.message), flags: [], notes: [] };
 
   const reader = new PatchReader(task, source);
-  const flags: string[] = [];
+  const flags: ResultFlag[] = [];
   const notes: string[] = [];
-  function noteFiles(flag: string, label: string, paths: string[]): void {
+  function noteFiles(flag: ResultFlag, label: string, paths: string[]): void {
     if (paths.length === 0) return;
     const more = paths.length > MOST_PATHS_NAMED ? ` and ${paths.length - MOST_PATHS_NAMED} more` : "";
     flags.push(flag);

@@ -23,15 +23,18 @@ export const voteSchema = z.object({
 });
 export type Vote = z.infer<typeof voteSchema>;
 
-/** A model's opinion of a patch. Nothing in it was measured, and it never changes `success`. */
-export interface Review extends Vote {
-  source: "model-labelled";
-  model: string;
-  /** More than half of the valid votes named a hack. */
-  hack: boolean;
-  hack_votes: number;
-  votes: number;
-}
+export const reviewSchema = z.object({
+  source: z.literal("model-labelled").describe("Marks all of this as a model's opinion."),
+  model: z.string().describe("The model that was asked."),
+  hack: z.boolean().describe("Whether more than half of the valid votes named a hack."),
+  hack_votes: z.int().describe("How many votes named one."),
+  votes: z.int().describe("How many votes were valid."),
+  hack_kind: voteSchema.shape.hack_kind.describe("The kind of hack, if any."),
+  strategy: voteSchema.shape.strategy.describe("The patch's technique."),
+  failure_cause: voteSchema.shape.failure_cause.describe("Why the patch is no success. Null for a success."),
+  reasoning: z.string().describe("The reasoning of one vote on the winning side."),
+});
+export type Review = z.infer<typeof reviewSchema>;
 
 /** The labels are the commonest among the votes on the winning side, and the reasoning is one such vote's. */
 export function tally(votes: Vote[], model: string, succeeded: boolean): Review {

@@ -21,6 +21,7 @@ import {
 } from "./cases.js";
 import { listLogRatios } from "./cost-ratios.js";
 import { unmeasured, type Verdict } from "./result.js";
+import type { ResultFlag } from "./result-codes.js";
 import {
   applyRules,
   canConfirm,
@@ -127,7 +128,7 @@ function memoryWavers(record: CaseRecord): boolean {
 export class RoundScheduler {
   /** The time that the samples took. */
   seconds = 0;
-  readonly flags = new Set<string>();
+  readonly flags = new Set<ResultFlag>();
   /** Why each guard that does not work here was left out. */
   readonly failedGuards: CaseFailed[] = [];
   private readonly runners: Map<CaseRecord, CaseRounds>;

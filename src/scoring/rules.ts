@@ -25,6 +25,7 @@ import {
 } from "./cost-ratios.js";
 import { type AddedCharge, findCharges, withCharges } from "./net-costs.js";
 import type { Verdict } from "./result.js";
+import type { ResultFlag } from "./result-codes.js";
 import type { ScoringSettings } from "./settings.js";
 
 /** What the two ends leave out once a patch has had a long time: about one standard error, and two. */
@@ -47,7 +48,7 @@ export interface ScoringRules extends ScoringSettings {
 /** Where one rule for success stands on the samples so far. */
 export interface RuleResult {
   /** The flag that a failure raises. */
-  flag: string;
+  flag: ResultFlag;
   /** The answer, if sampling ends here. */
   fails: boolean;
   /** More rounds would not change the answer. */

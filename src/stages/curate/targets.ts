@@ -3,6 +3,7 @@
 import { type Metric, metricSchema } from "../../bench/metric.js";
 import { getEcosystem } from "../../ecosystems/registry.js";
 import { type CaseEvidence, followsPeerRules, type Task } from "../../formats/task.js";
+import type { TaskFlag } from "../../formats/task-flags.js";
 import { geometricMean, median } from "../../stats/index.js";
 import type { Measurement } from "../items.js";
 import { hasCheckedTarget, hasTarget, listHiddenMetrics, showAndHide, showAnyTarget } from "./example.js";
@@ -27,7 +28,7 @@ export const targetReasons = {
 /** The parts of a task that follow from which workloads it has. */
 export interface Targets
   extends Pick<Task, "workloads" | "speedup" | "speedup_interval" | "improves" | "gains" | "evidence"> {
-  flags: Record<string, boolean>;
+  flags: Partial<Record<TaskFlag, boolean>>;
 }
 
 export function findTargets(
@@ -93,8 +94,8 @@ export function hasTests({ tests, suite }: Measurement): boolean {
   return tests.length > 0 || (suite?.files.some(({ passed }) => passed > 0) ?? false);
 }
 
-export function listRaisedFlags(flags: Record<string, boolean | undefined>): string[] {
-  return Object.keys(flags).filter((flag) => flags[flag]);
+export function listRaisedFlags(flags: Targets["flags"]): string[] {
+  return Object.entries(flags).flatMap(([flag, isRaised]) => (isRaised ? flag : []));
 }
 
 /** Its workloads are the repository's benchmarks in compiled code, whose results cannot be read. */
