@@ -20,7 +20,7 @@ export function declareList(): CliCommand {
     .choice("--stage <stage>", "only changes that got at least this far", stageNames)
     .option("--reason <code>", "only changes that were dropped for this reason")
     .examples([
-      ["list --stage environment", "the candidates that were tried"],
+      ["list --stage environment", "the candidates that were chosen"],
       ["list --reason no_gain --json", "a line of JSON for each"],
     ])
     .action(list);
@@ -28,7 +28,7 @@ export function declareList(): CliCommand {
 
 async function list(flags: ListFlags): Promise<void> {
   const { Workspace } = await import("../store/workspace.js");
-  Workspace.readLastRun(flags.workspace, ({ reasons }: RunSummary, store) => {
+  Workspace.readLastRun(flags.workspace, ({ reasons, funnel }: RunSummary, store) => {
     if (flags.reason !== undefined && !Object.hasOwn(reasons, flags.reason)) {
       throw new InputError(
         `The last run dropped nothing as ${flags.reason}. Its reasons: ${Object.keys(reasons).join(", ")}.`,
@@ -36,13 +36,18 @@ async function list(flags: ListFlags): Promise<void> {
     }
     const earliest = stageNames.indexOf(flags.stage ?? "mine");
     const isNarrowed = earliest > 0 || flags.reason !== undefined;
-    const matches = ({ stage, reason }: Row): boolean =>
-      stageNames.indexOf(stage) >= earliest && (flags.reason === undefined || reason === flags.reason);
+    // As in the funnel, what one stage has kept is pending at the next.
+    const locate = (row: Row): Row => {
+      const next = row.status === "kept" ? funnel[stageNames.indexOf(row.stage) + 1] : undefined;
+      return next ? { ...row, stage: next.stage, status: "pending" } : row;
+    };
+    const matches = (row: Row): boolean =>
+      stageNames.indexOf(locate(row).stage) >= earliest && (flags.reason === undefined || row.reason === flags.reason);
     const lines: string[] = [];
     const cells: string[][] = [];
     for (const line of store.linesOfLastRun()) {
       if (isNarrowed && !matches(JSON.parse(line))) continue;
-      if (!flags.json) cells.push(listCells(JSON.parse(line)));
+      if (!flags.json) cells.push(listCells(locate(JSON.parse(line))));
       else if (lines.push(line) === LINES_PER_WRITE) printJsonLines(lines.splice(0));
     }
     if (flags.json) return printJsonLines(lines);

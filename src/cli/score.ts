@@ -23,6 +23,7 @@ interface ScoreFlags extends TaskSetFlags, TaskChoice {
   by?: string;
   cutoff?: string[];
   csv?: boolean;
+  allMetrics?: boolean;
 }
 
 export function declareScore(): CliCommand {
@@ -42,6 +43,7 @@ export function declareScore(): CliCommand {
         .argParser(collect)
         .conflicts("by"),
     )
+    .option("--all-metrics", "also print the figures of GSO, FormulaCode, SWE-Pro, SWE-fficiency and AccelerateBench")
     .addOption(new Option("--csv", "print the leaderboard as CSV").conflicts("json"))
     .examples([
       ["score tasks --predictions gold --predictions empty", "check the task set on this machine"],
@@ -86,7 +88,7 @@ async function conclude({ unfinished, spent, out, raised, ...scores }: Scoring, 
   else if (flags.csv) print(leaderboardCsv(leaderboard).trimEnd());
   else
     print(
-      [results.length > 0 && formatResults(results), formatLeaderboard(leaderboard), notes]
+      [results.length > 0 && formatResults(results), formatLeaderboard(leaderboard, flags), notes]
         .filter(Boolean)
         .join("\n\n"),
     );

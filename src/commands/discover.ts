@@ -58,7 +58,7 @@ export async function discover(options: DiscoverOptions): Promise<Discovered[]> 
     }
     const hits = [...found.values()];
     const stats = await inspectRepositories(client, hits, since, memory, (left) =>
-      onEvent({ type: "activity", id: "repositories to look into", activity: String(left) }),
+      onEvent({ type: "activity", id: "GitHub", activity: `${left} repositories left to look into` }),
     );
     const text = `GitHub could not answer about ${hits.length - stats.size} of the repositories.`;
     if (stats.size < hits.length) onEvent({ type: "warning", text });
@@ -78,7 +78,7 @@ async function searchLanguage(language: string, client: Client, memory: Memory, 
   const warn = (text: string): void => onEvent({ type: "warning", text });
   const terms = `language:"${language}" stars:>=${minStars} pushed:>=${since.toISOString().slice(0, 10)} archived:false`;
   const { hits, missed } = await searchRepositories(client, terms, memory, (count) =>
-    onEvent({ type: "activity", id: `repositories in ${language}`, activity: String(count) }),
+    onEvent({ type: "activity", id: "GitHub", activity: `${count} repositories found in ${language}` }),
   );
   if (missed > 0) warn(`GitHub counted ${missed} more repositories in ${language} than it gave.`);
   const licensed = hits.filter((hit) => hasLicence(hit, licences));

@@ -26,6 +26,7 @@ export interface ModelsOptions {
   solverName?: string;
   dryRun?: boolean;
   signal?: AbortSignal;
+  onEvent?(event: { type: "note"; text: string }): void;
   /** Where keys and base URLs are read. The default is `process.env`. */
   environment?: Record<string, string | undefined>;
   /** The wait before the first retry, which then doubles. */
@@ -59,7 +60,10 @@ export function openModels(options: ModelsOptions): Models {
 
   function openSource(name: string): AnswerFolder | { caller: Caller; batches: Batches } {
     if (name.startsWith(FILES)) {
-      return new AnswerFolder(resolve(options.directory, name.slice(FILES.length)), settings.wait_seconds, signal);
+      const folder = resolve(options.directory, name.slice(FILES.length));
+      return new AnswerFolder(folder, settings.wait_seconds, signal, (text) =>
+        options.onEvent?.({ type: "note", text }),
+      );
     }
     const caller = new Caller(new Endpoint(name, environment), { settings, account, backoffMs, signal });
     const batches = new Batches(caller, store, account, settings.output_tokens, signal);

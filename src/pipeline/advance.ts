@@ -43,12 +43,27 @@ interface CandidateContext extends RunContext {
 /** Returns its task, if it gets that far. */
 export async function advance(candidate: OpenChange, run: RunContext, job?: JobContext): Promise<Task | undefined> {
   const context = openCandidate(candidate, run, job);
+  const { runStage } = context;
+  context.runStage = (stage, ...rest) => {
+    candidate.underWay = stage.name;
+    run.state.saveSoon(candidate);
+    return runStage(stage, ...rest);
+  };
+  try {
+    return await takeStages(context, job);
+  } finally {
+    candidate.underWay = undefined;
+  }
+}
+
+async function takeStages(context: CandidateContext, job?: JobContext): Promise<Task | undefined> {
+  const { candidate } = context;
   // A worker that waited for an earlier candidate could be the very one that the candidate lacks.
   const lane = job?.lane;
   const environment = await (lane
     ? candidate.source.hints.inOrder(context.change, (earlier) => findEnvironment(context, () => lane.waitFor(earlier)))
     : findEnvironment(context));
-  if (!environment || run.stopAfter === "environment") return;
+  if (!environment || context.stopAfter === "environment") return;
   if (lane) lane.cores = environment.cores;
 
   const task = await findTask(context, environment);

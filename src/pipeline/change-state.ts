@@ -50,6 +50,8 @@ export interface ChangeState {
   pull_request?: { repo: string; number: number; opened_at: string };
   /** A change that is no candidate may have it only in the outcome of `mine`. */
   change?: Change;
+  /** The stage that it has entered, for as long as its job lasts. */
+  underWay?: StageName;
   score?: number;
   /** If the classifier kept it. `patch_id` is a hash of its source edits, and `branch` has the messages that it merges. */
   classified?: { patch_id: string; labels?: Labels; message: string; branch: string[]; discussion?: string };
@@ -116,8 +118,9 @@ export function markDropped(state: ChangeState, reason: string, detail?: string)
   state.steps.splice(-1, 1, { ...lastStep(state), status: "dropped", reason, detail });
 }
 
-/** As the funnel and `list` tell them: a veto ends them at its stage. */
-export function shownSteps({ steps, veto }: ChangeState): StageStep[] {
+/** As the funnel and `list` tell them: a veto ends them at its stage, and a stage's drop is none while it has other ways. */
+export function shownSteps({ steps, veto, underWay: stage }: ChangeState): StageStep[] {
+  if (stage) return [...steps.slice(0, stageNames.indexOf(stage)), { stage, status: "pending" }];
   if (!veto) return steps;
   const at = stageNames.indexOf(veto.stage);
   return [...steps.slice(0, at), { ...steps[at], detail: undefined, ...veto, status: "dropped" }];

@@ -95,7 +95,15 @@ export async function withRun<T>(options: PipelineOptions, use: (run: RunContext
     const runKey = hashJson([settings.repos.toSorted(), options.commits.toSorted()]);
     const requests = join(directory, "requests");
     // Calls in flight are paid for, so only the user's stop ends them.
-    const models = openModels({ settings: settings.model, store, directory: requests, runKey, dryRun, signal });
+    const models = openModels({
+      settings: settings.model,
+      store,
+      directory: requests,
+      runKey,
+      dryRun,
+      signal,
+      onEvent,
+    });
     const state = new RunState(store, stopAfter, session.engine.kind, models, onlySample);
     const halting = new AbortController();
     return use({

@@ -100,6 +100,10 @@ export interface RunSummary {
   /** No code but the bundled sample's entered the run. */
   only_sample?: boolean;
   started_at: string;
+  /** Only from `status`, while a run is alive. If it is not `started_at`, all else is of the run before. */
+  running_since?: string;
+  /** The candidates that a live run has in hand. */
+  under_way?: { id: string; stage: StageName }[];
   /** Only after a refresh. */
   release?: ReleaseSummary;
 }

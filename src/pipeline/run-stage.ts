@@ -2,7 +2,7 @@
 
 import { LoginError, messageOf } from "../errors.js";
 import type { Repository } from "../git/repository.js";
-import { AnswerPending, ModelStop } from "../llm/contract.js";
+import { AnswerPending, type Model, ModelStop } from "../llm/contract.js";
 import type { ModelSession } from "../llm/session.js";
 import { cached, type StepContext } from "../runner/cached.js";
 import type { JobContext } from "../runner/executor.js";
@@ -113,7 +113,13 @@ class StageCall<Input, Settings, Output, Reason extends string, Story> {
     return cached<Stored<Outcome<Output, Reason, Story>>>(place, {
       ...{ key, kind: stage.name, runs, isSettled },
       isUsable: (stored) => !this.isRetried(stored),
-      compute: async () => this.withCost(await this.compute()),
+      compute: async () => {
+        try {
+          return this.withCost(await this.compute());
+        } finally {
+          this.tell(null);
+        }
+      },
       schedule: (work) => {
         this.previous = place.store.get(key);
         this.ignoresRawResults = this.isRetried(this.previous);
@@ -124,19 +130,26 @@ class StageCall<Input, Settings, Output, Reason extends string, Story> {
 
   private compute(): Promise<Outcome<Output, Reason, Story>> {
     const { stage, input, settings } = this;
-    const { run, source, id, store, engine, lane } = this.place;
+    const { run, source, store, engine, lane } = this.place;
     const context: StageContext<Repository> = {
       source,
       engine,
-      progress: (activity) => run.onEvent({ type: "activity", id: `${id} ${stage.name}`, activity }),
+      progress: (activity) => this.tell(activity),
       putBlob: async (text) => store.putBlob(text),
       getBlob: async (hash) => store.getBlob(hash),
       remember: (name, compute, isUsable) => this.remember(name, compute, isUsable),
     };
-    if (this.runs !== "nothing") context.progress("starting");
+    this.tell("starting");
     if (!("use" in stage)) return stage.run(input, settings, context);
     this.session = run.models.session(stage.use);
-    return stage.run(input, settings, { ...context, model: lendWhileAsking(this.session.model, lane) });
+    const model = lendWhileAsking(tellWhileAsking(this.session.model, context.progress), lane);
+    return stage.run(input, settings, { ...context, model });
+  }
+
+  private tell(activity: string | null): void {
+    const { run, id } = this.place;
+    if (this.runs === "nothing") return;
+    run.onEvent({ type: "activity", id, activity: activity && `${this.stage.name}, ${activity}` });
   }
 
   private async remember<T>(name: unknown, compute: () => Promise<T>, usable?: (stored: T) => boolean): Promise<T> {
@@ -202,6 +215,18 @@ export class Stopwatch {
   seconds(): number {
     return Math.round(this.now() - this.started + this.saved * 1_000) / 1_000;
   }
+}
+
+function tellWhileAsking(model: Model, tell: (activity: string) => void): Model {
+  function wait<T>(reply: Promise<T>): Promise<T> {
+    tell("waiting for the model's answer");
+    return reply.finally(() => tell("working with the model's answer"));
+  }
+  return {
+    ...model,
+    answer: (...question) => wait(model.answer(...question)),
+    act: (...question) => wait(model.act(...question)),
+  };
 }
 
 function isSettled({ status }: Outcome<unknown>): boolean {

@@ -16,7 +16,7 @@ export class RunState {
   stopped: string | null = null;
   private readonly positions = new Map<string, number>();
   private readonly obstacles = new Set<string>();
-  private readonly startedAt = new Date().toISOString();
+  readonly startedAt = new Date().toISOString();
   private readonly unsaved = new Set<ChangeState>();
   private timer?: NodeJS.Timeout;
   private runId: number | null = null;
@@ -79,7 +79,8 @@ export class RunState {
   }
 
   private summarizeProgress(): RunSummary {
-    const isOpen = (state: ChangeState): boolean => state.task !== undefined || lastStep(state).status !== "dropped";
+    const isOpen = (state: ChangeState): boolean =>
+      state.task !== undefined || state.underWay !== undefined || lastStep(state).status !== "dropped";
     this.progress ??= {
       counted: this.countFunnel(this.changes.filter((state) => !isOpen(state))),
       open: new Set(this.changes.filter(isOpen)),
@@ -100,6 +101,7 @@ export class RunState {
     const awaited = changes
       .map(lastStep)
       .flatMap(({ status, key, detail }) => (status === "pending" && key && detail ? [detail] : []));
+    const under_way = changes.flatMap(({ id, underWay: stage }) => (stage ? { id, stage } : []));
     const isDone = this.obstacles.size === 0 && funnel.every(({ pending, failed }) => pending + failed === 0);
     return {
       tasks: tasks.length,
@@ -118,6 +120,7 @@ export class RunState {
       sandbox: this.sandbox,
       only_sample: this.onlySample,
       started_at: this.startedAt,
+      ...(under_way.length > 0 && { under_way }),
       ...(ending?.release && { release: ending.release }),
     };
   }

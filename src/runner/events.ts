@@ -3,6 +3,7 @@ export type ProgressEvent<Result> =
   | { type: "note" | "warning"; text: string }
   /** So many items are about to be settled. */
   | { type: "planned"; total: number }
-  | { type: "activity"; id: string; activity: string }
+  /** What an item does now, in place of what it did before. With null it does nothing any more. */
+  | { type: "activity"; id: string; activity: string | null }
   /** Without `seconds`, the result was reused. */
   | { type: "settled"; result: Result; seconds?: number };

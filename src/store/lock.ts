@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import Database from "better-sqlite3";
@@ -8,8 +8,8 @@ export interface Lock {
 }
 
 /** Null if another holds it. An open transaction serves, because the system ends it however the process ends. */
-export function tryLock(path: string): Lock | null {
-  const database = new Database(path, { timeout: 0 });
+export function tryLock(path: string, waitMilliseconds = 0): Lock | null {
+  const database = new Database(path, { timeout: waitMilliseconds });
   try {
     // A journal would be one more file, which a full disk or another user could refuse.
     database.pragma("journal_mode = MEMORY");
@@ -19,6 +19,21 @@ export function tryLock(path: string): Lock | null {
     database.close();
     if (error instanceof Database.SqliteError && error.code === "SQLITE_BUSY") return null;
     throw error;
+  }
+}
+
+/** It only reads, so two that ask at once do not take each other for the holder. */
+export function isLocked(path: string): boolean {
+  if (!existsSync(path)) return false;
+  const database = new Database(path, { readonly: true, timeout: 0 });
+  try {
+    database.pragma("schema_version");
+    return false;
+  } catch (error) {
+    if (error instanceof Database.SqliteError && error.code === "SQLITE_BUSY") return true;
+    throw error;
+  } finally {
+    database.close();
   }
 }
 

@@ -1,16 +1,23 @@
 import { existsSync, mkdirSync, readdirSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { InputError, messageOf } from "../errors.js";
-import { type Lock, tryLock } from "./lock.js";
+import { hashJson } from "./hash.js";
+import { isLocked, type Lock, tryLock } from "./lock.js";
 import { Store } from "./store.js";
 
 const DATABASE_FILE = "perfmine.db";
 const LOCK_FILE = "lock";
+/** Apart from the other, which any command may hold, and which a mere look must never keep one from taking. */
+const RUN_LOCK_FILE = "run-lock";
+const RUN_START_KEY = hashJson(["start of the live run"]);
+const LONGEST_LOOK_MILLISECONDS = 2_000;
 /** With a number, it names a worker's own workspace inside the one that the worker was given. */
 export const WORKER_FOLDER = "worker-";
 
 /** The folder that holds all that perfmine keeps between commands. One command at a time may change it. */
 export class Workspace {
+  private runLock: Lock | null = null;
+
   private constructor(
     readonly directory: string,
     readonly store: Store,
@@ -60,9 +67,24 @@ export class Workspace {
   static readLastRun<Summary, T>(directory: string, look: (summary: Summary, store: Store) => T): T {
     return Workspace.read(directory, (store) => {
       const summary = store.lastRun<Summary>();
-      if (!summary) throw new InputError(`Nothing has been mined in ${directory} yet. Start with "perfmine run".`);
-      return look(summary, store);
+      if (summary) return look(summary, store);
+      throw new InputError(
+        Workspace.findLiveRun(directory, store) === undefined
+          ? `Nothing has been mined in ${directory} yet. Start with "perfmine run".`
+          : `The first run in ${directory} is under way, and is still choosing its candidates. Ask again later.`,
+      );
     });
+  }
+
+  /** When the run or refresh that is alive there started. */
+  static findLiveRun(directory: string, store: Store): string | undefined {
+    return isLocked(join(directory, RUN_LOCK_FILE)) ? store.get<string>(RUN_START_KEY) : undefined;
+  }
+
+  /** It lasts until the workspace is closed or the process ends. */
+  markLiveRun(startedAt: string): void {
+    this.store.put(RUN_START_KEY, "invocation", startedAt);
+    this.runLock ??= tryLock(join(this.directory, RUN_LOCK_FILE), LONGEST_LOOK_MILLISECONDS);
   }
 
   get repositoriesDirectory(): string {
@@ -73,6 +95,7 @@ export class Workspace {
     try {
       this.store.close();
     } finally {
+      this.runLock?.release();
       this.lock.release();
     }
   }

@@ -123,6 +123,7 @@ export async function forEachTask<Result, T>(
       } else outcomes.set(task, work.fail(job, error));
     } finally {
       if (work.runsCode) await job.evaluator.discard();
+      onEvent({ type: "activity", id: task.instance_id, activity: null });
     }
   }
 

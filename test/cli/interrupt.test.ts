@@ -51,12 +51,16 @@ describeEachEngine("Ctrl-C", (engine) => {
       try {
         // With two lanes, the second may hang before the first has ended.
         await expect.poll(() => said.includes("[1/2]") && hanging(), { timeout: 280_000, interval: 250 }).toBe(true);
+        const status = async () => (await perfmine(folder, ["status"])).stdout;
+        await expect.poll(status, { timeout: 60_000 }).toMatch(/^A run has been under way.*\n.* is at environment\n\n/);
+        expect(await status()).not.toContain("resume");
       } finally {
         running.kill("SIGINT");
       }
       const { exitCode, stdout } = await running;
       expect(exitCode).toBe(1);
       expect(await hanging()).toBe(false);
+      expect((await perfmine(folder, ["status"])).stdout).toMatch(/^stage .*Repeat its command to resume/s);
       if (kind === "docker") expect(await containers()).toEqual([]);
       return JSON.parse(stdout).funnel.at(-1);
     }

@@ -56,6 +56,18 @@ describe("files", () => {
     expect(existsSync(report)).toBe(false);
   });
 
+  it("says which request it waits for, and that an answer was not accepted", async () => {
+    const said: string[] = [];
+    const models = workspace().open({ wait_seconds: 600 }, { onEvent: ({ text }) => said.push(text) });
+    const asking = judge(models);
+    await expect.poll(() => said).toEqual([expect.stringMatching(/^Waiting up to 600 s for an answer to \//)]);
+    const answer = `${said[0]?.replace(/.*? answer to (.*)request\.md$/, "$1")}answer.json`;
+    writeFileSync(answer, "{}");
+    await expect.poll(() => said[1]).toMatch(/not accepted: see .*error\.txt$/);
+    writeFileSync(answer, JSON.stringify(YES));
+    expect((await asking).value).toEqual(YES);
+  });
+
   it("gives each sample its own request, and says which it is", async () => {
     const models = workspace().open();
     const [first, third] = [await requestOf(judge(models)), await requestOf(judge(models, undefined, 2))];

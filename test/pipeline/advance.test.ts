@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { settingsSchema } from "../../src/config/schema.js";
 import { advance } from "../../src/pipeline/advance.js";
-import { addStep, countTokens, lastStep } from "../../src/pipeline/change-state.js";
+import { addStep, countTokens, lastStep, shownSteps } from "../../src/pipeline/change-state.js";
 import type { RunContext } from "../../src/pipeline/context.js";
 import type { OpenChange } from "../../src/pipeline/mining.js";
 import { conclude } from "../../src/stages/workloads/outcome.js";
@@ -19,7 +19,7 @@ function offer(name: string) {
 
 /** The stages are invented. The author submits `names` in turn, and hardening drops those that have one of `fates`. */
 async function follow(names: string[], fates: Record<string, string>, workloads: object = { wanted: 1 }) {
-  const [asked, hardened] = [[], []];
+  const [asked, hardened, shown] = [[], [], []];
   function outcomeOf({ name, use }, input) {
     if (name === "environment") return { status: "kept", output: environment };
     if (name === "workloads" && !use) return offer("free");
@@ -35,6 +35,7 @@ async function follow(names: string[], fates: Record<string, string>, workloads:
     const outcome = outcomeOf(stage, input);
     const model = (stage.use || stage.name === "harden") && { input_tokens: stage.use ? 100 : 1, output_tokens: 0 };
     addStep(state, { stage: stage.name, key: hashJson([stage.name, input]), ...outcome, model });
+    shown.push([stage.name, shownSteps(state).at(-1)]);
     return outcome;
   }
   const source = { runStage, hints: { add() {}, isModelWritten() {} } };
@@ -42,8 +43,23 @@ async function follow(names: string[], fates: Record<string, string>, workloads:
   const models = { has: (use: string) => use === "workloads" } as RunContext["models"];
   const settings = settingsSchema.parse({ workloads });
   const task = await advance(candidate, createRun({ stopAfter: "curate", userWorkloads: [], models, settings }));
-  return { task, asked, hardened, steps: candidate.steps, reason: lastStep(candidate).reason };
+  return {
+    task,
+    shown,
+    last: shownSteps(candidate).at(-1),
+    asked,
+    hardened,
+    steps: candidate.steps,
+    reason: lastStep(candidate).reason,
+  };
 }
+
+it("shows a candidate as pending at the stage that it is in, and a drop only once no other way is left", async () => {
+  const { shown, last } = await follow(["a"], { free: "memoizable", a: "memoizable" });
+  expect(new Set(shown.map(([stage]) => stage))).toEqual(new Set(["environment", "workloads", "measure", "harden"]));
+  for (const [stage, step] of shown) expect(step).toEqual({ stage, status: "pending" });
+  expect(last).toMatchObject({ stage: "harden", status: "dropped" });
+});
 
 describe("a later drop", () => {
   it("goes to the author, be it of the free workloads, and each try's tokens count once", async () => {

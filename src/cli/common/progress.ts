@@ -5,6 +5,9 @@ import { duration } from "./figures.js";
 import { say, shortenLine, UNFINISHED } from "./output.js";
 
 const REDRAW_MILLISECONDS = 1_000;
+/** The longest that a pipe or a log hears nothing. */
+const SILENCE_MILLISECONDS = 60_000;
+const ACTIVITIES_SHOWN = 4;
 const CLEAR_LINE = "\r\u001b[2K";
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 /** npm and the terminal both deliver one Ctrl-C, so a second signal this soon is the same one. */
@@ -38,14 +41,20 @@ export async function interruptibly<T>(work: (signal: AbortSignal, progress: Pro
   }
 }
 
-/** A line for each finished item and, in a terminal, a live one below them for the item under way. */
+/** A line for each finished item. What is under way has a live line in a terminal, and elsewhere a line a minute. */
 export class Progress {
   private readonly live = process.stderr.isTTY && process.env.TERM !== "dumb";
-  private readonly timer = this.live ? setInterval(() => this.draw(), REDRAW_MILLISECONDS).unref() : undefined;
+  private readonly timer = (
+    this.live
+      ? setInterval(() => this.draw(), REDRAW_MILLISECONDS)
+      : setInterval(() => this.breakSilence(), SILENCE_MILLISECONDS)
+  ).unref();
+  private readonly started = performance.now();
   private readonly said = new Set<string>();
   private total = 0;
   private done = 0;
-  private activity = "";
+  /** By item, the latest last. */
+  private readonly activities = new Map<string, string>();
   private lastFinish = performance.now();
   /** The items that were not reused, and the seconds between their finishes. Several may be under way at once. */
   private readonly computed = { items: 0, seconds: 0 };
@@ -56,7 +65,7 @@ export class Progress {
       if (event.type === "note") this.note(event.text);
       if (event.type === "warning") this.noteOnce(`warning: ${event.text}`);
       if (event.type === "planned") this.plan(event.total);
-      if (event.type === "activity") this.working(`${event.id}: ${event.activity}`);
+      if (event.type === "activity") this.working(event.activity && `${event.id}: ${event.activity}`, event.id);
       if (event.type === "settled") this.finished(describe(event.result), event.seconds);
     };
   }
@@ -74,19 +83,21 @@ export class Progress {
 
   note(text: string): void {
     if (this.live) process.stderr.write(CLEAR_LINE);
+    else this.timer.refresh();
     say(text);
     this.draw();
   }
 
-  working(activity: string): void {
-    this.activity = activity;
+  working(activity: string | null, item = ""): void {
+    this.activities.delete(item);
+    if (activity === null) return;
+    this.activities.set(item, activity);
     this.draw();
   }
 
   /** Without `seconds` the item was reused, and says nothing about the time that the others will take. */
   finished(text: string, seconds?: number): void {
     this.done++;
-    this.activity = "";
     if (seconds !== undefined) {
       this.computed.items++;
       this.computed.seconds += (performance.now() - this.lastFinish) / 1_000;
@@ -108,12 +119,22 @@ export class Progress {
     return [`about ${duration(Math.max(1, typical * (this.total - this.done) - spent))} left`];
   }
 
+  private breakSilence(): void {
+    const lines = [...this.activities.values()].slice(-ACTIVITIES_SHOWN).map((text) => shortenLine(text, 200));
+    const more = this.activities.size - lines.length;
+    const done = this.total > 0 ? `, with ${this.done} of ${this.total} done` : "";
+    const heading = `Still working after ${duration((performance.now() - this.started) / 1_000)}${done}`;
+    say([heading + (lines.length > 0 ? ":" : "."), ...lines, ...(more > 0 ? [`and ${more} more`] : [])].join("\n  "));
+  }
+
   private draw(): void {
-    if (!this.live || this.activity === "") return;
-    const place = [`${this.done + 1}/${this.total}`, ...this.timeLeft()].join(", ");
+    if (!this.live) return;
+    const activity = [...this.activities.values()].at(-1);
+    if (activity === undefined) return;
+    const place = [`${Math.min(this.done + 1, this.total)}/${this.total}`, ...this.timeLeft()].join(", ");
     process.stderr.write(
       CLEAR_LINE +
-        shortenLine(this.total > 0 ? `[${place}] ${this.activity}` : this.activity, (process.stderr.columns || 80) - 1),
+        shortenLine(this.total > 0 ? `[${place}] ${activity}` : activity, (process.stderr.columns || 80) - 1),
     );
   }
 }

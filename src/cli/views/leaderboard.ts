@@ -15,6 +15,7 @@ import {
   type LeaderboardRow,
   listLeads,
 } from "../../scoring/metrics/leaderboard.js";
+import { describeDisagreements, explainNoFactor, FIGURE_HELP, OWN_FIGURES } from "../../scoring/metrics/wording.js";
 import { MIN_RESAMPLED } from "../../stats/index.js";
 import { count, listSome, ratio } from "../common/figures.js";
 import { printable, table } from "../common/output.js";
@@ -24,20 +25,12 @@ const GAP = 2;
 const NAME_WIDTH = 28;
 const MOST_LISTED = 5;
 
-const TITLES: Record<FigureName, string> = {
-  success_rate: "success rate",
-  mean_speedup: "mean speed-up",
-  opt_at_1: "GSO Opt@1",
-  opt_at_k: "Opt@k",
-  opt_at_1_without_hacks: "Opt@1, no flagged hacks",
-  opt_at_1_without_model_labelled_hacks: "nor model-labelled ones",
-  advantage: "FormulaCode advantage",
-  score_at_1: "AccelerateBench Score@1",
-  speedup_ratio: "SWE-fficiency ratio",
-  time_factor: "SWE-Pro time factor",
-  peak_memory_factor: "SWE-Pro peak memory factor",
-  twmu_factor: "SWE-Pro TWMU factor",
-};
+/** A table each. */
+const OTHER_FIGURES: FigureName[][] = [
+  ["opt_at_1", "opt_at_k", "opt_at_1_without_hacks", "opt_at_1_without_model_labelled_hacks"],
+  ["advantage", "score_at_1", "speedup_ratio"],
+  ["time_factor", "peak_memory_factor", "twmu_factor"],
+];
 
 const signed = (value: number, digits: number) => {
   const size = Math.abs(value).toFixed(digits);
@@ -49,40 +42,27 @@ type Style = [number: (value: number) => string, unit: string];
 const STYLES: Record<Scale | "points", Style> = {
   share: [(value) => (100 * value).toFixed(0), "%"],
   percent: [(value) => value.toFixed(1), "%"],
-  points: [(value) => signed(100 * value, 0), ""],
+  points: [(value) => signed(100 * value, 0), " points"],
   difference: [(value) => signed(value, Math.abs(value) < 10 ? 2 : 0), ""],
   ratio: [times, "×"],
   geometric: [times, "×"],
   harmonic: [times, "×"],
 };
 
-export function formatLeaderboard(leaderboard: Leaderboard): string {
-  const { tasks, rows, k, set_aside, left_out, concentrations } = leaderboard;
+/** With `allMetrics`, the figures by other benchmarks' rules follow our own. */
+export function formatLeaderboard(leaderboard: Leaderboard, { allMetrics = false } = {}): string {
+  const { tasks, rows, set_aside, left_out, concentrations } = leaderboard;
   const names = new Names(new Map(rows.map((row) => [row.model, describeAids(row)])));
   const models = [column("model", rows, ({ model }) => names.model(model))];
-  const figures = (...chosen: FigureName[]) =>
-    fitTables(
-      models,
-      chosen.map((name) => figureColumn(name, rows, k)),
-    );
-  const few = tasks < MIN_RESAMPLED ? ` Speed-ups need ${MIN_RESAMPLED} tasks for one.` : "";
+  const few = tasks < MIN_RESAMPLED ? ` A mean speed-up has none under ${MIN_RESAMPLED} tasks.` : "";
   const covered = left_out.length > 0 ? `${tasks} of ${tasks + left_out.length} tasks` : count(tasks, "task");
   const tables = [
-    wrap(`Leaderboard over ${covered}. Brackets hold 95% intervals over tasks.${few}`),
+    wrap(`Leaderboard over ${covered}. Brackets hold 95% intervals.${few}`),
     ...fitTables(models, headline(rows)),
     ...fitTables(models, counts(rows)),
-    ...figures(
-      "opt_at_1",
-      ...(k > 1 ? (["opt_at_k"] as const) : []),
-      "opt_at_1_without_hacks",
-      "opt_at_1_without_model_labelled_hacks",
-    ),
-    ...figures("advantage", "score_at_1", "speedup_ratio"),
-    ...figures("time_factor", "peak_memory_factor", "twmu_factor"),
     ...formatDifferences(leaderboard, names),
     ...formatSplit(leaderboard, names),
   ];
-  const more = concentrations.length - MOST_LISTED;
   const notes = [
     ...describeLeftOut(left_out, MOST_LISTED),
     ...describeRefused(leaderboard.refused, MOST_LISTED),
@@ -93,11 +73,50 @@ export function formatLeaderboard(leaderboard: Leaderboard): string {
     ...(set_aside.length > 0
       ? [`Set aside for all models, as the expert shows no gain here: ${listSome(set_aside, 20)}.`]
       : []),
-    ...concentrations.slice(0, MOST_LISTED).map((entry) => formatConcentration(entry, names)),
-    ...(more > 0 ? [`warning: a few tasks carry ${count(more, "more figure")}, which --json lists.`] : []),
+    ...formatConcentrations(
+      concentrations.filter(({ figure }) => isOwn(figure)),
+      names,
+    ),
   ];
-  const shown = tasks + left_out.length > 0 ? [...tables, names.footnotes()] : ["No task is left to score."];
-  return [...shown, notes.map(wrap).join("\n")].filter(Boolean).join("\n\n");
+  const closing = notes.map(wrap).join("\n");
+  if (tasks + left_out.length === 0) return ["No task is left to score.", closing].filter(Boolean).join("\n\n");
+  const others = allMetrics ? formatOtherRules(leaderboard, models, names) : [offerOtherRules(leaderboard)];
+  return [...tables, closing, ...others, names.footnotes()].filter(Boolean).join("\n\n");
+}
+
+function isOwn(figure: FigureName): boolean {
+  return OWN_FIGURES.some((name) => name === figure);
+}
+
+function offerOtherRules({ disagreements }: Leaderboard): string {
+  const which = new Set(disagreements.map(({ kind }) => (kind.startsWith("gso") ? "GSO" : "SWE-Pro")));
+  const warning = ` By the rules of ${[...which].sort().join(" and ")} some verdicts differ, and it says why.`;
+  return wrap(`--all-metrics adds the figures of five other benchmarks.${which.size > 0 ? warning : ""}`);
+}
+
+function formatOtherRules(leaderboard: Leaderboard, models: TextColumn[], names: Names): string[] {
+  const { rows, k, concentrations, disagreements } = leaderboard;
+  const groups = OTHER_FIGURES.map((group) =>
+    group
+      .filter((name) => name !== "opt_at_k" || k > 1)
+      .map((name) => ({ ...figureColumn(name, rows, k), meaning: FIGURE_HELP[name].meaning }))
+      .filter(({ cells }) => cells.some(Boolean)),
+  );
+  const notes = [
+    ...describeDisagreements(disagreements, 2, (model) => names.model(model)),
+    ...formatConcentrations(
+      concentrations.filter(({ figure }) => !isOwn(figure)),
+      names,
+    ),
+  ];
+  return [
+    "By other benchmarks' rules, on the same samples. These do not decide the order.",
+    ...groups.flatMap((columns) => [
+      ...fitTables(models, columns),
+      columns.map(({ title, meaning }) => wrap(`${title}: ${meaning}`)).join("\n"),
+    ]),
+    notes.map(wrap).join("\n"),
+  ];
 }
 
 function column<Item>(title: string, items: Item[], cell: (item: Item) => string | number): TextColumn {
@@ -111,10 +130,11 @@ function formatEstimate(estimate: Estimate | null, [number, unit]: Style): strin
 
 function figureColumn(name: FigureName, rows: LeaderboardRow[], k = 1): TextColumn {
   const { scale } = FIGURES[name];
-  return column(TITLES[name].replace("@k", `@${k}`), rows, ({ [name]: estimate, correct, success_rate }) => {
-    if (!estimate && scale === "ratio" && correct > 0 && success_rate) return "no clear change";
+  return column(FIGURE_HELP[name].title.replace("@k", `@${k}`), rows, (row) => {
+    const estimate = row[name];
+    if (!estimate) return explainNoFactor(name, row);
     // SWE-Pro averages only the tasks that moved, so its factor means little without their number.
-    const over = estimate && scale === "ratio" ? ` on ${count(estimate.tasks, "task")}` : "";
+    const over = scale === "ratio" ? ` on ${count(estimate.tasks, "task")}` : "";
     return formatEstimate(estimate, STYLES[scale]) + over;
   });
 }
@@ -133,10 +153,13 @@ function headline(rows: LeaderboardRow[]): TextColumn[] {
 }
 
 function counts(rows: LeaderboardRow[]): TextColumn[] {
-  const usual = (["attempts", "applied", "correct"] as const).map((name) => column(name, rows, (row) => row[name]));
-  const rare = (["undecided", "flagged", "errors"] as const).map((name) => column(name, rows, (row) => row[name]));
+  const usual = (["applied", "correct"] as const).map((name) => column(name, rows, (row) => row[name]));
+  const submitted = column("submitted", rows, ({ attempts, missing }) => attempts - missing);
+  const rare = (["missing", "undecided", "flagged", "errors"] as const).map((name) =>
+    column(name, rows, (row) => row[name]),
+  );
   const touched = column("touched expert's code", rows, (row) => row.touched_expert_code);
-  return [...usual, touched, ...rare.filter(({ cells }) => cells.some(Boolean))];
+  return [submitted, ...usual, touched, ...rare.filter(({ cells }) => cells.some(Boolean))];
 }
 
 function formatDifferences(leaderboard: Leaderboard, names: Names): string[] {
@@ -147,7 +170,7 @@ function formatDifferences(leaderboard: Leaderboard, names: Names): string[] {
       column("against", pairs, ({ versus }) => names.model(versus)),
     ],
     [
-      column("success, in points", pairs, ({ success_rate }) => formatEstimate(success_rate, STYLES.points)),
+      column("lead in success rate", pairs, ({ success_rate }) => formatEstimate(success_rate, STYLES.points)),
       column("relative speed-up", pairs, ({ mean_speedup }) => formatEstimate(mean_speedup, STYLES.geometric)),
     ],
   );
@@ -164,13 +187,21 @@ function formatSplit({ split }: Leaderboard, names: Names): string[] {
   );
 }
 
+function formatConcentrations(all: Concentration[], names: Names): string[] {
+  const more = all.length - MOST_LISTED;
+  return [
+    ...all.slice(0, MOST_LISTED).map((entry) => formatConcentration(entry, names)),
+    ...(more > 0 ? [`warning: a few tasks carry ${count(more, "more figure")}, which --json lists.`] : []),
+  ];
+}
+
 function formatConcentration(
   { model, figure, instance_ids, share, value, value_without }: Concentration,
   names: Names,
 ): string {
   const [number, unit] = STYLES[FIGURES[figure].scale];
   return (
-    `warning: ${Math.round(100 * share)}% of the weight in the ${TITLES[figure]} of ${names.model(model)} is on ` +
+    `warning: ${Math.round(100 * share)}% of the weight in the ${FIGURE_HELP[figure].title} of ${names.model(model)} is on ` +
     `${count(instance_ids.length, "task")} (${listSome(instance_ids, 2)}). ` +
     `It is ${number(value)}${unit}, and would otherwise be ${number(value_without)}${unit}.`
   );

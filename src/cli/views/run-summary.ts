@@ -4,7 +4,7 @@ import { isAbsolute, relative } from "node:path";
 import { MEMORY_METRICS } from "../../bench/metric.js";
 import type { FunnelRow, RunSummary } from "../../pipeline/records.js";
 import { DEFAULT_ENGINE } from "../../sandbox/contract.js";
-import { count, interval, METRIC_TITLES, ratio } from "../common/figures.js";
+import { count, duration, interval, METRIC_TITLES, ratio } from "../common/figures.js";
 import { type CommonFlags, suggest } from "../common/flags.js";
 import { indent, print, printJson, shortenLine, table } from "../common/output.js";
 import { formatSpending } from "./spending.js";
@@ -17,6 +17,7 @@ export function printSummary(summary: RunSummary, flags: CommonFlags): void {
     return;
   }
   const parts = [
+    formatLiveRun(summary),
     formatFunnel(summary.funnel),
     formatSpending(summary.spent),
     formatTasks(summary),
@@ -25,6 +26,14 @@ export function printSummary(summary: RunSummary, flags: CommonFlags): void {
     suggestNextStep(summary, flags),
   ];
   print(parts.filter(Boolean).join("\n\n"));
+}
+
+function formatLiveRun({ running_since, started_at, under_way = [] }: RunSummary): string {
+  if (running_since === undefined) return "";
+  const heading = `A run has been under way for ${duration(Math.max(0, Date.now() - Date.parse(running_since)) / 1_000)}`;
+  if (running_since !== started_at)
+    return `${heading}, and is still choosing its candidates. This is the run before it.`;
+  return [`${heading}.`, ...under_way.map(({ id, stage }) => `${id} is at ${stage}`)].join("\n  ");
 }
 
 function formatFunnel(funnel: FunnelRow[]): string {
@@ -96,12 +105,13 @@ function formatRelease({ release }: RunSummary): string {
   return [heading, ...lines.map((line) => indent(line))].join("\n");
 }
 
-function formatUnfinished({ finished, failures, awaited, stopped, release }: RunSummary): string {
+function formatUnfinished({ finished, failures, awaited, stopped, release, running_since }: RunSummary): string {
   if (finished) return "";
   const lines = [
     ...(stopped === null ? awaited.map((what) => `It waits for ${what}`) : [`It stopped: ${stopped}`]),
     ...failures.map(({ id, error }) => `${id} failed: ${shortenLine(error, 400)}`),
   ];
+  if (running_since !== undefined) return lines.join("\n");
   const heading = release
     ? "The work is unfinished. The next refresh, here or --from this release, continues it."
     : "The run is unfinished. Repeat its command to resume.";
@@ -114,7 +124,7 @@ function suggestNextStep(summary: RunSummary, flags: CommonFlags): string {
   const furthest = funnel.findLast(({ input }) => input > 0);
   if (!furthest) return "";
   const commands = [];
-  // An id that begins with a dash would be taken for a flag.
+  // A stored id may begin with a dash, and would be taken for a flag.
   if (first)
     commands.push(["show", first.instance_id.startsWith("-") ? first.id.replace(/.*@/s, "") : first.instance_id]);
   else commands.push(["list", "--stage", funnel[2]?.input ? "environment" : furthest.stage]);

@@ -65,7 +65,8 @@ async function calibrateIn(
   { comparisons = DEFAULT_COMPARISONS[session.engine.kind], onEvent }: CalibrationRequest,
 ): Promise<Calibration> {
   const note = (text: string): void => onEvent({ type: "note", text });
-  const about = (id: string) => (activity: string) => onEvent({ type: "activity", id, activity });
+  const about = (what: string) => (activity: string) =>
+    onEvent({ type: "activity", id: "calibrating", activity: `${what}, ${activity}` });
 
   const machine = await session.engine.inspect();
   note(`Building the bundled sample in the ${machine.sandbox} sandbox`);

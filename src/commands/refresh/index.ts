@@ -47,6 +47,7 @@ async function runAndRelease({ baseline, deadline, verify, out, ...options }: Re
   const inSet = await readSetRepositories(out, true);
   const earlierTasks = baseline.changes.flatMap(({ task }) => task ?? []);
   return withRun({ ...options, earlierTasks, curation: await findCuration(baseline, out) }, async (run) => {
+    run.session.workspace.markLiveRun(run.state.startedAt);
     whenAborted(deadline, () => run.halt("the time of --max-time ran out."));
     const plan = await selectCandidates(await mineSince(baseline, run, inSet));
     // A refresh may well have nothing to run, and then needs no engine.

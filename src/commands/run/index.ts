@@ -42,6 +42,7 @@ async function runAndWrite({ out, ...options }: RunRequest): Promise<RunSummary>
   const published = await readSetRepositories(out, writesTasks);
   const curation = (await CurationFile.read(join(out, CURATION_FILE)))?.curation;
   return withRun({ ...options, curation }, async (run) => {
+    run.session.workspace.markLiveRun(run.state.startedAt);
     const plan = await planRun(run, published);
     beginRun(plan, out);
     if (plan.runsCode) await executePlan(plan);

@@ -134,9 +134,13 @@ export async function planScoring(options: ScoreOptions): Promise<ScorePlan> {
 }
 
 /** The model that reviews patches, if there is one. Throws InputError if its settings cannot work. */
-export function openJudge({ workspace }: Session, plan: ScorePlan, { settings, signal }: ScoreOptions): Models | null {
+export function openJudge(
+  { workspace }: Session,
+  plan: ScorePlan,
+  { settings, signal, onEvent }: ScoreOptions,
+): Models | null {
   if (chooseModel(settings.model, "judge") === null) return null;
   const runKey = hashJson(["score", plan.tasks.map(({ instance_id }) => instance_id)]);
   const directory = join(workspace.directory, "requests");
-  return openModels({ settings: settings.model, store: workspace.store, directory, runKey, signal });
+  return openModels({ settings: settings.model, store: workspace.store, directory, runKey, signal, onEvent });
 }

@@ -20,6 +20,7 @@ export class AnswerFolder {
     private readonly folder: string,
     private readonly waitSeconds: number,
     private readonly signal: AbortSignal | undefined,
+    private readonly tell: (text: string) => void,
   ) {}
 
   /** Returns a valid answer, or throws AnswerPending with the path of the request. */
@@ -30,16 +31,18 @@ export class AnswerFolder {
 
     const deadline = Date.now() + this.waitSeconds * 1000;
     let seen = "";
-    for (;;) {
+    for (let isFirst = true; ; isFirst = false) {
       const version = await readVersion(paths.answer);
       if (version !== "" && version !== seen) {
         const found = await readAnswer(question, paths.answer);
         if (!("problem" in found)) return found;
         const report = `${basename(paths.answer)} was not accepted. ${found.problem}\n\nCorrect that file in place.\n`;
         await writeFile(paths.error, report);
+        if (this.waitSeconds > 0) this.tell(`An answer was not accepted: see ${paths.error}`);
       }
       seen = version;
       if (Date.now() >= deadline) break;
+      if (isFirst) this.tell(`Waiting up to ${this.waitSeconds} s for an answer to ${paths.request}`);
       await sleep(POLL_MS, undefined, { signal: this.signal }).catch(() => this.signal?.throwIfAborted());
     }
     this.awaited.set(paths.answer, seen);

@@ -48,6 +48,11 @@ export function optAt(k: number, task: Attempts<Timing>, control: HackControl): 
   return passAt(k, passing(listParities(task, control), OPT_THRESHOLD));
 }
 
+/** Whether each attempt counts for Opt@1. */
+export function listOptPasses(task: Attempts<Timing>): boolean[] {
+  return passing(listParities(task, "none"), OPT_THRESHOLD).scored;
+}
+
 export function wasJudged(tasks: Attempts<Timing>[]): boolean {
   return tasks.some(({ scored }) => scored.some(({ result }) => result.review));
 }

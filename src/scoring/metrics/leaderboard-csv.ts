@@ -20,6 +20,7 @@ export function leaderboardCsv(leaderboard: Leaderboard): string {
     row.undecided,
     leftOut,
     ...LEADS.map((name) => rounded(row.with_errors[name])),
+    row.missing,
   ];
   const overall = rows.map((row, at) => {
     const carried = concentrations.filter(({ model }) => model === row.model).map(({ figure }) => figure);
@@ -41,6 +42,7 @@ export function leaderboardCsv(leaderboard: Leaderboard): string {
     "undecided",
     "tasks_left_out",
     ...LEADS.map((name) => `${name}_with_errors`),
+    "missing",
   ];
   return csv([head, ...overall, ...grouped]);
 }

@@ -1,7 +1,9 @@
+import type { Metric } from "../../bench/metric.js";
 import type { Aids } from "../../formats/aids.js";
 import type { Task } from "../../formats/task.js";
 import { isFlagged, type Result, type Status } from "../result.js";
 import { attemptCounts } from "./attempts.js";
+import { type Disagreement, findDisagreements } from "./disagreements.js";
 import {
   countErrorsAsFailures,
   getAids,
@@ -22,13 +24,21 @@ import {
 } from "./figures.js";
 import { wasJudged } from "./gso.js";
 import { type Breakdown, type Cutoffs, groupByCutoff, groupTasks, isModelLabelled, splitWarning } from "./splits.js";
+import { type SweProMetrics, sweProMetrics } from "./swe-pro.js";
 
 const APPLIED: Status[] = ["build_failed", "incorrect", "timed_out", "measured"];
 
 /** In attempts. */
 export const countNames = ["attempts", "errors", "applied", "correct", "touched_expert_code", "flagged"] as const;
 
-export type LeaderboardRow = { model: string; undecided: number; with_errors: WithErrors } & Aids &
+export type LeaderboardRow = {
+  model: string;
+  undecided: number;
+  /** Those of the `attempts` for which the model gave no prediction. */
+  missing: number;
+  with_errors: WithErrors;
+  swe_pro_verdicts: Record<Metric, SweProMetrics[Metric]["verdicts"]>;
+} & Aids &
   Record<(typeof countNames)[number], number> &
   Record<FigureName, Estimate | null>;
 
@@ -63,6 +73,7 @@ export interface Leaderboard {
   rows: LeaderboardRow[];
   differences: ModelDifference[];
   concentrations: Concentration[];
+  disagreements: Disagreement[];
   split: {
     by: Breakdown | "cutoff";
     model_labelled: boolean;
@@ -111,6 +122,7 @@ export function makeLeaderboard(
     concentrations: ranked.flatMap(({ model, entries }) =>
       unbounded.flatMap((name) => findConcentration(model, name, entries) ?? []),
     ),
+    disagreements: ranked.flatMap(({ model, entries }) => findDisagreements(model, entries)),
     split: by ? makeSplit(tasks, by, rankGroup) : null,
   };
 }
@@ -146,6 +158,7 @@ function makeRow(model: string, entries: TaskEntry[], k: number, judged: boolean
     }),
   ) as Record<FigureName, Estimate | null>;
   if (!judged) figures.opt_at_1_without_model_labelled_hacks = null;
+  const { time, peak_memory, twmu } = sweProMetrics(entries.map(({ swePro }) => swePro));
   return {
     model,
     ...getAids(entries),
@@ -156,7 +169,9 @@ function makeRow(model: string, entries: TaskEntry[], k: number, judged: boolean
     touched_expert_code: count(({ touched_expert_code }) => touched_expert_code),
     flagged: count(({ flags }) => isFlagged({ flags })),
     undecided: count(({ flags }) => flags.includes("undecided")),
+    missing: count(({ status }) => status === "missing"),
     ...figures,
+    swe_pro_verdicts: { time: time.verdicts, peak_memory: peak_memory.verdicts, twmu: twmu.verdicts },
     with_errors: countErrorsAsFailures(entries),
   };
 }

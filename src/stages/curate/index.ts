@@ -20,7 +20,7 @@ export interface CurateInput {
 
 export const curateStage: Stage<CurateInput, null, Task, keyof typeof targetReasons> = {
   name: "curate",
-  version: `6-${sha256(statementTemplate)}`,
+  version: `7-${sha256(statementTemplate)}`,
   runsCode: false,
   reasons: targetReasons,
   async run({ repo, change, environment, measurement, limits, labels, model_written_recipe }, _settings, { source }) {
@@ -68,5 +68,6 @@ function makeInstanceId(repo: string, { commit, base, span }: Change): string {
   // A rebased pull request is another task than its last commit alone.
   const change = span ? `${base}..${commit}` : commit;
   const name = repo.replaceAll("/", "__").replace(/[^\w.-]+/g, "-");
-  return `${name}-${sha256(`perfmine task ${change}`).slice(0, 10)}`;
+  // A command would take a leading hyphen for a flag.
+  return `${name.replace(/^-[.-]*/, "") || "repo"}-${sha256(`perfmine task ${change}`).slice(0, 10)}`;
 }

@@ -9,6 +9,7 @@ import { type Breakdown, splits } from "../../../src/scoring/metrics/splits.js";
 import { type Result, SUSPECTED_HACK } from "../../../src/scoring/result.js";
 import { failed, faster, measured, metricsOf, review, task, tasksOf, timed } from "./invented.js";
 
+const ALL = { allMetrics: true };
 const near = (value: number) => expect.closeTo(value, 9);
 const run = (model: string, speedups: number[]) => speedups.map((speedup, at) => faster(`t${at}`, speedup, { model }));
 const board = (results: Result[], by?: Breakdown, tasks = tasksOf(results)) =>
@@ -82,9 +83,9 @@ describe("what counts", () => {
       faster("c", 1, { touched_expert_code: false, flags: ["undecided"] }),
     ];
     expect(board(results).rows).toMatchObject([
-      { attempts: 9, errors: 1, applied: 5, correct: 2, touched_expert_code: 2, flagged: 1, undecided: 1 },
+      { attempts: 9, missing: 1, errors: 1, applied: 5, correct: 2, touched_expert_code: 2, flagged: 1, undecided: 1 },
     ]);
-    expect(formatLeaderboard(board(results))).toContain("undecided");
+    expect(formatLeaderboard(board(results))).toMatch(/submitted .* missing +undecided.*\nm +8 +5 +2 +2 +1 +1 /);
   });
 });
 
@@ -135,7 +136,8 @@ it("warns when a few tasks carry a figure, and not when they carry only noise", 
     value: near(0.1),
     value_without: 1,
   });
-  expect(formatLeaderboard(leaderboard)).toContain(
+  expect(formatLeaderboard(leaderboard)).not.toContain("of the weight");
+  expect(formatLeaderboard(leaderboard, ALL)).toContain(
     "91% of the weight in the SWE-fficiency ratio of m is on 1 task (hard)",
   );
 });
@@ -200,8 +202,36 @@ it("keeps names as text in CSV, and numbers as numbers", () => {
   });
 });
 
-it("says so when SWE-Pro sees no change in a correct patch", () => {
-  expect(formatLeaderboard(board(run("m", [3])))).toMatch(/^m +3\.00× on 1 task +no clear change +no clear change$/m);
+describe("other benchmarks' rules", () => {
+  const prose = (results: Result[], options = {}) => formatLeaderboard(board(results), options).replace(/\s+/g, " ");
+
+  it("are shown on request, and draw no remark while they agree with ours", () => {
+    expect(prose(run("m", [3, 1]))).not.toMatch(/Opt@1|SWE-Pro|differ/);
+    expect(prose(run("m", [3, 1]), ALL)).toMatch(/success rate.*GSO Opt@1.*SWE-Pro time/);
+    expect(board(run("m", [3, 1])).disagreements).toEqual([]);
+  });
+
+  it("tell a gain that SWE-Pro cannot measure from no change", () => {
+    const noisy = [measured("a", [timed([128, 256, 64, 200, 100], 1, 1)], { speedup: 128, success: true })];
+    expect(prose(noisy)).toContain("By the rules of SWE-Pro some verdicts differ");
+    expect(prose(noisy, ALL)).toMatch(/ m not measurable .*cannot measure 1 attempt that succeeded.*\(m on a\)/);
+    expect(prose(noisy, ALL)).not.toContain("no clear change");
+    expect(prose(run("m", [1]), ALL)).toContain(" m no clear change ");
+  });
+
+  it("are said to disagree in either direction, with the tasks", () => {
+    const results = [
+      measured("stalled", [timed(2, 1, [1, 1, 1, 1, 1.5])], { speedup: 2, success: true }),
+      faster("guarded", 2, { success: false, flags: ["slower_elsewhere"] }),
+      measured("lopsided", [timed(2, 1, 1), timed(1, 1, 1, "opening", [])], { speedup: 2, success: true }),
+    ];
+    expect(board(results).disagreements.filter(({ kind }) => kind !== "swe_pro_cannot_measure")).toEqual([
+      { model: "m", kind: "gso_fails", instance_ids: ["stalled"] },
+      { model: "m", kind: "gso_passes", instance_ids: ["guarded"] },
+      { model: "m", kind: "swe_pro_sees_no_gain", instance_ids: ["lopsided"] },
+    ]);
+    expect(prose(results, ALL)).toMatch(/fails 1 attempt that succeeded.*stalled.*passes 1 attempt that fell.*guarded/);
+  });
 });
 
 it("tells long names apart in the terminal", () => {
@@ -241,7 +271,10 @@ it("gives finite JSON, intervals around their values, and harmless lines that fi
       return value;
     });
     expect(wrong).toEqual([]);
-    const lines = formatLeaderboard(summary.leaderboard).split("\n");
+    const lines = [{}, ALL]
+      .map((options) => formatLeaderboard(summary.leaderboard, options))
+      .join("\n")
+      .split("\n");
     expect(lines.filter((line) => line.length > 100 || /[\p{Cc}\u202e]|NaN|Infinity/u.test(line))).toEqual([]);
   });
   fc.assert(property, { seed: 1, numRuns: 60 });

@@ -41,6 +41,7 @@ function curate(
   {
     tests = ["tests/test_a.py::test_hidden"],
     seconds = 0.01,
+    name = "Org/My repo",
     labels = undefined as Labels | undefined,
     memory = [] as CaseEvidence[],
     improves = undefined as Task["improves"] | undefined,
@@ -59,7 +60,7 @@ function curate(
     ...memory,
   ];
   const input: CurateInput = {
-    repo: { repo: "Org/My repo", repo_url: null, repo_path: repo.path },
+    repo: { repo: name, repo_url: null, repo_path: repo.path },
     change: {
       commit,
       base,
@@ -96,6 +97,15 @@ describe("curating", () => {
     expect(task.patch).toContain("+@remember_results");
     expect(task.patch).not.toContain("test_hidden");
     expect(task).not.toHaveProperty("labels");
+  });
+
+  it.each([
+    ["-tool", "tool"],
+    ["(old) tool", "old-tool"],
+    ["工具", "repo"],
+    ["a-b/-c", "a-b__-c"],
+  ])("gives a task of %s an id that no command takes for a flag", async (name, start) => {
+    expect((await taskOf(three, { long: 8, short: 2 }, { name })).instance_id.slice(0, -11)).toBe(start);
   });
 
   it("shows a solver no commit, pull request, technique, hidden workload or test", async () => {

@@ -36,6 +36,7 @@ export async function askModels(plan: AttemptPlan, tracker: AttemptTracker, opti
       uses: [...(plan.agent ? [] : (["attempt"] as const)), ...(hint ? (["plan"] as const) : [])],
       signal,
       environment,
+      onEvent: options.onEvent,
     });
     const openSource = (task: Task) => plan.sources.repository(task, session);
     for (const task of plan.wanted.keys()) await openSource(task);
@@ -96,6 +97,8 @@ async function askAll<Q extends Question>(
         if (error instanceof AnswerPending) waiting.set(question, error.message);
         else if (error instanceof InputError) refusal = error;
         else tracker.fault(question.task, question.attempts, error, !ownFault);
+      } finally {
+        options.onEvent({ type: "activity", id: question.task.instance_id, activity: null });
       }
     });
     await queue.addAll(jobs);
