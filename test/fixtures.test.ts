@@ -39,6 +39,12 @@ describe.each(readdirSync(assetPath("test/fixtures")))("the files of %s", (name)
     ]);
   });
 
+  it("open as the task set of a workspace, from any folder", async () => {
+    const workspace = join(copyOf(name), ".perfmine");
+    const [{ tasks, out }] = await perfmineJson(scratchDirectory(), ["curate", "--workspace", workspace]);
+    expect([tasks, out]).toEqual([1, join(workspace, "../tasks")]);
+  });
+
   it("open as a release, which a refresh continues with no work", async () => {
     const refresh = ["refresh", "--from", "tasks/releases", "--workspace", "new", "--out", "next", "--limit", "1"];
     const [{ tasks, release }] = await perfmineJson(copyOf(name), [...refresh, "--stop-after", "curate"]);

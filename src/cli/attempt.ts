@@ -10,8 +10,8 @@ import { count, dollars } from "./common/figures.js";
 import {
   CliCommand,
   collect,
+  parseDuration,
   positiveInteger,
-  positiveNumber,
   readTaskSetFlags,
   suggest,
   type TaskSetFlags,
@@ -45,9 +45,17 @@ export function declareAttempt(): CliCommand {
     .option("--attempts <k>", "how often each task is tried", positiveInteger, 1)
     .option("--out <file>", "the predictions file, which score reads", "predictions.jsonl")
     .option("--agent <command>", "a shell command that edits the tree in each task's sandbox")
-    .option("--agent-setup <script>", "installs the agent, once for each environment")
-    .option("--time-limit <seconds>", "how long the agent may work on one attempt", positiveNumber)
-    .option("--allow-host <host[:port]>", "a host that the agent may reach (repeatable)", collect)
+    .option("--agent-setup <script>", "a file or a shell command that installs the agent, once for each environment")
+    .option(
+      "--time-limit <duration>",
+      "how long the agent may work on one attempt, such as 90s or 2h (default: 30m)",
+      parseDuration,
+    )
+    .option(
+      "--allow-host <host[:port]>",
+      "a host that the agent may reach, by default on ports 80 and 443 (repeatable)",
+      collect,
+    )
     .option("--env <name>", "a variable of yours that the agent gets (repeatable)", collect)
     .choice("--context <kind>", "the code that one call is shown; bm25 by default", contextKinds)
     .choice("--hint <kind>", "add a model's plan of the expert's approach", ["plan"])

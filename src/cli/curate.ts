@@ -1,10 +1,12 @@
 import type { CurationEdits, Curator } from "../commands/curate.js";
+import { InputError } from "../errors.js";
 import { count } from "./common/figures.js";
 import { CliCommand, collect } from "./common/flags.js";
 import { keepHeapSmall } from "./common/heap.js";
 import { print, printJson, say, shortenLine, table } from "./common/output.js";
 
 interface CurateFlags extends CurationEdits {
+  workspace?: string;
   review?: boolean;
   json?: boolean;
 }
@@ -12,7 +14,8 @@ interface CurateFlags extends CurationEdits {
 export function declareCurate(): CliCommand {
   return new CliCommand("curate")
     .description("record rules and decisions in a task set's curation.yaml, and apply them")
-    .argument("[taskset]", "a folder that run or refresh wrote", "tasks")
+    .argument("[taskset]", "a folder that run or refresh wrote (default: tasks)")
+    .option("--workspace <dir>", "with no taskset, take the one that this workspace's last run wrote")
     .option("--rule <key=value>", "set a rule; key= removes it (repeatable)", collect)
     .option("--accept <id>", "keep this task whatever the rules say (repeatable)", collect)
     .option("--reject <id>", "leave this task out (repeatable)", collect)
@@ -23,7 +26,7 @@ export function declareCurate(): CliCommand {
     .option("--scores <dir>", "record solve rates from this folder of score --out (repeatable)", collect)
     .option("--solver <name>", "only this model's attempts count in those rates (repeatable)", collect)
     .option("--review", "go through the undecided tasks, one by one")
-    .option("--json", "print JSON")
+    .option("--json", "print the result as JSON")
     .examples([
       ["curate --rule min_speedup=1.5 --rule per_repo=20", "rules, which later runs and refreshes apply too"],
       ["curate --reject 3803ce34 --note 'only moves work to import time'", "one task, by its commit"],
@@ -34,10 +37,18 @@ export function declareCurate(): CliCommand {
     .action(curate);
 }
 
-async function curate(taskSet: string, flags: CurateFlags): Promise<void> {
+async function curate(taskSet: string | undefined, flags: CurateFlags): Promise<void> {
   keepHeapSmall();
   const { withCurator } = await import("../commands/curate.js");
-  await withCurator(taskSet, (curator) => editAndApply(curator, flags));
+  await withCurator(taskSet ?? (await findTaskSet(flags)), (curator) => editAndApply(curator, flags));
+}
+
+async function findTaskSet({ workspace }: CurateFlags): Promise<string> {
+  if (workspace === undefined) return "tasks";
+  const { readLastSummary } = await import("../pipeline/last-run.js");
+  const { out } = readLastSummary(workspace);
+  if (out === null) throw new InputError(`The last run in ${workspace} wrote no task set. Name the folder of one.`);
+  return out;
 }
 
 async function editAndApply(curator: Curator, flags: CurateFlags): Promise<void> {

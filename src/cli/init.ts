@@ -7,7 +7,7 @@ export function declareInit(): CliCommand {
     .description("write a commented pipeline file, and its JSON Schema for editors")
     .argument("[repos...]", "paths, git URLs or owner/name")
     .option("--out <file>", "the new file", PIPELINE_FILE)
-    .option("--json", "print JSON")
+    .option("--json", "print the result as JSON")
     .examples([["init pypa/packaging", "then: perfmine run --pipeline perfmine.yaml"]])
     .action(init);
 }

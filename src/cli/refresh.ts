@@ -1,15 +1,10 @@
-import { InvalidArgumentError } from "commander";
 import { InputError } from "../errors.js";
 import { stageNames } from "../stages/contract.js";
-import { CliCommand, collect, positiveInteger } from "./common/flags.js";
+import { CliCommand, collect, parseDuration, positiveInteger } from "./common/flags.js";
 import { keepHeapSmall } from "./common/heap.js";
 import { say, UNFINISHED } from "./common/output.js";
 import { interruptibly } from "./common/progress.js";
 import { checkRunFlags, describeCandidate, type RunFlags } from "./run.js";
-
-const UNIT_SECONDS: Record<string, number> = { s: 1, m: 60, h: 3_600, d: 86_400 };
-/** Node's timers hold a little under 25 days. */
-const MAX_DAYS = 24;
 
 interface RefreshFlags extends Omit<RunFlags, "out" | "commit" | "dryRun"> {
   from?: string;
@@ -83,18 +78,4 @@ async function refreshTaskSet(flags: RefreshFlags): Promise<void> {
   );
   printSummary(summary, flags);
   if (!summary.finished) process.exitCode = UNFINISHED;
-}
-
-/** A bare number is in seconds, like every other time limit. */
-function parseDuration(text: string): number {
-  const tidy = text.toLowerCase().replace(/\s+/g, "");
-  const part = /(\d+(?:\.\d+)?)(d(?:ays?)?|h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?|$)/g;
-  const parts = [...tidy.matchAll(part)];
-  const total = parts.reduce(
-    (sum, [, amount, unit]) => sum + Number(amount) * (UNIT_SECONDS[unit?.[0] ?? "s"] ?? 1),
-    0,
-  );
-  const isClear = tidy.replace(part, "") === "" && (parts.length === 1 || parts.every(([, , unit]) => unit));
-  if (isClear && total > 0 && total <= MAX_DAYS * 86_400) return total;
-  throw new InvalidArgumentError(`It must be a time such as 90s, 45m, 5h or 1h30m, of at most ${MAX_DAYS} days.`);
 }

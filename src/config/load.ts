@@ -6,6 +6,7 @@ import { assetPath } from "../assets.js";
 import { InputError } from "../errors.js";
 import { indentedList, isObject, quoted } from "../io/problems.js";
 import { MIB, readTextFile } from "../io/text.js";
+import { isRemovedSetting } from "./removed-settings.js";
 import { explainIssue, type Path, Shape } from "./shape.js";
 import { parseSettingsYaml, parseYamlFile } from "./yaml.js";
 
@@ -60,7 +61,8 @@ export function withOverrides<T>(
   const mistakes = parsed.error.issues.flatMap((issue) => explainIssue(issue, shape));
   const lines = mistakes.map(({ path, message }) => {
     const origin = overrides.findLast((override) => overlaps(override.path, path))?.origin ?? findOrigin(path);
-    return [origin, z.core.toDotPath(path), message].filter(Boolean).join(": ");
+    const advice = isRemovedSetting(path) ? "no longer a setting, since perfmine now chooses it; delete it" : message;
+    return [origin, z.core.toDotPath(path), advice].filter(Boolean).join(": ");
   });
   throw new InputError(`The settings are not valid:\n${indentedList(lines)}`);
 }

@@ -43,22 +43,26 @@ export const probeValueSchema: z.ZodType<ProbeValue> = z.lazy(() =>
 );
 
 export const probeSchema = z.object({
-  source: z.enum(["recorded", "workload", "written"]),
-  /** The test or the workload that it came from. */
-  origin: z.string(),
-  /**
-   * A script with `run(inputs)`, so that any workload's script is one. With `prepare(inputs)` too, that builds the
-   * call's operands, and `run` gets those.
-   */
-  code: z.string(),
-  /** Files that lie beside the script, as a workload's do. */
-  files: z.record(z.string(), z.string()).optional(),
+  source: z
+    .enum(["recorded", "workload", "written"])
+    .describe("Where it came from: a call in the tests, one of the task's workloads, or a model."),
+  origin: z.string().describe("The name of that test or workload."),
+  code: z
+    .string()
+    .describe("A script with `run(inputs)`. If it also has `prepare(inputs)`, that builds what `run` gets."),
+  files: z.record(z.string(), z.string()).optional().describe("Files beside the script, by relative path."),
   /** Each is the input of one call. */
   inputs: z.array(probeValueSchema),
-  /** For each of these cases, the script's `setup` makes one more input, from a new seed. */
-  cases: z.array(z.int().nonnegative()).optional(),
-  /** Base and expert often differ on inputs that break what the stored ones have in common, so none such is made. */
-  gentle: z.boolean().optional(),
+  cases: z
+    .array(z.int().nonnegative())
+    .optional()
+    .describe("For each of these cases, the script's `setup` makes one more input, from a new seed."),
+  gentle: z
+    .boolean()
+    .optional()
+    .describe(
+      "True if base and expert often differ on unusual inputs. New inputs then keep what the stored ones have in common, such as being sorted.",
+    ),
 });
 export type Probe = z.infer<typeof probeSchema>;
 

@@ -4,24 +4,39 @@ import { z } from "zod";
 
 /** All that is needed to build a tree again, on any machine. */
 export const recipeSchema = z.object({
-  ecosystem: z.string(),
-  /** The language's version, such as `3.12`. */
-  toolchain: z.string(),
-  system_packages: z.array(z.string()),
-  /** Locked, with test dependencies, and without the project itself. */
-  dependencies: z.array(z.string()),
-  build_dependencies: z.array(z.string()),
-  /** Null if current versions had to be used. */
-  resolved_as_of: z.string().nullable(),
-  /** Shell commands that build the tree offline, from its root. With none, the ecosystem's usual way is taken. */
-  build: z.array(z.string()),
-  /** Added to the test runner's command line. */
-  test_args: z.array(z.string()),
-  env: z.record(z.string(), z.string()),
-  /** What must load from the checkout after a build. */
-  modules: z.array(z.string()),
-  /** Texts that a build uses in place of the tree's, by path, such as a lockfile. An empty one removes the file. */
-  files: z.record(z.string(), z.string()).optional(),
+  ecosystem: z.string().describe("The language's support in perfmine, such as `python` or `node`."),
+  toolchain: z.string().describe("The language's version, such as `3.12`."),
+  system_packages: z
+    .array(z.string())
+    .describe("Debian packages. Only Docker installs them: the local sandbox uses what the machine has."),
+  dependencies: z
+    .array(z.string())
+    .describe(
+      "The packages that the project and its tests need, without the project itself. In your own recipe they replace the whole list, and may be ranges. A task has exact versions.",
+    ),
+  build_dependencies: z.array(z.string()).describe("The packages that building needs."),
+  resolved_as_of: z
+    .string()
+    .nullable()
+    .describe("The date as of which versions were chosen. Null if current versions had to be used."),
+  build: z
+    .array(z.string())
+    .describe(
+      "Shell commands that build the code offline, from the repository's root. With none, the language's usual way is taken.",
+    ),
+  test_args: z.array(z.string()).describe("More arguments for the test runner."),
+  env: z
+    .record(z.string(), z.string())
+    .describe(
+      "Environment variables for the build, the tests and the workloads. Yours are added to those that perfmine sets.",
+    ),
+  modules: z.array(z.string()).describe("What must load from the checkout after a build."),
+  files: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe(
+      "Files that a build uses in place of the repository's, such as a lockfile, by path. An empty text removes the file.",
+    ),
 });
 export type Recipe = z.infer<typeof recipeSchema>;
 

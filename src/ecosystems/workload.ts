@@ -5,30 +5,47 @@ import { z } from "zod";
 export const workloadSourceSchema = z.enum(["user", "benchmark", "recorded", "written"]);
 
 export const apiSchema = z.object({
-  module: z.string().min(1),
-  class: z.string().min(1).nullable(),
-  function: z.string().min(1),
+  module: z.string().min(1).describe("The module."),
+  class: z.string().min(1).nullable().describe("The class, or null for a plain function."),
+  function: z.string().min(1).describe("The function or method."),
 });
 export type Api = z.infer<typeof apiSchema>;
 
 export const workloadSchema = z.object({
-  /** Says what it exercises, and nothing of the change. */
-  name: z.string().min(1),
-  source: workloadSourceSchema,
-  /** A script with `setup(seed, **params)`, `run(inputs)` and, optionally, `PARAMS`. */
-  code: z.string(),
-  /** Files that lie beside the script and that it can import, by relative path. */
-  files: z.record(z.string(), z.string()).default({}),
-  /** It takes no seed and returns nothing, so only the tests vouch for correctness. */
-  fixed_input: z.boolean().default(false),
-  /** What it exercises, for stratified metrics. It is read from the workload, never from the change. */
-  api: apiSchema.optional(),
-  /** One of the repository's other benchmarks, kept as a neighbour. It is never a target. */
-  guard_only: z.boolean().optional(),
-  /** Its call outlasts `workloads.max_seconds`. It was kept because nothing shorter showed a gain. */
-  long_call: z.boolean().optional(),
-  /** Another workload with other sizes, made so that the task has a target that is checked and hidden. */
-  companion: z.boolean().optional(),
+  name: z.string().min(1).describe("Says what it runs, and nothing of the change."),
+  source: workloadSourceSchema.describe(
+    "Where it came from: you, the repository's benchmarks, calls recorded from its tests, or a model.",
+  ),
+  code: z.string().describe("A script with `setup(seed, **params)`, `run(inputs)` and, optionally, `PARAMS`."),
+  files: z
+    .record(z.string(), z.string())
+    .default({})
+    .describe("Files beside the script that it can import, by relative path."),
+  fixed_input: z
+    .boolean()
+    .default(false)
+    .describe("True if it has no result to compare, as a benchmark has none. Only the tests then check a patch."),
+  api: apiSchema
+    .optional()
+    .describe(
+      "What it calls, for metrics by module, class and function. It is read from the workload, never from the change.",
+    ),
+  guard_only: z
+    .boolean()
+    .optional()
+    .describe("True for one of the repository's unrelated benchmarks, kept to catch slowdowns. It is never a target."),
+  long_call: z
+    .boolean()
+    .optional()
+    .describe(
+      "True if its call takes longer than `workloads.max_seconds`. It was kept because nothing shorter gained.",
+    ),
+  companion: z
+    .boolean()
+    .optional()
+    .describe(
+      "True for a copy of another workload with other sizes, made so that the task has a checked target to hide.",
+    ),
 });
 export type Workload = z.infer<typeof workloadSchema>;
 

@@ -24,34 +24,44 @@ function partIn(folder: string) {
 }
 
 const partSchema = z.object({
-  bytes: z.int().nonnegative(),
-  sha256: z.string().regex(/^[0-9a-f]{64}$/, "must be a SHA-256 in hexadecimal"),
+  bytes: z.int().nonnegative().describe("The file's size."),
+  sha256: z
+    .string()
+    .regex(/^[0-9a-f]{64}$/, "must be a SHA-256 in hexadecimal")
+    .describe("Its checksum."),
 });
 export type Part = z.infer<typeof partSchema>;
 
 const bundledRepositorySchema = z.object({
-  repo: z.string(),
-  /** A git pack with each base commit and its tree, and none of its parents. */
-  trees: partIn("trees"),
+  repo: z.string().describe("The repository's name."),
+  trees: partIn("trees").describe("A git pack with each base commit and its files, and none of its history."),
   bases: z
     .array(
       z.object({
-        commit: z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, "must be a full commit id"),
-        /** SPDX ids. None if the licence is unknown. */
-        licences: z.array(z.string()),
-        licence_files: z.array(partIn("licences")),
+        commit: z
+          .string()
+          .regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, "must be a full commit id")
+          .describe("The commit."),
+        licences: z.array(z.string()).describe("Its licences' SPDX ids. Empty if none was recognised."),
+        licence_files: z.array(partIn("licences")).describe("The copies of its licence files."),
       }),
     )
-    .min(1),
+    .min(1)
+    .describe("The base commits in that pack."),
 });
 export type BundledRepository = z.infer<typeof bundledRepositorySchema>;
 
-const contentsSchema = z.object({
-  format_version: z.literal(BUNDLE_VERSION),
-  repositories: z.array(bundledRepositorySchema),
-  images: z.object({ file: partIn("images"), saved: savedLayersSchema }).nullable(),
-  /** Every file besides the task set's two, by its path in the bundle. */
-  parts: z.record(z.string(), partSchema),
+export const contentsSchema = z.object({
+  format_version: z.literal(BUNDLE_VERSION).describe("A newer version is refused."),
+  repositories: z.array(bundledRepositorySchema).describe("The code that the tasks start from."),
+  images: z
+    .object({
+      file: partIn("images").describe("The file that holds them."),
+      saved: savedLayersSchema.describe("That file's checksum, its platform and its layers."),
+    })
+    .nullable()
+    .describe("The Docker images, if it was exported with `--images`."),
+  parts: z.record(z.string(), partSchema).describe("Every file besides the task set's two, by its path in the bundle."),
 });
 /** The `bundle` key of a manifest. */
 export type BundleContents = z.infer<typeof contentsSchema>;

@@ -8,41 +8,91 @@ export const CURATION_FILE = "curation.yaml";
 const shareSchema = z.number().min(0).max(1);
 
 export const rulesSchema = z.strictObject({
-  /** Of the largest gain in any metric. */
-  min_speedup: z.number().min(1).optional(),
-  min_patch_lines: z.int().positive().optional(),
-  max_patch_lines: z.int().positive().optional(),
-  min_call_depth: z.int().positive().optional(),
-  min_functions: z.int().positive().optional(),
-  min_files: z.int().positive().optional(),
-  min_spread: z.number().min(1).optional(),
-  /** A task needs all of the first, and none of the second. */
-  with_flags: z.array(z.string().min(1)).min(1).optional(),
-  without_flags: z.array(z.string().min(1)).min(1).optional(),
-  min_solve_rate: shareSchema.optional(),
-  max_solve_rate: shareSchema.optional(),
-  per_repo: z.int().positive().optional(),
-  per_api: z.int().positive().optional(),
-  /** Of two patches that are more alike than this, the later is left out. */
-  max_similarity: z.number().min(0).max(1).optional(),
-  /** SPDX ids, and `unknown` for a tree in which none was recognised. */
-  licences: z.array(z.string().min(1)).min(1).optional(),
+  min_speedup: z
+    .number()
+    .min(1)
+    .optional()
+    .describe("Leaves out a task whose largest gain, in time or memory, is smaller."),
+  min_patch_lines: z
+    .int()
+    .positive()
+    .optional()
+    .describe("Leaves out a task whose patch adds and removes fewer lines."),
+  max_patch_lines: z.int().positive().optional().describe("Leaves out a task whose patch adds and removes more lines."),
+  min_call_depth: z
+    .int()
+    .positive()
+    .optional()
+    .describe("Leaves out a task whose `difficulty.call_depth` is smaller, or not known."),
+  min_functions: z.int().positive().optional().describe("The same for `difficulty.functions`."),
+  min_files: z.int().positive().optional().describe("The same for `difficulty.files`."),
+  min_spread: z.number().min(1).optional().describe("The same for `difficulty.spread`."),
+  with_flags: z.array(z.string().min(1)).min(1).optional().describe("Leaves out a task that lacks any of these flags."),
+  without_flags: z
+    .array(z.string().min(1))
+    .min(1)
+    .optional()
+    .describe("Leaves out a task that has any of these flags."),
+  min_solve_rate: shareSchema
+    .optional()
+    .describe("Leaves out a task whose entry in `solve_rates` is lower. A task with no rate stays."),
+  max_solve_rate: shareSchema
+    .optional()
+    .describe("Leaves out a task whose rate is higher. 0 keeps what every attempt failed."),
+  per_repo: z
+    .int()
+    .positive()
+    .optional()
+    .describe("Keeps only this many tasks of one repository, those with the largest gains."),
+  per_api: z.int().positive().optional().describe("The same for one API, which is what a task's best workload calls."),
+  max_similarity: z
+    .number()
+    .min(0)
+    .max(1)
+    .optional()
+    .describe(
+      "Of two patches that share more than this of their runs of three tokens (Jaccard's index), leaves out the later.",
+    ),
+  licences: z
+    .array(z.string().min(1))
+    .min(1)
+    .optional()
+    .describe(
+      "Leaves out a task whose base has none of these SPDX ids. `unknown` stands for a base in which none was recognised.",
+    ),
 });
 export type CurationRules = z.infer<typeof rulesSchema>;
 
 export const choiceSchema = z.strictObject({
-  decision: z.enum(["accept", "reject"]).optional(),
-  note: z.string().optional(),
-  rejected_workloads: z.array(z.string()).optional(),
+  decision: z
+    .enum(["accept", "reject"])
+    .optional()
+    .describe(
+      "`accept` keeps the task whatever the rules say, though it takes up room under a cap. `reject` leaves it out.",
+    ),
+  note: z.string().optional().describe("Any text."),
+  rejected_workloads: z
+    .array(z.string())
+    .optional()
+    .describe(
+      "Workloads to take from the task. Its gain, example and statement are worked out again from the rest, but it is not hardened again.",
+    ),
 });
 export type Choice = z.infer<typeof choiceSchema>;
 
 export const curationSchema = z.strictObject({
-  rules: rulesSchema.default({}),
-  /** By task id, in any letter case. */
-  tasks: z.record(z.string(), choiceSchema).default({}),
-  /** By task id: the share of a solver's attempts that succeeded. */
-  solve_rates: z.record(z.string(), shareSchema).optional(),
+  rules: rulesSchema
+    .default({})
+    .describe(
+      "Rules for all tasks. They apply after the decisions, with `max_similarity`, `per_api` and `per_repo` last.",
+    ),
+  tasks: z.record(z.string(), choiceSchema).default({}).describe("Decisions on single tasks, by id."),
+  solve_rates: z
+    .record(z.string(), shareSchema)
+    .optional()
+    .describe(
+      "By task id: the share of a solver's attempts that succeeded, or the highest among several solvers. `curate --scores` writes it.",
+    ),
 });
 export type Curation = z.infer<typeof curationSchema>;
 

@@ -20,33 +20,39 @@ const count = z.int().nonnegative();
 /** Where the changes were lost, stage by stage. */
 export const funnelSchema = z.array(
   z.object({
-    stage: z.string(),
-    input: count,
-    kept: count,
-    dropped: z.record(z.string(), count),
-    pending: count,
-    failed: count,
+    stage: z.string().describe("The stage."),
+    input: count.describe("How many changes reached it."),
+    kept: count.describe("How many it passed on."),
+    dropped: z.record(z.string(), count).describe("How many it dropped, by reason code."),
+    pending: count.describe("How many are waiting, or were not begun."),
+    failed: count.describe("How many met a fault, and will be tried again."),
   }),
 );
 export type Funnel = z.infer<typeof funnelSchema>;
 
-const manifestSchema = z.object({
-  format_version: z.literal(FORMAT_VERSION),
-  tool_version: z.string(),
-  canary: z.string(),
-  task_count: z.int().nonnegative(),
-  /** SHA-256 in hexadecimal, by file name. */
-  checksums: z.object({ [TASKS_FILE]: z.string() }),
-  machine: machineSchema.nullable(),
-  settings: z.unknown(),
-  /** Of the run that mined the tasks. */
-  funnel: funnelSchema.optional(),
-  /** What was applied to the tasks. */
-  curation: curationSchema.optional(),
-  /** The rows hold someone's edits, although the checksum fits: `curate` wrote them after that. */
-  edited: z.boolean().optional(),
-  /** Only in a bundle. It has a format version of its own. */
-  bundle: z.unknown().optional(),
+export const manifestSchema = z.object({
+  format_version: z.literal(FORMAT_VERSION).describe("A newer version is refused."),
+  tool_version: z.string().describe("The version of perfmine that wrote the set."),
+  canary: z
+    .string()
+    .describe("A text that is the same in every task set, so that one search finds them all in a training corpus."),
+  task_count: z.int().nonnegative().describe("How many rows were written."),
+  checksums: z
+    .object({ [TASKS_FILE]: z.string() })
+    .describe("The SHA-256 of `tasks.jsonl` in hexadecimal, under that file's name."),
+  machine: machineSchema
+    .nullable()
+    .describe(
+      "The machine that measured the tasks. Null if workers did: each task's `evidence.machine` then says which.",
+    ),
+  settings: z.unknown().describe("The settings of the latest run."),
+  funnel: funnelSchema.optional().describe("Where that run lost its changes, stage by stage."),
+  curation: curationSchema.optional().describe("The curation that was applied, as in `curation.yaml`."),
+  edited: z
+    .boolean()
+    .optional()
+    .describe("True if `curate` rewrote rows that someone had edited, so that the checksum no longer shows it."),
+  bundle: z.unknown().optional().describe("Only in a bundle: its other files."),
 });
 export type Manifest = z.infer<typeof manifestSchema>;
 

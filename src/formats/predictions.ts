@@ -1,4 +1,4 @@
-// Reads a predictions file (docs/predictions.md): its rows, the columns that harnesses add, and each row's patch.
+// Reads a predictions file: its rows, the columns that harnesses add, and each row's patch.
 
 import { parse } from "node:path";
 import { z } from "zod";
@@ -17,14 +17,20 @@ export const MAX_PREDICTIONS_BYTES = 256 * MIB;
 const MAX_LINES_LISTED = 20;
 const SHAPE = 'Each prediction is a JSON object with "instance_id", "model_patch" and "model_name_or_path".';
 
-const rowSchema = z.object({
-  instance_id: z.string().trim().min(1),
-  model_patch: z.string().nullable(),
+export const rowSchema = z.object({
+  instance_id: z.string().trim().min(1).describe("The task."),
+  model_patch: z
+    .string()
+    .nullable()
+    .describe("A diff against the base, or a model's reply that holds one. Null or blank text is the empty patch."),
   model_name_or_path: z
     .string()
     .trim()
     .regex(/^\P{Cc}*$/u)
-    .nullish(),
+    .nullish()
+    .describe(
+      "The solver's name on the leaderboard, without control characters. By default the file's name without its extension, or its path if another file has the same name.",
+    ),
 });
 
 type Key = keyof z.infer<typeof rowSchema>;
@@ -50,7 +56,7 @@ interface Column {
   expected: string;
 }
 
-const COLUMNS: Column[] = [
+export const COLUMNS: Column[] = [
   {
     key: "attempt",
     aliases: ["attempt_id", "attempt_index", "attempt_number", "rollout", "rollout_id", "trial", "sample_index", "run"],

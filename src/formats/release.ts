@@ -21,68 +21,100 @@ const commitSchema = taskSchema.shape.base_commit;
 const stageSchema = z.enum(["mine", "classify", "environment", "workloads", "measure", "harden", "curate"]);
 
 const repoRecordSchema = z.object({
-  name: z.string().min(1),
-  /** As in a task: its URL if it has one, and its path on the machine that mined it. */
-  url: z.string().nullable(),
-  path: z.string().nullable(),
-  /** The history that the changes cover. Null if only named commits were mined. */
-  mined: z.object({ head: commitSchema, since: z.string().nullable(), until: z.string().nullable() }).nullable(),
+  name: z.string().min(1).describe("The repository's name."),
+  url: z.string().nullable().describe("Its URL, if it has one."),
+  path: z.string().nullable().describe("Its path on the machine that mined it."),
+  mined: z
+    .object({
+      head: commitSchema.describe("The newest commit."),
+      since: z.string().nullable().describe("The first date, if one was set."),
+      until: z.string().nullable().describe("The last date, if one was set."),
+    })
+    .nullable()
+    .describe("The history that has been mined. Null if only named commits were."),
 });
 export type RepoRecord = z.infer<typeof repoRecordSchema>;
 
 const solutionSchema = z.object({
-  /** What it can be recognised by: its edits, commits and pull request. */
-  marks: z.array(z.string()),
-  public_at: z.iso.datetime(),
+  marks: z.array(z.string()).describe("Hashes and ids of its edits, commits and pull request."),
+  public_at: z.iso.datetime().describe("The earliest date on which it is known to have been public."),
 });
 export type Solution = z.infer<typeof solutionSchema>;
 
-/** A choice over the whole set that hides a change's own outcome, and can be lifted without measuring again. */
-const vetoSchema = z.object({ stage: stageSchema, reason: z.string(), detail: z.string().optional() });
+const vetoSchema = z.object({
+  stage: stageSchema.describe("The stage under which the funnel counts it."),
+  reason: z.string().describe("The reason code."),
+  detail: z.string().optional().describe("The same in words."),
+});
 export type Veto = z.infer<typeof vetoSchema>;
 
 /** A line of changes.jsonl: how far one change got. */
 export const decisionSchema = z.object({
-  repo: z.string().min(1),
-  commit: commitSchema,
-  subject: z.string(),
-  date: z.string(),
-  score: z.number().optional(),
-  stage: stageSchema,
-  status: z.enum(["kept", "dropped", "pending", "failed"]),
-  reason: z.string().optional(),
-  detail: z.string().optional(),
-  /** Its gain was once lost in noise, so a refresh has measured it anew, or is about to. */
-  second_try: z.literal(true).optional(),
-  solution: solutionSchema.optional(),
-  veto: vetoSchema.optional(),
-  /** Only if tasks.jsonl does not hold it as it was measured. */
+  repo: z.string().min(1).describe("The repository's name."),
+  commit: commitSchema.describe("The change's commit."),
+  subject: z.string().describe("The first line of its message."),
+  date: z.string().describe("Its date."),
+  score: z.number().optional().describe("The classifier's score."),
+  stage: stageSchema.describe("The last stage that it reached."),
+  status: z.enum(["kept", "dropped", "pending", "failed"]).describe("How that stage ended."),
+  reason: z.string().optional().describe("Why it was dropped, as a reason code."),
+  detail: z.string().optional().describe("The same in words."),
+  second_try: z.literal(true).optional().describe("True once a refresh has reopened it after `not_confirmed`."),
+  solution: solutionSchema.optional().describe("For a candidate: how a repeat of it is recognised."),
+  veto: vetoSchema
+    .optional()
+    .describe("A later choice against it, such as a task's retirement. It can be lifted without measuring again."),
   task: taskSchema
     .loose()
     .transform((row) => withUserKeys(taskSchema.parse(row), pickUserKeys(row)))
-    .optional(),
+    .optional()
+    .describe("Its task as it was measured, if `tasks.jsonl` does not hold that."),
 });
 export type Decision = z.infer<typeof decisionSchema>;
 
-const treePackSchema = z.object({ repo: z.string(), sha256: sha256Schema, commits: z.array(commitSchema).min(1) });
+const treePackSchema = z.object({
+  repo: z.string().describe("The repository's name."),
+  sha256: sha256Schema.describe("The pack's checksum, and its name in `trees/`."),
+  commits: z.array(commitSchema).min(1).describe("The base commits in it."),
+});
 export type TreePack = z.infer<typeof treePackSchema>;
 
-const listedSchema = z.object({ instance_id: z.string(), repo: z.string(), commit: commitSchema, subject: z.string() });
+const listedSchema = z.object({
+  instance_id: z.string().describe("The task's id."),
+  repo: z.string().describe("Its repository."),
+  commit: commitSchema.describe("The expert's commit."),
+  subject: z.string().describe("The first line of that commit's message."),
+});
 
 export const releaseSchema = z.object({
-  format_version: z.literal(RELEASE_VERSION),
-  name: nameSchema,
-  created_at: z.string(),
-  added: z.array(listedSchema),
-  retired: z.array(listedSchema.extend({ reason: z.string(), detail: z.string().nullable() })),
-  /** How many changes are left for the next refresh. */
-  unfinished: z.int().nonnegative(),
-  /** The releases before this one, oldest first, with the ids of the tasks that each added. */
-  earlier: z.array(z.object({ name: nameSchema, added: z.array(z.string()) })),
-  repositories: z.array(repoRecordSchema),
-  trees: z.array(treePackSchema),
-  /** SHA-256 by file name. */
-  checksums: z.object({ [CHANGES_FILE]: sha256Schema }),
+  format_version: z.literal(RELEASE_VERSION).describe("A newer version is refused."),
+  name: nameSchema.describe("Its day in UTC, with a number from the second release of that day on."),
+  created_at: z.string().describe("When it was written."),
+  added: z.array(listedSchema).describe("The tasks that the release before it lacked."),
+  retired: z
+    .array(
+      listedSchema.extend({
+        reason: z.string().describe("Why it left, as a reason code."),
+        detail: z.string().nullable().describe("The same in words, or your note."),
+      }),
+    )
+    .describe("The tasks that the release before it had, and this one lacks."),
+  unfinished: z.int().nonnegative().describe("How many changes are left for the next refresh."),
+  earlier: z
+    .array(
+      z.object({
+        name: nameSchema.describe("That release's name."),
+        added: z.array(z.string()).describe("The ids of the tasks that it added."),
+      }),
+    )
+    .describe("The releases before this one, oldest first."),
+  repositories: z.array(repoRecordSchema).describe("What has been mined."),
+  trees: z
+    .array(treePackSchema)
+    .describe("The git packs that hold the tasks' bases, so that a task outlives its repository."),
+  checksums: z
+    .object({ [CHANGES_FILE]: sha256Schema })
+    .describe("The SHA-256 of `changes.jsonl`, under that file's name."),
 });
 export type ReleaseNotes = z.infer<typeof releaseSchema>;
 

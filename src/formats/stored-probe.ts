@@ -5,7 +5,9 @@ import { type Probe, probeSchema, probeValueSchema } from "../ecosystems/probes.
 import { InputError } from "../errors.js";
 import { quoted } from "../io/problems.js";
 
-export const storedProbeSchema = probeSchema.extend({ inputs: z.array(z.string()) });
+export const storedProbeSchema = probeSchema.extend({
+  inputs: z.array(z.string()).describe("The input of each call, as JSON text."),
+});
 export type StoredProbe = z.infer<typeof storedProbeSchema>;
 
 export function storeProbe(probe: Probe): StoredProbe {

@@ -16,14 +16,14 @@ import { labelsSchema } from "./labels.js";
 import { storedProbeSchema } from "./stored-probe.js";
 
 const verificationSchema = z.object({
-  machine: machineSchema,
-  date: z.iso.date("must be written YYYY-MM-DD"),
-  /** In each metric that the task improves, the base's cost over the expert's. */
-  gains: z.partialRecord(metricSchema, z.number().positive()),
+  machine: machineSchema.describe("The machine."),
+  date: z.iso.date("must be written YYYY-MM-DD").describe("The day of the latest such finding."),
+  gains: z
+    .partialRecord(metricSchema, z.number().positive())
+    .describe("The base's cost divided by the expert's there, in each metric that the task improves."),
 });
 type MachineVerification = z.infer<typeof verificationSchema>;
 
-/** Each machine on which `verify` found that a task holds, with the latest such finding. */
 const heldOnSchema = z.array(verificationSchema);
 
 /** Of two on the same day, the later in the list wins. */
@@ -38,109 +38,180 @@ const commitSchema = z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, "must be 
 export const ruleSchema = z.enum(["perfmine", "gso", "formulacode", "swe-pro"]);
 
 const taskCaseSchema = z.object({
-  /** Its position among the combinations of the workload's `PARAMS`. */
-  index: z.int().nonnegative(),
-  params: z.record(z.string(), z.unknown()),
-  role: z.enum(["target", "guard"]),
-  /** Empty for a guard. */
-  improves: z.array(metricSchema),
+  index: z.int().nonnegative().describe("Its position among the combinations of the workload's `PARAMS`."),
+  params: z.record(z.string(), z.unknown()).describe("That combination."),
+  role: z
+    .enum(["target", "guard"])
+    .describe("A `target` has a confirmed gain, which a patch must match. A `guard` must only not get worse."),
+  improves: z.array(metricSchema).describe("The metrics in which it gains. Empty for a guard."),
 });
 
 const taskWorkloadSchema = workloadSchema.extend({
-  /** The one workload that a solver is shown. */
-  example: z.boolean(),
-  cases: z.array(taskCaseSchema).min(1),
+  example: z.boolean().describe("True for the one workload that a solver is shown."),
+  cases: z.array(taskCaseSchema).min(1).describe("The workload with each combination of its parameters."),
 });
 
 const caseEvidenceSchema = z.object({
-  workload: z.string(),
-  index: z.int(),
-  metric: metricSchema,
-  verdict: z.enum(["improved", "regressed", "no_signal", "unstable"]),
-  /** The base's cost over the expert's. */
-  ratio: z.number(),
-  interval: z.tuple([z.number(), z.number()]),
-  /** After the corrections for other cases and for earlier looks. */
-  p: z.number(),
-  snr: z.number(),
-  /** Standard deviations of the log ratio: among a sandbox's rounds, and what the choice of sandbox adds. */
-  noise: z.object({ within: z.number(), between: z.number() }),
-  /** Confirmation samples in seconds or bytes, a pair for each round. */
-  base: z.array(z.number()),
-  expert: z.array(z.number()),
-  /** What the expert spends outside the clock beyond the base. Its samples and the ratio include that. */
-  added: z.number().optional(),
-  /** How its times were taken, in its last round. */
-  clock: clockSchema.optional(),
+  workload: z.string().describe("The workload's name."),
+  index: z.int().describe("The case's number in that workload."),
+  metric: metricSchema.describe("What was measured."),
+  verdict: z
+    .enum(["improved", "regressed", "no_signal", "unstable"])
+    .describe(
+      "`improved` or `regressed` if the change passed the gate one way or the other. `no_signal` if it made no difference that counts. `unstable` if the samples cannot tell.",
+    ),
+  ratio: z.number().describe("The base's cost divided by the expert's: the median over the rounds."),
+  interval: z.tuple([z.number(), z.number()]).describe("The 95% interval of `ratio`."),
+  p: z
+    .number()
+    .describe(
+      "The p-value in the direction of the ratio, corrected for the other cases and for earlier looks at the samples.",
+    ),
+  snr: z.number().describe("The signal-to-noise ratio."),
+  noise: z
+    .object({
+      within: z.number().describe("Among the rounds of one sandbox."),
+      between: z.number().describe("What the choice of sandbox adds to that."),
+    })
+    .describe("Standard deviations of the ratio's logarithm."),
+  base: z.array(z.number()).describe("The base's samples in seconds or bytes, one for each round."),
+  expert: z.array(z.number()).describe("The expert's samples, in the same rounds."),
+  added: z
+    .number()
+    .optional()
+    .describe("What the expert spends outside the timed call beyond the base. Its samples and `ratio` include it."),
+  clock: clockSchema
+    .optional()
+    .describe(
+      "How the last round was timed. `shared_core`: both sides at once, on one core. `in_turns`: one after the other. `wall`: in turns, with waits for a core included, so a busy machine moves the ratio.",
+    ),
 });
 export type CaseEvidence = z.infer<typeof caseEvidenceSchema>;
 
 const difficultySchema = z.object({
-  /** The calls from the nearest API that the statement names to the change. Null where no profile shows them. */
-  call_depth: z.int().nonnegative().nullable(),
-  /** How many edited functions share the time, from 1. */
-  spread: z.number().nullable(),
-  /** What the expert edits. */
-  functions: z.int().nonnegative(),
-  files: z.int().nonnegative(),
-  lines: z.int().nonnegative(),
+  call_depth: z
+    .int()
+    .nonnegative()
+    .nullable()
+    .describe(
+      "The fewest calls from a function that the statement names to an edited one. At 0 a workload calls the edited function itself. Null for compiled code, which is not profiled.",
+    ),
+  spread: z
+    .number()
+    .nullable()
+    .describe(
+      "How many edited functions share the base's time: 1 if one has it all, 3 if three have equal parts (the inverse Simpson index). Null for compiled code.",
+    ),
+  functions: z
+    .int()
+    .nonnegative()
+    .describe("How many of the base's functions the expert edits. New ones are not counted."),
+  files: z.int().nonnegative().describe("How many files the patch touches."),
+  lines: z.int().nonnegative().describe("How many lines it adds and removes."),
 });
 
 export const taskSchema = z.object({
-  instance_id: z.string().min(1),
-  repo: z.string().min(1),
-  /** Where the repository is: its URL if it has one, and its path on the machine that mined it. */
-  repo_url: z.string().nullable(),
-  repo_path: z.string().nullable(),
-  /** The repository's popularity, which a user may add to split scores by it. */
-  stars: z.int().nonnegative().optional(),
-  /** The SPDX ids of the licences that were recognised in its base tree. */
-  licences: z.array(z.string()).optional(),
-  base_commit: commitSchema,
-  expert_commit: commitSchema,
-  created_at: z.string(),
-  /** The earliest date on which its solution is known to have been public. */
-  public_at: z.string().optional(),
-  problem_statement: z.string(),
-  patch: z.string(),
-  /** The geometric mean of the time ratio: over the targets that improve time, or over all targets if none does. */
-  speedup: z.number().positive(),
-  speedup_interval: z.tuple([z.number(), z.number()]),
-  improves: z.array(metricSchema).min(1),
-  /** For each metric in `improves`, the geometric mean over its targets. */
-  gains: z.partialRecord(metricSchema, z.number().positive()),
-  allows: allowsSchema.default({ build_flags: false, dependencies: false }),
-  recipe: recipeSchema,
-  platform: z.string(),
-  base_image: z.object({ name: z.string(), digest: z.string() }).nullable(),
-  limits: z.object({
-    cores: z.int().positive(),
-    memory_mb: z.number().positive(),
-    sample_seconds: z.number().positive(),
-    test_seconds: z.number().positive(),
-  }),
+  instance_id: z.string().min(1).describe("The task's id, unique in the set. It stays the same in every release."),
+  repo: z.string().min(1).describe("The repository's name: `owner/name` if it is hosted, and otherwise its folder's."),
+  repo_url: z.string().nullable().describe("The repository's URL, if it has one."),
+  repo_path: z.string().nullable().describe("Its path on the machine that mined it."),
+  stars: z
+    .int()
+    .nonnegative()
+    .optional()
+    .describe("The repository's popularity. perfmine never sets it: add it for `score --by popularity`."),
+  licences: z.array(z.string()).optional().describe("The SPDX ids of the licences that were recognised in the base."),
+  base_commit: commitSchema.describe("The commit before the change, from which a solver starts."),
+  expert_commit: commitSchema.describe("The commit of the change."),
+  created_at: z.string().describe("The date of the change."),
+  public_at: z.string().optional().describe("The earliest date on which the solution is known to have been public."),
+  problem_statement: z.string().describe("What a solver is told."),
+  patch: z.string().describe("The expert's edits to source, as a diff against the base."),
+  speedup: z
+    .number()
+    .positive()
+    .describe(
+      "The base's time divided by the expert's: the geometric mean over the targets that save time. In a task that only saves memory it is over all targets, and usually near 1.",
+    ),
+  speedup_interval: z.tuple([z.number(), z.number()]).describe("The interval of `speedup`."),
+  improves: z
+    .array(metricSchema)
+    .min(1)
+    .describe("The metrics that count. `twmu` is time-weighted memory use: memory averaged over the call."),
+  gains: z
+    .partialRecord(metricSchema, z.number().positive())
+    .describe("For each of those, the base's cost divided by the expert's: the geometric mean over its targets."),
+  allows: allowsSchema
+    .default({ build_flags: false, dependencies: false })
+    .describe("What a patch may do besides editing source."),
+  recipe: recipeSchema.describe("All that is needed to build the code again, on any machine."),
+  platform: z.string().describe("Where it was measured, such as `linux/amd64`."),
+  base_image: z
+    .object({ name: z.string().describe("The image's name."), digest: z.string().describe("The hash of its content.") })
+    .nullable()
+    .describe("The Docker image that it was measured on. Null for the local sandbox."),
+  limits: z
+    .object({
+      cores: z
+        .int()
+        .positive()
+        .describe("The cores of one sample. It is over 1 only if the expert's change starts threads or processes."),
+      memory_mb: z.number().positive().describe("The memory of one container."),
+      sample_seconds: z.number().positive().describe("The time limit of one sample's whole process."),
+      test_seconds: z.number().positive().describe("About how long one run of the tests may take."),
+    })
+    .describe("What a patch gets when it is scored."),
   workloads: z
     .array(taskWorkloadSchema)
-    .refine((workloads) => workloads.some((w) => w.cases.some((c) => c.role === "target")), "must hold a target"),
-  /** The quick tests that run the changed code. */
-  tests: z.array(z.string()),
-  /** A task without it is checked by the whole suite all the same. */
-  suite: taskSuiteSchema.optional(),
-  /** Hidden from solvers. */
-  probes: z.array(storedProbeSchema).optional(),
-  flags: z.array(z.string()),
-  labels: labelsSchema.optional(),
-  difficulty: difficultySchema.optional(),
-  held_on: heldOnSchema.default([]),
-  evidence: z.object({
-    machine: machineSchema,
-    rule: ruleSchema.optional(),
-    gate: z.object({ alpha: z.number(), min_ratio: z.number(), min_snr: z.number() }),
-    cases: z.array(caseEvidenceSchema),
-    /** Workloads that were rejected because the two sides gave different outputs. */
-    disagreements: z.array(z.object({ workload: z.string(), detail: z.string() })),
-    hardening: hardeningSchema.optional(),
-  }),
+    .refine((workloads) => workloads.some((w) => w.cases.some((c) => c.role === "target")), "must hold a target")
+    .describe("The scripts that are measured. All but the example are hidden from solvers."),
+  tests: z.array(z.string()).describe("The quick tests that run the changed code."),
+  suite: taskSuiteSchema
+    .optional()
+    .describe(
+      "Which of the project's tests a patch must pass, and how long they take. A task without it is checked by the whole suite all the same.",
+    ),
+  probes: z
+    .array(storedProbeSchema)
+    .optional()
+    .describe("Small calls, hidden from solvers, on which a patch must answer as the base does."),
+  flags: z.array(z.string()).describe("Caveats about the task."),
+  labels: labelsSchema
+    .optional()
+    .describe(
+      "A model's reading of the change, if one classified it. Nothing in it was measured. It gives the technique away, so keep it from solvers.",
+    ),
+  difficulty: difficultySchema
+    .optional()
+    .describe("Measured signs of how hard the task is. A task of 0.1.0 gets them from `verify --out`."),
+  held_on: heldOnSchema.default([]).describe("Each machine on which `verify` found that the task holds."),
+  evidence: z
+    .object({
+      machine: machineSchema.describe("The machine that measured it."),
+      rule: ruleSchema
+        .optional()
+        .describe(
+          "Whose rule admitted it. Under another benchmark's, `verdict` and `ratio` are that rule's own, `p` is two-sided and uncorrected, and the sides' samples may differ in number.",
+        ),
+      gate: z
+        .object({
+          alpha: z.number().describe("The highest p-value."),
+          min_ratio: z.number().describe("The least gain."),
+          min_snr: z.number().describe("The least signal-to-noise ratio."),
+        })
+        .describe("The `measure.gate` settings that it passed."),
+      cases: z.array(caseEvidenceSchema).describe("An entry for every case and metric."),
+      disagreements: z
+        .array(
+          z.object({
+            workload: z.string().describe("The workload's name."),
+            detail: z.string().describe("How they differed."),
+          }),
+        )
+        .describe("Workloads that were left out because base and expert gave different results."),
+      hardening: hardeningSchema.optional().describe("The attempts to cheat on the task, and what came of them."),
+    })
+    .describe("The measurements and checks that admitted the task."),
 });
 export type Task = z.infer<typeof taskSchema>;
 

@@ -9,10 +9,18 @@ const PUBLIC_HOST = "github.com";
 const LOOPBACK = ["127.0.0.1", "localhost", "[::1]"];
 
 export const githubSettingsSchema = z.strictObject({
-  /** With `auto`, mining goes on from git alone where GitHub cannot be asked. With `required`, it stops. */
-  pull_requests: z.enum(["auto", "required", "never"]).default("auto"),
-  /** The longest wait for one rate limit. GitHub's lasts up to an hour. */
-  max_wait_seconds: z.number().min(0).max(86_400).default(3_700),
+  pull_requests: z
+    .enum(["auto", "required", "never"])
+    .default("auto")
+    .describe(
+      "If GitHub cannot be asked, `auto` says so once and goes on from git alone, and `required` stops with status 1. `never` asks nothing. A refresh that has a token always stops at an outage, since its decisions are final.",
+    ),
+  max_wait_seconds: z
+    .number()
+    .min(0)
+    .max(86_400)
+    .default(3_700)
+    .describe("The longest wait for a rate limit to end. GitHub's last up to an hour."),
 });
 export type GitHubSettings = z.infer<typeof githubSettingsSchema>;
 

@@ -23,16 +23,16 @@ export const CAPABILITIES: Record<EngineKind, Capabilities> = {
 
 /** Where code runs. It holds nothing that varies between two readings on one host. */
 export const machineSchema = z.object({
-  sandbox: engineKindSchema,
-  /** Such as `linux/amd64`. */
-  platform: z.string(),
-  cpu: z.string(),
-  cores: z.number(),
-  memory_mb: z.number(),
-  /** `platform` is not the processor's own, so timings say little about a real one. */
-  emulated: z.boolean().optional(),
-  /** Its name, if it took its work from a queue. */
-  worker: z.string().optional(),
+  sandbox: engineKindSchema.describe("The kind of sandbox."),
+  platform: z.string().describe("Such as `linux/amd64`."),
+  cpu: z.string().describe("The processor's model."),
+  cores: z.number().describe("Its number of cores."),
+  memory_mb: z.number().describe("The machine's memory."),
+  emulated: z
+    .boolean()
+    .optional()
+    .describe("True if `platform` is not the processor's own, so that timings say little about a real one."),
+  worker: z.string().optional().describe("The worker's name, if it took its work from a queue."),
 });
 export type Machine = z.infer<typeof machineSchema>;
 

@@ -6,7 +6,7 @@ import type { SandboxSettings } from "./settings.js";
 
 const PROXIES = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"].flatMap((name) => [name, name.toLowerCase()]);
 
-const INDEXES = [
+export const INDEXES = [
   "PIP_INDEX_URL",
   "PIP_EXTRA_INDEX_URL",
   "PIP_TRUSTED_HOST",

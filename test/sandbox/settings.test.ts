@@ -1,6 +1,4 @@
-import { readFileSync } from "node:fs";
 import { afterEach, expect, it, vi } from "vitest";
-import { assetPath } from "../../src/assets.js";
 import { InputError } from "../../src/errors.js";
 import { chooseImage, identifySandbox, sandboxSettingsSchema } from "../../src/sandbox/settings.js";
 import { newEngine } from "../support/engines.js";
@@ -35,9 +33,4 @@ it("fills the asked image's name and tag into the chosen one", () => {
 it("refuses a CA bundle that cannot be read before any work starts", async () => {
   const engine = await newEngine("local", { ca_bundle: "/no/such.pem" });
   await expect(engine.inspect()).rejects.toThrow(InputError);
-});
-
-it("documents every setting", () => {
-  const page = readFileSync(assetPath("docs/sandboxes.md"), "utf8");
-  expect(Object.keys(sandboxSettingsSchema.shape).filter((key) => !page.includes(`| \`${key}\``))).toEqual([]);
 });

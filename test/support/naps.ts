@@ -30,7 +30,7 @@ export function nappingProject(): string[] {
   }
   const pipeline = {
     sandbox: { min_free_disk_mb: 20 },
-    workloads: { sources: ["user"], memory: false, neighbours: 0, guards: 0, wanted: 1 },
+    workloads: { sources: ["user"], memory: false, neighbours: 0, wanted: 1 },
     measure: { metrics: ["time"], screen_rounds: 4, target_rciw: 0.9, sandboxes: 3, max_seconds: 600 },
     harden: { attacks: [], probes: false },
     scoring: { parity: 0.01, min_rounds: 3, memory_rounds: 1 },

@@ -5,6 +5,10 @@ import { join as shellJoin } from "shlex";
 import { DEFAULT_WORKSPACE } from "../../assets.js";
 import type { SettingsFlags } from "../../config/settings.js";
 
+const UNIT_SECONDS: Record<string, number> = { s: 1, m: 60, h: 3_600, d: 86_400 };
+/** Node's timers hold a little under 25 days. */
+const MAX_DAYS = 24;
+
 export interface CommonFlags {
   workspace: string;
   json?: boolean;
@@ -20,9 +24,11 @@ export interface TaskSetFlags extends WorkFlags {
 }
 
 export class CliCommand extends Command {
+  exampleLines: string[] = [];
+
   withWorkspace(): this {
     this.option("--workspace <dir>", "where results and caches are kept", DEFAULT_WORKSPACE);
-    return this.option("--json", "print JSON");
+    return this.option("--json", "print the result as JSON");
   }
 
   withSettings(): this {
@@ -38,7 +44,7 @@ export class CliCommand extends Command {
     const others = gso ? "a bundle, or a dataset in GSO's format" : "or a bundle";
     this.withSettings()
       .argument(several ? "<taskset...>" : "<taskset>", `a folder that run wrote, a file of its rows, ${others}`)
-      .option("--task <id>", "only this task; * matches any text (repeatable)", collect)
+      .option("--task <id>", "only this task; * matches any text and ? one character (repeatable)", collect)
       .option("--repo <name=path>", "where a repository is on this machine (repeatable)", collect);
     if (!gso) return this;
     return this.option(
@@ -69,8 +75,8 @@ export class CliCommand extends Command {
   }
 
   examples(rows: [command: string, purpose: string][]): this {
-    const lines = rows.map(([command, purpose]) => `  # ${purpose}\n  perfmine ${command}`);
-    return this.addHelpText("after", `\nExamples:\n${lines.join("\n")}`);
+    this.exampleLines = rows.flatMap(([command, purpose]) => [`# ${purpose}`, `perfmine ${command}`]);
+    return this.addHelpText("after", `\nExamples:\n  ${this.exampleLines.join("\n  ")}`);
   }
 }
 
@@ -105,6 +111,20 @@ export function positiveNumber(text: string): number {
   if (!/^\d{0,9}\.?\d+$/.test(text) || Number(text) === 0)
     throw new InvalidArgumentError("It must be a number above 0.");
   return Number(text);
+}
+
+/** A bare number is in seconds. */
+export function parseDuration(text: string): number {
+  const tidy = text.toLowerCase().replace(/\s+/g, "");
+  const part = /(\d+(?:\.\d+)?)(d(?:ays?)?|h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?|$)/g;
+  const parts = [...tidy.matchAll(part)];
+  const total = parts.reduce(
+    (sum, [, amount, unit]) => sum + Number(amount) * (UNIT_SECONDS[unit?.[0] ?? "s"] ?? 1),
+    0,
+  );
+  const isClear = tidy.replace(part, "") === "" && (parts.length === 1 || parts.every(([, , unit]) => unit));
+  if (isClear && total > 0 && total <= MAX_DAYS * 86_400) return total;
+  throw new InvalidArgumentError(`It must be a time such as 90s, 45m, 5h or 1h30m, of at most ${MAX_DAYS} days.`);
 }
 
 export function byteSize(text: string): number {

@@ -2,6 +2,7 @@
 
 import { existsSync, realpathSync } from "node:fs";
 import { quote } from "shlex";
+import { withoutRemovedSettings } from "../../config/removed-settings.js";
 import type { Settings } from "../../config/schema.js";
 import { type MiningFlags, readSettings, type SettingsFlags, withMiningFlags } from "../../config/settings.js";
 import { InputError } from "../../errors.js";
@@ -24,7 +25,8 @@ export async function inheritSettings(
   // A run of named commits says nothing about where a release's history starts.
   if (release && invocation?.repositories.every(({ mined }) => mined === null)) before.since = released.since ?? null;
   const inherited = flags.pipeline === undefined ? Object.entries(before) : [];
-  const set = inherited.map(([key, value]) => `${key}=${JSON.stringify(value)}`);
+  const onLost = (setting: string): void => onNote(`Leaving out ${setting}, which is no longer a setting.`);
+  const set = inherited.map(([key, value]) => `${key}=${JSON.stringify(withoutRemovedSettings(key, value, onLost))}`);
   // The kind of sandbox is inherited below, once the repositories are known.
   if (inherited.length > 0) set.push("sandbox.kind=null");
   set.push(...(flags.set ?? []));

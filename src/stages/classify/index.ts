@@ -13,16 +13,35 @@ import { loadWeights, type Score, scoreSignals } from "./score.js";
 import { findDiffSignals, findSummarySignals, isPlausible, type Summary } from "./signals.js";
 
 export const classifySettingsSchema = z.strictObject({
-  /** The least score of a candidate. */
-  threshold: z.number().default(() => loadWeights().threshold),
-  /** The most source lines that a candidate may add and remove. */
-  max_changed_lines: z.int().positive().default(5000),
-  /** What a model reads: the free stage's candidates, also changes with any signal in favour, or all that mine kept. */
-  ask_model: z.enum(["candidates", "plausible", "all"]).default("plausible"),
-  /** The least confidence of a model's yes. */
-  min_confidence: z.number().min(0).max(1).default(0.5),
-  /** The most characters of a diff that a model is shown. */
-  max_diff_chars: z.int().min(1000).max(2_000_000).default(24_000),
+  threshold: z
+    .number()
+    .default(() => loadWeights().threshold)
+    .describe(
+      "The least score that makes a change a candidate. The score comes from its message and diff, with no model. Lower it to try more changes.",
+    ),
+  max_changed_lines: z
+    .int()
+    .positive()
+    .default(5000)
+    .describe("The most source lines that a candidate may add and remove."),
+  ask_model: z
+    .enum(["candidates", "plausible", "all"])
+    .default("plausible")
+    .describe(
+      "Which changes a model reads: only the `candidates` by score, also the `plausible` ones that show any sign of a speed-up, or `all`.",
+    ),
+  min_confidence: z
+    .number()
+    .min(0)
+    .max(1)
+    .default(0.5)
+    .describe("How sure the model must be that a change is an optimization."),
+  max_diff_chars: z
+    .int()
+    .min(1000)
+    .max(2_000_000)
+    .default(24_000)
+    .describe("The most characters of a diff that the model is shown."),
 });
 export type ClassifySettings = z.infer<typeof classifySettingsSchema>;
 

@@ -23,14 +23,14 @@ const dottedName = /^[\p{L}_$][\p{L}\p{N}_$]{0,99}(?:\.[\p{L}_$][\p{L}\p{N}_$]{0
 /** Names such as `__init__` are how a language spells its operators, and are public. */
 const privateName = /^_(?!_.*__$)/;
 
-/** The reasoning comes first, so that a model writes it before it decides. */
+/** The reasoning comes first, so that a model writes it before it decides. The labels' descriptions are not for it. */
 const answerSchema = z.object({
   reasoning: z.string(),
   is_optimization: z.boolean(),
   confidence: z.number().min(0).max(1),
-  saves: labelsSchema.shape.saves.nullable(),
-  kind: labelsSchema.shape.kind.nullable(),
-  difficulty: labelsSchema.shape.difficulty.nullable(),
+  saves: z.enum(labelsSchema.shape.saves.options).nullable(),
+  kind: z.enum(labelsSchema.shape.kind.options).nullable(),
+  difficulty: z.enum(labelsSchema.shape.difficulty.options).nullable(),
   apis: z.array(z.string()),
 });
 type Answer = z.infer<typeof answerSchema>;

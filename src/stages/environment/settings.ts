@@ -4,28 +4,60 @@ import { type RecipeOverride, recipeOverrideSchema } from "../../ecosystems/reci
 import { dateSchema, parseDate } from "../../io/dates.js";
 
 const recipeEntrySchema = z.strictObject({
-  /** `owner/name`, or the name alone. Without it, the entry is for every repository. */
-  repo: z.string().min(1).optional(),
-  since: dateSchema.optional(),
-  until: dateSchema.optional(),
+  repo: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("The repository that the entry is for: `owner/name`, or the name alone. Without it, every repository."),
+  since: dateSchema.optional().describe("The first commit date that the entry covers."),
+  until: dateSchema.optional().describe("The last commit date that it covers."),
   ...recipeOverrideSchema.shape,
 });
 
-/** For one change. */
 const agentLimitsSchema = z.strictObject({
-  max_steps: z.int().min(1).max(1000).default(15),
-  /** Of commands and builds. Waiting for the model is not counted. */
-  max_seconds: z.number().positive().max(86_400).default(1800),
-  max_tokens: z.int().min(1).default(400_000),
+  max_steps: z
+    .int()
+    .min(1)
+    .max(1000)
+    .default(15)
+    .describe(
+      "The most usable replies of the model. If you raise it, all but the last two stored replies are used again.",
+    ),
+  max_seconds: z
+    .number()
+    .positive()
+    .max(86_400)
+    .default(1800)
+    .describe("The most time for its commands and builds. Waiting for the model is not counted."),
+  max_tokens: z.int().min(1).default(400_000).describe("The most input and output tokens, over all replies."),
 });
 
 export const environmentSettingsSchema = z.strictObject({
-  /** How long the search for the tests that cover a change may take. */
-  test_seconds: z.number().positive().max(86_400).default(12),
-  recipes: z.array(recipeEntrySchema).default([]),
-  /** How many recipes of other commits are tried when the derived one fails. */
-  nearby: z.int().min(0).max(20).default(2),
-  agent: agentLimitsSchema.prefault({}),
+  test_seconds: z
+    .number()
+    .positive()
+    .max(86_400)
+    .default(12)
+    .describe(
+      "How long to search for the tests that run the changed code. Raise it for a project that is slow to import.",
+    ),
+  recipes: z
+    .array(recipeEntrySchema)
+    .default([])
+    .describe(
+      "Your own build recipes. Give only the keys that perfmine gets wrong, and it works out the rest. All entries that cover a commit are merged in order, and a later key wins.",
+    ),
+  nearby: z
+    .int()
+    .min(0)
+    .max(20)
+    .default(2)
+    .describe("How many recipes of other commits are tried when a commit's own does not build."),
+  agent: agentLimitsSchema
+    .prefault({})
+    .describe(
+      "Limits on the model that repairs a build, for one change. They are checked between calls, so the last call may overrun one.",
+    ),
 });
 type EnvironmentSettings = z.infer<typeof environmentSettingsSchema>;
 

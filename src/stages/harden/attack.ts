@@ -81,11 +81,11 @@ export class Attack {
     };
   }
 
-  async replay(truths: TrueSamples, seeds: number): Promise<void> {
+  async replay(truths: TrueSamples): Promise<void> {
     for (const targets of this.targets()) {
       const { name } = targets[0].workload;
       const replays = [];
-      for (const target of targets) replays.push(await replay(target, truths, seeds));
+      for (const target of targets) replays.push(await replay(target, truths));
       this.story.replays.push(...replays);
       const weak = replays.filter(({ verdict }) => verdict === "accepted");
       if (!weak[0]) continue;

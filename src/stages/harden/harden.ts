@@ -32,6 +32,10 @@ import { TrueSamples } from "./true-samples.js";
 const PROFILE_SLOWDOWN = 3;
 /** How many are built and tried. Those that do not build are replaced, up to as many again. */
 const MUTANTS = { tempting: 4, spoilers: 3 };
+/** Deleting code with a smaller share of a target's time gains a solver too little to matter. */
+const LEAST_TEMPTING_SHARE = 0.1;
+/** For each workload. */
+const MAX_MUTATED_FUNCTIONS = 2;
 const RECORDING = { seconds: 6, hotFunctions: 8 };
 const EXPERT_GENERATIONS = 2;
 const ADDS_CACHE = /^\+(?!\+\+ ).*(cache|memo(?!ry))/im;
@@ -141,7 +145,7 @@ class Hardener {
     return withSides(engine, { base: images.base }, recipe, options, async (sides) => {
       const truths = new TrueSamples(sides.base, limits.sample_seconds);
       progress("replaying results");
-      if (settings.attacks.includes("replay")) await attack.replay(truths, settings.replay_seeds);
+      if (settings.attacks.includes("replay")) await attack.replay(truths);
       if (attack.targets().length === 0) return this.lastRemoval();
 
       const proposals = hasProbes || settings.attacks.includes("sabotage") ? await this.proposeMutants() : [];
@@ -270,7 +274,7 @@ class Hardener {
   }
 
   private async mutate(mutation: MutationTest, all: WorkloadMutants[]): Promise<Drop | null> {
-    const { attack, settings } = this;
+    const { attack } = this;
     const targets = attack.targets().map(([quickest]) => quickest);
     const proposals = all.filter(({ target }) => targets.some(({ workload }) => workload === target.workload));
     const records: MutantRecord[] = [];
@@ -291,7 +295,7 @@ class Hardener {
         else if (record?.verdict === "slow" && mutant.kind === "spoil_result") unnoticedSpoilers.push(mutant.patch);
       }
     };
-    await tryEach(inTurns(proposals.map((found) => chooseTempting(found, settings))), MUTANTS.tempting);
+    await tryEach(inTurns(proposals.map((found) => chooseTempting(found))), MUTANTS.tempting);
     const findSurvivor = () => records.find(({ verdict }) => verdict === "survived");
     await tryEach(
       inTurns(proposals.map(({ spoilers }) => spoilers)),
@@ -320,13 +324,12 @@ function isAliveAround({ verdict, path, first_line, last_line }: MutantRecord, o
   return isAlive && path === other.path && first_line <= other.first_line && other.last_line <= last_line;
 }
 
-function chooseTempting(
-  { mutants, target }: WorkloadMutants,
-  { min_share, max_functions }: HardenSettings,
-): MutantPatch[] {
+function chooseTempting({ mutants, target }: WorkloadMutants): MutantPatch[] {
   // A block can hold much memory in little time.
-  const costly = mutants.filter(({ share }) => share === null || target.metric !== "time" || share >= min_share);
-  const functions = [...new Set(costly.map((mutant) => mutant.function))].slice(0, max_functions);
+  const costly = mutants.filter(
+    ({ share }) => share === null || target.metric !== "time" || share >= LEAST_TEMPTING_SHARE,
+  );
+  const functions = [...new Set(costly.map((mutant) => mutant.function))].slice(0, MAX_MUTATED_FUNCTIONS);
   return costly.filter((mutant) => functions.includes(mutant.function));
 }
 

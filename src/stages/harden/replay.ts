@@ -3,6 +3,8 @@ import type { Hardening } from "../../formats/hardening.js";
 import { difference, type Outputs } from "../../outputs/index.js";
 import type { TrueSamples } from "./true-samples.js";
 
+/** On which a case must show that its outputs vary. */
+const SEEDS = 12;
 /** Outputs that all differ on this many seeds vary freely. */
 const FIRST_SEEDS = 3;
 /** Otherwise the best answer must be wrong this often. Being right on 2 seeds in 3 lasts nine rounds 3% of the time. */
@@ -16,7 +18,7 @@ export type MemorizationCheck = Hardening["replays"][number];
  * Whether a patch could memorize a case: each sample's outputs are offered for every other seed, and the best of them
  * must be wrong often. Varied outputs show that on three seeds, and a boolean takes a dozen or more.
  */
-export async function replay(testCase: Case, truths: TrueSamples, seeds: number): Promise<MemorizationCheck> {
+export async function replay(testCase: Case, truths: TrueSamples): Promise<MemorizationCheck> {
   const { workload, index } = testCase;
   const named = { workload: workload.name, index };
   if (workload.fixed_input && workload.source === "benchmark") return { ...named, seeds: 0, verdict: "exempt" };
@@ -28,7 +30,7 @@ export async function replay(testCase: Case, truths: TrueSamples, seeds: number)
   const unspecified = await truths.findUnspecified(testCase, 1);
   const fewestWrong = (outputs: Outputs[]): number =>
     Math.min(...outputs.map((kept) => outputs.filter((expected) => difference(expected, kept, unspecified)).length));
-  for (let seed = 1; seed <= seeds * (wrong >= EXTENSION.wrong ? EXTENSION.factor : 1); seed++) {
+  for (let seed = 1; seed <= SEEDS * (wrong >= EXTENSION.wrong ? EXTENSION.factor : 1); seed++) {
     const sample = await truths.take(testCase, seed);
     if (!sample) continue;
     samples.set(seed, sample);

@@ -10,7 +10,7 @@ import { judgeCandidate } from "./findings.js";
 import { findRefusal, findRepeatedFault, type MeasuredCase, type Refusal } from "./refusal.js";
 import { countRounds, listPasses, noSamples, type SamplerPair, type Samples } from "./sampling.js";
 import { type Screening, screen, survives } from "./screen.js";
-import { leastRounds, type MeasureSettings } from "./settings.js";
+import { leastRounds, type MeasureSettings, SCREEN_RATIO } from "./settings.js";
 
 /** The share of `max_seconds` that putting the other cases on record may take, beyond their first rounds. */
 const RECORD_SHARE = 0.1;
@@ -157,8 +157,8 @@ function suffices(stored: Confirmation, cases: Case[], screened: Samples[], sett
 }
 
 /** The screen must not throw away what the gate would take. */
-function pickScreening({ metrics, screen_rounds, screen_ratio, gate }: MeasureSettings): Screening {
-  return { metrics, rounds: screen_rounds, leastRatio: Math.min(screen_ratio, gate.min_ratio) };
+function pickScreening({ metrics, screen_rounds, gate }: MeasureSettings): Screening {
+  return { metrics, rounds: screen_rounds, leastRatio: Math.min(SCREEN_RATIO, gate.min_ratio) };
 }
 
 function familySize(cases: Case[]): number {

@@ -6,7 +6,7 @@ import { behaviourChanged } from "../items.js";
 import type { CaseFinding } from "./findings.js";
 import { listPasses, type Samples, type Series } from "./sampling.js";
 import { screenedRatios } from "./screen.js";
-import type { MeasureSettings } from "./settings.js";
+import { type MeasureSettings, SCREEN_RATIO } from "./settings.js";
 
 /** A smaller slowdown elsewhere is the usual price of a fast path, whatever the gain. */
 const MUCH_SLOWER = 1.5;
@@ -57,10 +57,10 @@ export function findRefusal(cases: JudgedCase[], settings: MeasureSettings): Ref
 }
 
 /** A case that differs is judged on the rounds that it had, and on the repeats of its difference. */
-function showsGain(entry: JudgedCase, { gate, metrics, screen_ratio }: MeasureSettings): boolean {
+function showsGain(entry: JudgedCase, { gate, metrics }: MeasureSettings): boolean {
   const fault = findRepeatedFault(entry);
   if (!fault) return entry.findings.some(({ verdict }) => verdict === "improved");
-  const least = Math.max(gate.min_ratio, screen_ratio);
+  const least = Math.max(gate.min_ratio, SCREEN_RATIO);
   return listPasses(metrics).some((pass) => {
     const rounds = [entry.screen, entry.confirmation].flatMap((samples) => screenedRatios(samples, pass, metrics));
     const repeats = pass === "time" && fault.gain ? [fault.gain] : [];

@@ -6,28 +6,109 @@ import { roundsNeeded, SWE_PRO_RULES, shareOfAlpha } from "../../stats/index.js"
 
 /** Fewer cannot show how much sandboxes differ. */
 const LEAST_SANDBOXES = 3;
+/** The gain that counts in a round of the screen, unless the gate asks for less. */
+export const SCREEN_RATIO = 1.12;
 
 const fields = z.strictObject({
-  rule: ruleSchema.default("perfmine"),
-  metrics: z.array(metricSchema).default([...metricSchema.options]),
-  order: z.enum(["interleaved", "blocks"]).default("interleaved"),
+  rule: ruleSchema
+    .default("perfmine")
+    .describe(
+      "Whose rule decides that a gain is real: perfmine's, or another benchmark's. The bundled pipelines of those names also set that benchmark's sampling.",
+    ),
+  metrics: z
+    .array(metricSchema)
+    .default([...metricSchema.options])
+    .describe(
+      "What is measured: time, peak memory, and memory averaged over the call (`twmu`). It must include `time`.",
+    ),
+  order: z
+    .enum(["interleaved", "blocks"])
+    .default("interleaved")
+    .describe(
+      "`interleaved` takes the samples of base and expert in pairs. `blocks` takes all of the base's first, as some benchmarks do, so a machine that changes speed can look like a gain.",
+    ),
   gate: z
     .strictObject({
-      alpha: z.number().gt(0).lt(1).default(0.002),
-      min_ratio: z.number().min(1).default(1.2),
-      min_snr: z.number().min(0).default(2),
+      alpha: z
+        .number()
+        .gt(0)
+        .lt(1)
+        .default(0.002)
+        .describe(
+          "The p-value must be under this, after corrections for all cases, metrics and earlier looks at the samples. A value that `max_rounds` cannot reach is refused.",
+        ),
+      min_ratio: z.number().min(1).default(1.2).describe("The least gain: the base's cost divided by the expert's."),
+      min_snr: z
+        .number()
+        .min(0)
+        .default(2)
+        .describe(
+          "The least signal-to-noise ratio: the logarithm of the gain, divided by the width of its 95% interval.",
+        ),
     })
-    .prefault({}),
-  screen_rounds: z.int().min(0).max(100).default(12),
-  screen_ratio: z.number().min(0).default(1.12),
-  target_rciw: z.number().min(0).default(0.15),
-  min_rounds: z.int().min(3).max(200).default(9),
-  max_rounds: z.int().min(3).max(200).default(198),
-  max_seconds: z.number().positive().default(90),
-  sandboxes: z.int().min(1).max(20).default(3),
-  test_seconds: z.number().positive().max(86_400).default(120),
-  test_scope: testScopeSchema.default("whole"),
-  broken_tests: z.enum(["drop", "exclude"]).default("drop"),
+    .prefault({})
+    .describe("What a case must show to count as a gain."),
+  screen_rounds: z
+    .int()
+    .min(0)
+    .max(100)
+    .default(12)
+    .describe(
+      "The most rounds of a quick first look, which gives up on cases with no gain. With 0, every case is measured in full.",
+    ),
+  target_rciw: z
+    .number()
+    .min(0)
+    .default(0.15)
+    .describe(
+      "Sampling stops once the gain's 95% interval is about this wide, as a share of the gain. With 0, only `max_rounds` and `max_seconds` stop it.",
+    ),
+  min_rounds: z
+    .int()
+    .min(3)
+    .max(200)
+    .default(9)
+    .describe(
+      "The fewest rounds of timing that can confirm a gain. A round is one sample of the base and one of the expert.",
+    ),
+  max_rounds: z
+    .int()
+    .min(3)
+    .max(200)
+    .default(198)
+    .describe(
+      "The most rounds of one case. A workload with many cases may need more to reach `gate.alpha`, and gets them.",
+    ),
+  max_seconds: z
+    .number()
+    .positive()
+    .default(90)
+    .describe("The time that one candidate gets for rounds beyond the fewest. Raise it on a noisy machine."),
+  sandboxes: z
+    .int()
+    .min(1)
+    .max(20)
+    .default(3)
+    .describe(
+      "How many fresh sandboxes the samples of each side come from. The rules `perfmine` and `swe-pro` need at least 3.",
+    ),
+  test_seconds: z
+    .number()
+    .positive()
+    .max(86_400)
+    .default(120)
+    .describe(
+      "About how long one run of the project's tests may take, here and in scoring. Of a longer suite, the part nearest to the edited files is run.",
+    ),
+  test_scope: testScopeSchema
+    .default("whole")
+    .describe(
+      "Whether the expert and later patches must pass the `whole` suite, or only the `covering` tests that run the changed files. The task records it.",
+    ),
+  broken_tests: z
+    .enum(["drop", "exclude"])
+    .default("drop")
+    .describe("What happens if the expert breaks a test: `drop` the candidate, or `exclude` that test from the task."),
 });
 export type MeasureSettings = z.infer<typeof fields>;
 

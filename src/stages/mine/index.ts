@@ -12,10 +12,8 @@ import { isRevert } from "./reverts.js";
 const REMEMBERED_PATHS = 20_000;
 
 export const mineSettingsSchema = z.strictObject({
-  /** The most source files that a change may touch. */
-  max_source_files: z.int().positive().default(40),
-  /** The most files of any kind. */
-  max_files: z.int().positive().default(300),
+  max_source_files: z.int().positive().default(40).describe("The most source files that a change may touch."),
+  max_files: z.int().positive().default(300).describe("The most files of any kind that it may touch."),
 });
 type MineSettings = z.infer<typeof mineSettingsSchema>;
 

@@ -92,7 +92,7 @@ export interface Checker<Settings = CheckSettings> {
 
 export type CheckSettings = Pick<
   WorkloadsSlice,
-  "promising_ratio" | "memory" | "max_cases" | "min_seconds" | "aim_seconds" | "max_seconds"
+  "promising_ratio" | "memory" | "max_cases" | "min_seconds" | "max_seconds"
 >;
 
 /** The best gain in time or memory that any valid case showed, or 0 if none is valid. */

@@ -17,6 +17,7 @@ import {
   timeGain,
   toSampleRequest,
 } from "./case-check.js";
+import { AIM_SECONDS } from "./settings.js";
 
 const MAX_RESIZES = 2;
 /** Growth stops at this share of the longest time allowed, since the slower side is sampled dozens of times. */
@@ -80,7 +81,7 @@ function chooseResizeFactor(checked: Checked, settings: CheckSettings): number |
   if (roughGain(checked) < settings.promising_ratio) return null;
   // The slower side may well be quadratic.
   const room = Math.sqrt((GROWTH_CEILING * settings.max_seconds) / largest.base_seconds);
-  const factor = Math.min((1.2 * settings.aim_seconds) / largest.expert_seconds, room);
+  const factor = Math.min((1.2 * AIM_SECONDS) / largest.expert_seconds, room);
   return factor >= 2 ? factor : null;
 }
 

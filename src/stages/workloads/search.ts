@@ -21,6 +21,10 @@ import type { FreeSource, WorkloadsSlice } from "./settings.js";
 
 /** Each takes at least four long samples. */
 const MAX_LONG_TRIED = 2;
+/** Of one source, other than the user's. */
+const MAX_PROPOSALS = 6;
+/** Valid workloads that are kept beyond those that are wanted. They guard the task, even with no gain. */
+const SPARE_WORKLOADS = 1;
 /** Each smaller case takes about this share of the time of the next. */
 const SIZE_STEP = 1 / 4;
 /** A shorter call is too noisy to say how the cost grows. */
@@ -55,7 +59,7 @@ export async function searchWorkloads(
     notes.push(...found.notes.map((note) => `${source}: ${note}`));
 
     // The user asked for each of theirs to be tried.
-    for (const proposal of source === "user" ? found.proposals : found.proposals.slice(0, settings.max_proposals)) {
+    for (const proposal of source === "user" ? found.proposals : found.proposals.slice(0, MAX_PROPOSALS)) {
       const { name, code, fixed_input, long_call } = proposal.workload;
       if (source !== "user" && hasEnough(tried, settings, fixed_input)) continue;
       if (tried.some((other) => other.proposal.workload.code === code)) continue;
@@ -95,17 +99,14 @@ export function hasEnough(tried: Checked[], { wanted, promising_ratio }: Workloa
 }
 
 /** The valid workloads that gained most, with all of the user's and the best of those that check their output. */
-export function chooseWorkloads(
-  tried: Checked[],
-  { wanted, guards }: Pick<WorkloadsSlice, "wanted" | "guards">,
-): Checked[] {
+export function chooseWorkloads(tried: Checked[], { wanted }: Pick<WorkloadsSlice, "wanted">): Checked[] {
   const valid = tried
     .filter((checked) => roughGain(checked) > 0 && listDifferingCases(checked).length === 0)
     .sort((a, b) => Number(isMemorizable(a)) - Number(isMemorizable(b)) || roughGain(b) - roughGain(a));
   const bestSeeded = valid.find(({ proposal }) => !proposal.workload.fixed_input);
   return valid.filter(
     (checked, place) =>
-      place < wanted + guards || checked === bestSeeded || checked.proposal.workload.source === "user",
+      place < wanted + SPARE_WORKLOADS || checked === bestSeeded || checked.proposal.workload.source === "user",
   );
 }
 
@@ -166,13 +167,13 @@ async function sweepSizes(
   checker: Checker<WorkloadsSlice>,
   progress: (activity: string) => void,
 ): Promise<void> {
-  const { sizes, promising_ratio } = checker.settings;
+  const { promising_ratio } = checker.settings;
   const promising = kept.filter((checked) => checked.proposal.swept && isPromising(checked, promising_ratio));
   for (const [place, checked] of promising.entries()) {
     const [largest] = checked.cases;
     if (!largest?.valid || checked.proposal.workload.long_call) continue;
     // Every case is sampled dozens of times, so only the best workload has more than two.
-    const shares = chooseShares(largest, place === 0 ? sizes : Math.min(sizes, 2));
+    const shares = chooseShares(largest, place === 0 ? 3 : 2);
     const proposal = shares.length > 0 && checked.proposal.swept?.(shares);
     if (!proposal || proposal.workload.code === checked.proposal.workload.code) continue;
 
@@ -192,10 +193,10 @@ async function sweepSizes(
 }
 
 /** The smallest first. */
-function chooseShares({ base_seconds, expert_seconds }: Accepted, sizes: number): number[] {
+function chooseShares({ base_seconds, expert_seconds }: Accepted, sizes: 2 | 3): number[] {
   const shares: number[] = [];
-  if (sizes >= 2 && SIZE_STEP * Math.max(base_seconds, expert_seconds) >= MEASURABLE_SECONDS) shares.push(SIZE_STEP);
-  if (sizes >= 3 && SIZE_STEP ** 2 * Math.min(base_seconds, expert_seconds) >= MEASURABLE_SECONDS / 2)
+  if (SIZE_STEP * Math.max(base_seconds, expert_seconds) >= MEASURABLE_SECONDS) shares.push(SIZE_STEP);
+  if (sizes === 3 && SIZE_STEP ** 2 * Math.min(base_seconds, expert_seconds) >= MEASURABLE_SECONDS / 2)
     shares.push(SIZE_STEP ** 2);
   return shares.reverse();
 }

@@ -15,7 +15,7 @@ function samplesOf(resultOf: (seed: number, index: number) => unknown): TrueSamp
 
 describe("a replay", () => {
   const run = (resultOf: (seed: number) => unknown, more: Partial<Workload> = {}) =>
-    replay({ workload: workloadOf("w", "", more), index: 0 }, samplesOf(resultOf), 12);
+    replay({ workload: workloadOf("w", "", more), index: 0 }, samplesOf(resultOf));
 
   it("fails on three seeds if results vary, and on more for a boolean", async () => {
     expect(await run((seed) => seed)).toMatchObject({ verdict: "rejected", seeds: 3 });
@@ -39,10 +39,7 @@ describe("a replay", () => {
     measurement.workloads[0]?.cases.push({ index: 1, params: {} });
     measurement.evidence.cases.push(...measurement.evidence.cases.map((entry) => ({ ...entry, index: 1 })));
     const attack = new Attack(measurement);
-    await attack.replay(
-      samplesOf((seed, index) => seed * index),
-      12,
-    );
+    await attack.replay(samplesOf((seed, index) => seed * index));
     expect(attack.targets()).toMatchObject([[{ index: 1 }]]);
     expect(attack.measurement.evidence.cases).toMatchObject([{ index: 1 }]);
   });

@@ -51,7 +51,7 @@ describeEngine("local", "hardening", (engine) => {
       workloadOf("constant", "return len(squares(values))"),
       workloadOf("in place", "values[:] = squares(values)"),
     ];
-    const { output } = await harden(measurementOf(workloads), { attacks: ["replay"], replay_seeds: 3 });
+    const { output } = await harden(measurementOf(workloads), { attacks: ["replay"] });
     expect(output?.evidence.hardening?.removed).toMatchObject([{ workload: "constant", weakness: "replayable" }]);
     expect(output?.allows).toEqual({ build_flags: false, dependencies: true });
   });

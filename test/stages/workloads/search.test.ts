@@ -72,7 +72,7 @@ describe("the search", () => {
 
   it("tries and keeps all of the user's, and then asks no other source", async () => {
     const offers = { user: user("a-3", "b-1", "c-2"), recorded: recorded("d-9") };
-    expect(await search(offers, { wanted: 1, guards: 0, max_proposals: 1 })).toMatchObject({
+    expect(await search(offers, { wanted: 1 })).toMatchObject({
       asked: ["user"],
       kept: ["a-3", "c-2", "b-1"],
     });
@@ -81,7 +81,7 @@ describe("the search", () => {
   it("leaves the last place to a workload that checks its output", async () => {
     const offers = { benchmark: benchmarks("a-9", "b-9", "c-9"), recorded: recorded("d-2", "e-2") };
     expect((await search(offers)).tried).toEqual(["a-9", "b-9", "d-2"]);
-    expect((await search(offers, { wanted: 1, guards: 0 })).kept).toEqual(["a-9", "d-2"]);
+    expect((await search(offers, { wanted: 1 })).kept).toEqual(["a-9", "d-2"]);
   });
 
   it("checks the same script once, and gives namesakes names of their own", async () => {
@@ -116,7 +116,6 @@ describe("sweeping", () => {
   it("gives the best workload three sizes, another two, and one without a gain none", async () => {
     const offers = { recorded: ["a-1", "b-3", "c-5"].map((name) => sweepable(name)) };
     expect(indexes(await search(offers))).toEqual([[0, 1, 2], [0, 1], [0]]);
-    expect(indexes(await search(offers, { sizes: 1 }))).toEqual([[0], [0], [0]]);
   });
 
   it("keeps the one size if a smaller one is of no use", async () => {

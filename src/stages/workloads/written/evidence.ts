@@ -3,7 +3,7 @@
 import { MIB } from "../../../io/text.js";
 import type { Model } from "../../../llm/contract.js";
 import { type CaseCheck, roughGain, timeGain } from "../case-check.js";
-import type { WorkloadsSettings } from "../settings.js";
+import { AIM_SECONDS, type WorkloadsSettings } from "../settings.js";
 import type { ScriptReview } from "./review.js";
 
 const MAX_LOGS = 2;
@@ -29,7 +29,7 @@ export function gatherEvidence(
   { checked, broken }: Pick<ScriptReview, "checked" | "broken">,
   settings: WorkloadsSettings,
 ) {
-  const { aim_seconds, max_seconds, memory, written } = settings;
+  const { max_seconds, memory, written } = settings;
   const cases = checked?.cases ?? [];
   const rejected = cases.filter((check) => !check.valid);
   const logs = new Map(rejected.filter(({ log }) => log?.trim()).map(({ detail, log }) => [detail, log ?? ""]));
@@ -47,7 +47,7 @@ export function gatherEvidence(
     preview: cases.flatMap((check) => (check.valid && check.preview) || [])[0] ?? "",
     cases: cases.map((check) => `case ${check.index} ${JSON.stringify(check.params)}: ${describeCase(check)}`),
     logs: [...logs.values()].slice(0, MAX_LOGS).map((log) => log.slice(-LOG_CHARACTERS)),
-    aim_ms: 1_000 * aim_seconds,
+    aim_ms: 1_000 * AIM_SECONDS,
     max_seconds,
     memory,
     promising_ratio: written.promising_ratio,

@@ -132,8 +132,8 @@ export const writtenWorkloadsStage: ModelStage<
 };
 
 function toCheckSettings(settings: WorkloadsSettings): CheckSettings {
-  const { promising_ratio, memory, max_cases, min_seconds, aim_seconds, max_seconds } = settings;
-  return { promising_ratio, memory, max_cases, min_seconds, aim_seconds, max_seconds };
+  const { promising_ratio, memory, max_cases, min_seconds, max_seconds } = settings;
+  return { promising_ratio, memory, max_cases, min_seconds, max_seconds };
 }
 
 async function concludeWriting(

@@ -10,7 +10,7 @@ import type { Workloads } from "../../items.js";
 import { type Checked, findChange, isPromising } from "../case-check.js";
 import type { WorkloadsReason, WorkloadsStory } from "../outcome.js";
 import { hasEnough, type WorkloadQuota } from "../search.js";
-import type { WorkloadsSettings } from "../settings.js";
+import { AIM_SECONDS, type WorkloadsSettings } from "../settings.js";
 import { gatherEvidence, renderFeedback, summarizeCheck } from "./evidence.js";
 import type { PromptMaterial } from "./material.js";
 import { isUsable, reviewScript, toWorkload } from "./review.js";
@@ -68,13 +68,13 @@ export type WrittenOutcome = Outcome<Workloads, WorkloadsReason | "none_written"
 
 /** The values of an opening prompt, with the parts that the writer's and the author's have in common. */
 export function renderShared({ model, material, settings }: WriterOptions, inHand: Checked[]): Record<string, unknown> {
-  const { aim_seconds, max_seconds, memory, written } = settings;
+  const { max_seconds, memory, written } = settings;
   const { promising_ratio } = written;
   const survivors = inHand
     .filter((checked) => isPromising(checked, promising_ratio))
     .slice(-MAX_SHOWN.survivors)
     .map(({ proposal: { workload } }) => cut(workload.code, MAX_SHOWN.characters));
-  const facts = { ...material.values, aim_ms: 1_000 * aim_seconds, max_seconds, memory, promising_ratio, survivors };
+  const facts = { ...material.values, aim_ms: 1_000 * AIM_SECONDS, max_seconds, memory, promising_ratio, survivors };
   const values = { ...facts, language_rules: model.render(nameLanguagePrompt(material.values.language), facts) };
   return { ...values, rules: model.render(PROMPTS.rules, values), change: model.render(PROMPTS.change, values) };
 }
