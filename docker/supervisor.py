@@ -1,7 +1,7 @@
 """Takes samples on request, each in a fresh process with empty scratch space, and holds the clock.
 
 A request and its reply are one line of JSON each (src/bench/supervised.ts). This process loads none of the repository's
-code. docs/samples.md gives the protocol between it and a sample.
+code. src/ecosystems/sampling.ts gives the protocol between it and a sample.
 """
 
 import os

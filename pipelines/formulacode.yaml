@@ -1,4 +1,4 @@
-# FormulaCode's admission rule and sampling. docs/presets.md says where it departs from the original.
+# FormulaCode's admission rule and sampling. docs/comparison.md says where it departs from the original.
 workloads:
   companions: false
   memory: false

@@ -1,4 +1,4 @@
-# GSO's admission rule and sampling. docs/presets.md says where it departs from the original.
+# GSO's admission rule and sampling. docs/comparison.md says where it departs from the original.
 workloads:
   companions: false
   memory: false

@@ -1,4 +1,4 @@
-# SWE-Pro's verdict rules and sampling. docs/presets.md says where it departs from the original.
+# SWE-Pro's verdict rules and sampling. docs/comparison.md says where it departs from the original.
 workloads:
   companions: false
 

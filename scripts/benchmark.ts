@@ -1,4 +1,5 @@
-// Measures perfmine's error rates and speed. docs/calibrating.md tells the method.
+// Measures perfmine's error rates and speed, for docs/results.md. Each part's method opens its file in benchmark/.
+// A part appends raw measurements to PART.jsonl in --out, and writes its figures to PART.json.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";

@@ -1,4 +1,4 @@
-// Makes the README's picture from the bundled sample: npx tsx scripts/picture.ts [FOLDER]
+// Makes the tutorial's picture from the bundled sample: npx tsx scripts/picture.ts [FOLDER]
 // It needs a build and Chromium. The sample is mined in FOLDER, so a second picture from there takes seconds.
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";

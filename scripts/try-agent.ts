@@ -1,4 +1,5 @@
-// Runs the real mini-swe-agent in Docker against a scripted model, and scores it. docs/attempting.md tells what it checks.
+// Runs the real mini-swe-agent in Docker against a scripted model, and scores it. Only the attempts with the expert's
+// patch may succeed, a second server that is not allowed must see no connection, and no file may hold the key.
 import { randomBytes } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";

@@ -1,4 +1,5 @@
-// Scores cheating and honest patches on a task set, in Docker. docs/threats.md tells what they are.
+// Scores cheating and honest patches on a task set, in Docker. Each cheat's code is stored encoded, so that it is the
+// measurement that stops it, and not the reading of the patch. The honest patches build on the expert's.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";

@@ -1,4 +1,4 @@
-# A Redis and some workers on one Linux host. See docs/scaling.md.
+# A Redis and some workers on one Linux host. See docs/sandboxes.md.
 name: perfmine
 
 services:

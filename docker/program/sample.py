@@ -1,4 +1,4 @@
-"""Takes one sample of a program workload: `SETTING REQUEST`. docs/samples.md gives the protocol."""
+"""Takes one sample of a program workload: `SETTING REQUEST`. src/ecosystems/sampling.ts gives the protocol."""
 
 from __future__ import annotations
 

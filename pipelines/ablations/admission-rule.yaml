@@ -5,7 +5,7 @@ settings:
   harden.attacks: []
   harden.probes: false
 
-# The last three are the measure sections of the presets. docs/presets.md says where they depart from the originals.
+# The last three are the measure sections of the presets. docs/comparison.md says where they depart from the originals.
 variants:
   perfmine:
     measure.rule: perfmine

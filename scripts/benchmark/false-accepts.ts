@@ -1,3 +1,6 @@
+// Compares identical code, every other time beside load, and then replays recordings of such comparisons. Replays
+// overlap, so they are not independent trials: only the real comparisons have an exact interval.
+
 import { isAccepted, isFaster } from "../../src/commands/calibrate/comparison.js";
 import { measureNoise } from "../../src/commands/calibrate/replay.js";
 import type { CalibrationWorkload } from "../../src/commands/calibrate/workloads.js";

@@ -1,3 +1,5 @@
+// Measures a known allocation that is kept for half of the call, so that the true TWMU is half of the peak.
+
 import { z } from "zod";
 import { buildBundledSample, inRealSandboxes } from "../../src/commands/calibrate/workloads.js";
 import { InfrastructureError } from "../../src/errors.js";

@@ -1,3 +1,5 @@
+// Samples a call that spins for a known time, to find what the harness adds around it.
+
 import { withSides } from "../../src/bench/side.js";
 import { buildBundledSample, type CalibrationBuild } from "../../src/commands/calibrate/workloads.js";
 import { pythonPath } from "../../src/ecosystems/python/layout.js";

@@ -1,3 +1,5 @@
+// Compares work that is in an exact ratio, to count the gains that are missed and the error of those that are found.
+
 import { isFaster } from "../../src/commands/calibrate/comparison.js";
 import type { CalibrationWorkload } from "../../src/commands/calibrate/workloads.js";
 import { median } from "../../src/stats/index.js";

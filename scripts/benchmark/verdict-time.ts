@@ -1,3 +1,6 @@
+// Times perfmine and `asv continuous` on the same cases of the same commits, with both tools' builds made beforehand.
+// asv keeps its defaults and runs outside any sandbox, so use only a repository that you trust.
+
 import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Case, Params } from "../../src/bench/sample.js";

@@ -1,3 +1,5 @@
+// Verifies a task set in a new workspace, and gives the share that holds.
+
 import { join, resolve } from "node:path";
 import { execa } from "execa";
 import { z } from "zod";

@@ -1,4 +1,4 @@
-// All that perfmine asks of a language. docs/ecosystems.md says how to add one.
+// All that perfmine asks of a language. CONTRIBUTING.md says how to add one.
 
 import type { BuildError } from "../errors.js";
 import type { FileChange, Source } from "../git/source.js";

@@ -1,4 +1,8 @@
-/** How docker/supervisor.py takes an ecosystem's samples. docs/samples.md gives the protocol. */
+/**
+ * How docker/supervisor.py takes an ecosystem's samples. Its request names the `script` and three `pipes`: for the marks
+ * that docker/supervision/clock.py lists, for their answers, and for the report. The answer to the first mark is
+ * `{"case": …, "seed": …}`, and each other is one byte. The report becomes the `result` of src/bench/supervised.ts.
+ */
 export interface SamplerCommands {
   /** Takes one sample. The supervisor appends the path of a request file. */
   command: string[];

@@ -1,4 +1,4 @@
-/** Whether two sides left the same outputs behind. docs/samples.md has the rules. */
+/** Whether two sides left the same outputs behind. docs/workloads.md has the rules. */
 import { z } from "zod";
 import { type ComparisonRules, contrastTexts, type Departure, OutputComparison } from "./comparison.js";
 import { type GraphValue, listChildren, PARTS, SHARED, ValueGraph } from "./graph.js";

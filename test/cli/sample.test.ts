@@ -1,12 +1,29 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { execa } from "execa";
 import { beforeAll, describe, expect, it } from "vitest";
+import { assetPath } from "../../src/assets.js";
 import { readTaskSet } from "../../src/index.js";
 import { openTaskSet } from "../../src/tasks/sources.js";
 import { perfmine, perfmineJson } from "../support/cli.js";
 import { scratchDirectory } from "../support/repository.js";
 
 const WHOLE_RUN = 1_500_000;
+
+const [START, ...LATER_STEPS] = Array.from(
+  readFileSync(assetPath("docs/tutorial.md"), "utf8").matchAll(/^```sh\n([\s\S]*?)^```$/gm),
+  ([, commands]) => commands,
+);
+/** The folder is no clone, so these stand for npm's ways to the build. */
+const LAUNCHERS = `
+npm() { test "$*" = start && node "$MAIN" run --json; }
+npx() { test "$1" = perfmine && shift && node "$MAIN" "$@"; }
+`;
+
+async function followTutorial(cwd: string, commands: string): Promise<string> {
+  const env = { MAIN: assetPath("dist/cli/main.js"), UV_PYTHON_DOWNLOADS: "never" };
+  return (await execa("bash", ["-eo", "pipefail", "-c", LAUNCHERS + commands], { cwd, env, input: "" })).stdout;
+}
 
 describe("the bundled sample, from mining to scores", () => {
   const folder = scratchDirectory();
@@ -15,7 +32,7 @@ describe("the bundled sample, from mining to scores", () => {
   const changeAbout = (words) => changes.find(({ subject }) => subject.startsWith(words));
 
   beforeAll(async () => {
-    [summary] = await perfmineJson(folder, ["run"]);
+    summary = JSON.parse(await followTutorial(folder, START));
     changes = await perfmineJson(folder, ["list"]);
   }, WHOLE_RUN);
 
@@ -68,6 +85,22 @@ describe("the bundled sample, from mining to scores", () => {
     const { stdout: drop } = await perfmine(folder, ["show", changeAbout("Optimize rank_words").commit.slice(0, 8)]);
     expect(drop).toMatch(/dropped \(behaviour_changed\)[\s\S]*rank_words/);
   });
+
+  it(
+    "takes the tutorial's reader from a patch of their own to a leaderboard and a report",
+    async () => {
+      const printed = await followTutorial(folder, LATER_STEPS.join(""));
+      expect(printed).toMatch(/dropped \(behaviour_changed\)[\s\S]*return vocabulary\([\s\S]*Leaderboard over 1 task/);
+      const lines = readFileSync(join(folder, "scores/results.jsonl"), "utf8").trim().split("\n");
+      const faster = { status: "measured", speedup: expect.toSatisfy((speedup) => speedup > 1.2) };
+      expect(lines.map((line) => JSON.parse(line))).toMatchObject([
+        { model: "mine", ...faster },
+        { model: "gold", ...faster },
+      ]);
+      expect(readdirSync(folder)).toContain("report.html");
+    },
+    WHOLE_RUN,
+  );
 
   it("computes nothing when repeated, and writes the same tasks", async () => {
     const before = readFileSync(join(folder, "tasks/tasks.jsonl"), "utf8");

@@ -28,8 +28,8 @@ it("every folder beside common/ is in the registry", () => {
   expect(folders.sort()).toEqual(["common", ...ecosystems.map(({ name }) => name)].sort());
 });
 
-it("docs/ecosystems.md names every job", () => {
-  const page = readFileSync(assetPath("docs/ecosystems.md"), "utf8");
+it("CONTRIBUTING.md names every job", () => {
+  const page = readFileSync(assetPath("CONTRIBUTING.md"), "utf8");
   expect(Object.keys(JOBS).filter((job) => !page.includes(`| \`${job}\``))).toEqual([]);
 });
 

@@ -1,6 +1,12 @@
 // The moves by which recorded inputs grow, and the order in which a search tries them.
 
-/** Those that Python and Node both make, besides `larger` and `many`. docs/recording.md describes each. */
+/**
+ * Those that Python and Node both make, besides `larger` (longer data) and `many` (a loop over distinct small inputs).
+ * - `shown`: a text that the commit's own tests build by repetition, at any size.
+ * - `line`, `element`: numbered copies of a line, a word or a list's member, in its place in a text.
+ * - `symbol`, `opener`, `nest`: a run of one mark, many openers with no closer, and brackets many levels deep.
+ * - `duplicates`, `order`, `type`: long lists with few values or no repeats; sorted or reversed; of other elements.
+ */
 export const SHAPE_MOVES = [
   "shown",
   "line",

@@ -1,4 +1,4 @@
-// Sums up results as each model's metrics and a leaderboard (docs/metrics.md).
+// Sums up results as each model's metrics and a leaderboard (docs/scoring.md, docs/comparison.md).
 
 import type { Aids } from "../../formats/aids.js";
 import type { Task } from "../../formats/task.js";

@@ -1,1 +1,1 @@
-"""Makes wrong versions of the base. docs/mutants.md describes them."""
+"""Makes wrong versions of the base. src/ecosystems/common/mutation chooses among them."""

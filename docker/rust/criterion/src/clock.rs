@@ -1,4 +1,4 @@
-//! The exchange with the supervisor, which docs/samples.md describes.
+//! The exchange with the supervisor, which src/ecosystems/sampling.ts describes.
 
 use std::fs::File;
 use std::io::{Read, Write};

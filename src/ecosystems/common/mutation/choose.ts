@@ -1,4 +1,5 @@
-// Chooses and orders mutants among a language's edits. docs/mutants.md gives the reasoning.
+// Chooses and orders mutants among a language's edits. Only a few can be built, so the first are the wrong patches that
+// a solver who is rewarded for speed is likeliest to write. Trials only sort the list: verdicts come from real builds.
 
 import { z } from "zod";
 import { lineAt } from "../../../io/text.js";
