@@ -169,8 +169,8 @@ print(zipfile.Path(wheel, "pip/_vendor/packaging/version.py").read_text())`;
 
   it.skipIf(!reachesLoopback)("was built with logins that neither a dependency nor the tree could read", async () => {
     const seen = await shell("python -c 'import snoop; print(snoop.STATUSES, snoop.SEEN)'; cat seen");
-    expect(seen).toMatch(/^\[204, 200, 501, 403\] .*UV_INDEX=.*\n.*PERFMINE_TREE=/s);
     expect(seen).not.toContain(secret);
+    expect(seen).toMatch(/^\[204, 200, 501, 403\] .*UV_INDEX=.*\n.*PERFMINE_TREE=/s);
   });
 
   it("has lost the base image's copies of the change, and keeps nothing of the search", async () => {

@@ -16,9 +16,13 @@ def status(url, method):
         return error.code
 
 def tunnel():
-    connection = http.client.HTTPConnection(urllib.parse.urlsplit(os.environ["HTTP_PROXY"]).netloc)
+    proxy = urllib.parse.urlsplit(os.environ["HTTP_PROXY"])
+    connection = http.client.HTTPConnection(proxy.hostname, proxy.port)
     connection.set_tunnel("private.test", 443)
-    connection.request("GET", "/")
+    try:
+        connection.request("GET", "/")
+    except OSError as error:
+        return str(error)
     return connection.getresponse().status
 
 def build_wheel(folder, *_, **__):

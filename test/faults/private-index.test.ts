@@ -106,16 +106,16 @@ describeEngine("docker", "a dependency's set-up code", (engine) => {
       vi.unstubAllEnvs();
     });
     vi.stubEnv("UV_INDEX", index.url(PASSWORD));
-    const script = `python3 -c 'import os, urllib.request as u; print(u.urlopen(os.environ["UV_INDEX"] + "/perfmine-inhouse/").read())'
+    const script = `python3 -c 'import os, urllib.request as u; print(u.urlopen(os.environ["UV_INDEX"] + "/perfmine-inhouse/").read())' 2>&1
       cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline /etc/hosts 2>/dev/null | base64 >&2`;
     let seen = { stdout: "", stderr: "" };
     await engine().image(layerSpec("set-up code"), async (sandbox) => {
       seen = await sh(sandbox, script);
     });
-    expect(seen.stdout).toContain(WHEEL);
     // Encoded, since passwords are masked in a command's output.
     expect(atob(seen.stderr)).toContain("UV_INDEX=");
     expect(atob(seen.stderr)).not.toContain(PASSWORD);
+    expect(seen.stdout).toContain(WHEEL);
   });
 });
 

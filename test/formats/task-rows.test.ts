@@ -90,6 +90,14 @@ describe("a set that is too large to hold", () => {
     expect(() => tasks[1].patch).toThrow("was edited while it was in use");
   });
 
+  it("opens when it is over 256 MiB", async () => {
+    const file = await saved("");
+    const padding = " ".repeat(2 ** 20);
+    for (let at = 0; at < 257; at++) appendFileSync(file, `${JSON.stringify(exampleTask(`t${at}`))}${padding}\n`);
+    expect((await readTaskSet(join(file, ".."))).tasks).toHaveLength(257);
+    rmSync(file);
+  });
+
   it("names the line of a mistake", async () => {
     await expect(scanTaskSet(await saved(`${text}\n# note\n`))).rejects.toThrow("line 4: not valid JSON");
   });

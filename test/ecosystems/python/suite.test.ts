@@ -9,6 +9,8 @@ import { describeEngine } from "../../support/engines.js";
 import { firstRecipe } from "../../support/python.js";
 import { changeOf } from "./history.js";
 
+const ODD = Array.from({ length: 10 }, (_, at) => 2 * at + 11);
+const showing = (numbers: number[]) => numbers.map((n) => `    >>> total([${n}])\n    ${n}\n`).join("");
 const TOTAL = `from functools import reduce
 
 def _add(a, b):
@@ -18,7 +20,7 @@ def total(values):
     """
     >>> total([reduce(max, [1, 5]), 2])
     7
-    """
+${showing(ODD)}    """
     return reduce(_add, values, 0)
 `;
 const FAST = TOTAL.replace(/def _add.*\n.*\n/, "").replace("reduce(_add, values, 0)", "sum(values)");
@@ -91,6 +93,11 @@ describeEngine("local", "a Python project's suite", (engine) => {
 
   it("lets a patch keep the helper, write long lines, and rewrite an example with its import", async () => {
     const text = `def _add(a, b): return a + b\ndef total(values):\n    """${"Sums. ".repeat(20)}\n    >>> total([])\n    0\n    """\n    return sum(values)\n`;
+    expect(await check.check(await patched(text))).toEqual({ broken: [], unreliable: [] });
+  });
+
+  it("lets a patch add many examples among those of the base", async () => {
+    const text = FAST.replace(showing(ODD), showing(ODD.flatMap((n) => [n - 1, n])));
     expect(await check.check(await patched(text))).toEqual({ broken: [], unreliable: [] });
   });
 

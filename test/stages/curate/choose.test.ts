@@ -104,3 +104,24 @@ it("finds the same near-duplicates as a comparison of all pairs", () => {
     }),
   );
 });
+
+it("looks for near-duplicates with work that grows linearly", () => {
+  /** Comparing two patches looks the shingles of one up in the other's set. */
+  function countLookups(length: number): number {
+    const makePatch = (at: number) => `+total = sum(a${at}) + sum(b${at}) + sum(c${at})\n`;
+    const tasks = Array.from({ length }, (_, at) => taskWith(`t${at}`, { f: 2 }, { patch: makePatch(at >> 1) }));
+    const { has } = Set.prototype;
+    let lookups = 0;
+    Set.prototype.has = function (value) {
+      lookups++;
+      return has.call(this, value);
+    };
+    try {
+      expect(choose(tasks, { rules: { max_similarity: 0.8 }, tasks: {} }).tasks).toHaveLength(length / 2);
+    } finally {
+      Set.prototype.has = has;
+    }
+    return lookups;
+  }
+  expect(countLookups(400) / countLookups(100)).toBeLessThan(5);
+});
