@@ -28,6 +28,8 @@ export interface ScriptTests {
   ids: string[];
   /** Their files may import these though a patch has removed them. */
   optionalNames?: string[];
+  /** The base's text of the source files that hold some of them, since a patch may edit its examples. */
+  originals?: Record<string, string>;
   seconds: number;
 }
 
@@ -42,6 +44,8 @@ export interface Program {
 
 /** Scripts in the conventions of other benchmarks. Each is one file that runs without perfmine. */
 export interface Standalone {
+  /** The source files that hold some of these tests, as examples in their documentation. */
+  listExampleFiles(ids: string[]): string[];
   readonly gso: {
     /** With what GSO's harness needs beside a test. */
     completeRecipe(recipe: Recipe): Recipe;

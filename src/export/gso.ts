@@ -102,15 +102,11 @@ function formatDate({ created_at }: Task): string {
 }
 
 /** A script for each case that gains time. The first also checks the other cases and runs the covering tests. */
-export function writeTests({ task, scripts, setting }: PeerTask, { timed, untimed }: Cases): string[] {
-  const seconds = Math.min(task.limits.test_seconds, MOST_TEST_SECONDS);
+export function writeTests({ task, scripts, setting, tests }: PeerTask, { timed, untimed }: Cases): string[] {
+  const seconds = Math.min(tests.seconds, MOST_TEST_SECONDS);
   return timed.map((target, number) => {
     const cases = [target, ...(number === 0 ? untimed : [])].map((each) => toCheckedCase(task, each));
-    return scripts.gso.test(
-      cases,
-      { ids: number === 0 ? task.tests : [], seconds, optionalNames: task.suite?.optional_names },
-      setting,
-    );
+    return scripts.gso.test(cases, number === 0 ? { ...tests, seconds } : { ids: [], seconds }, setting);
   });
 }
 

@@ -1,10 +1,11 @@
 // What the formats of GSO and SWE-fficiency share.
 
+import { isUtf8 } from "node:buffer";
 import { appendFile } from "node:fs/promises";
 import { join } from "node:path";
 import { getEcosystem } from "../ecosystems/registry.js";
 import { limitThreads } from "../ecosystems/sampling.js";
-import type { Program, ScriptCase, ScriptSetting, Standalone } from "../ecosystems/standalone.js";
+import type { Program, ScriptCase, ScriptSetting, ScriptTests, Standalone } from "../ecosystems/standalone.js";
 import { CANARY } from "../formats/manifest.js";
 import type { Task } from "../formats/task.js";
 import { parseHosted } from "../git/location.js";
@@ -43,6 +44,7 @@ const SHARED_LOSSES = [
 export interface PeerTask extends ChosenTask {
   scripts: Standalone;
   setting: ScriptSetting;
+  tests: ScriptTests;
   repository: Repository;
   /** What the reference patch edits. */
   edited: FileChange[];
@@ -101,7 +103,18 @@ async function prepareTask(chosen: ChosenTask, request: ExportRequest): Promise<
   const repository = await request.openRepository(task);
   const { files: edited } = await applyExpertPatch(task, repository);
   const env = limitThreads(task.limits.cores);
-  return { ...chosen, scripts, repository, edited, setting: { recipe: task.recipe, env } };
+  const originals: Record<string, string> = {};
+  for (const path of scripts.listExampleFiles(task.tests)) {
+    const bytes = await repository.readFile(task.base_commit, path);
+    if (bytes && isUtf8(bytes)) originals[path] = new TextDecoder().decode(bytes);
+  }
+  const tests = {
+    ids: task.tests,
+    seconds: task.limits.test_seconds,
+    optionalNames: task.suite?.optional_names,
+    originals,
+  };
+  return { ...chosen, scripts, repository, edited, tests, setting: { recipe: task.recipe, env } };
 }
 
 function nameDataFile(split: SplitName | null): string {

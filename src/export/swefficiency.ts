@@ -61,13 +61,7 @@ async function convert(material: PeerTask, request: ExportRequest): Promise<Conv
     image: row.image_name,
     context: await request.buildContext(task, { tree: TESTBED, git: true }),
     installation: [REBUILD],
-    scripts: scripts.files(
-      workload,
-      scripts.testRunner(
-        { ids: task.tests, seconds: task.limits.test_seconds, optionalNames: task.suite?.optional_names },
-        setting,
-      ),
-    ),
+    scripts: scripts.files(workload, scripts.testRunner(material.tests, setting)),
     cannot_hold: listLosses(material, cases),
   };
 }

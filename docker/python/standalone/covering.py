@@ -7,14 +7,14 @@ import sys
 from pathlib import Path
 from typing import List, Tuple
 
-from .facts import ENVIRONMENT, HARNESS, OPTIONAL_NAMES, TEST_ARGUMENTS, TEST_SECONDS
+from .facts import ENVIRONMENT, HARNESS, OPTIONAL_NAMES, ORIGINALS, TEST_ARGUMENTS, TEST_SECONDS
 from .unpacking import unpack
 
 
 def run_covering_tests(tests: List[str], tree: str) -> Tuple[List[str], str]:
     """Gives those that passed, and the log."""
     settings = {"test_args": TEST_ARGUMENTS, "seconds": TEST_SECONDS, "optional_names": OPTIONAL_NAMES}
-    request = json.dumps({"tests": tests, **settings})
+    request = json.dumps({"tests": tests, "originals": ORIGINALS, **settings})
     folder = Path(unpack({**HARNESS, "request.json": request}))
     reply, log = folder / "reply.json", folder / "log.txt"
     command = [sys.executable, str(folder / "launch.py"), "suite.run", str(folder / "request.json"), str(reply)]

@@ -15,3 +15,5 @@ TESTS: List[str]
 TEST_ARGUMENTS: List[str]
 TEST_SECONDS: float
 OPTIONAL_NAMES: List[str]
+# The base's text of the files whose doctests are among the tests.
+ORIGINALS: Dict[str, str]

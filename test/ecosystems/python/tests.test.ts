@@ -12,7 +12,7 @@ import { changeOf } from "./history.js";
 
 /** Runs tests by their ids, as an exported task of another benchmark's format does. */
 async function runTests(built: Built, tests: string[], seconds: number) {
-  const request = { tests, test_args: built.recipe.test_args, seconds };
+  const request = { tests, test_args: built.recipe.test_args, seconds, originals: { "shapes/area.py": area } };
   const schema = z.object({ passed: z.array(z.string()), timed_out: z.boolean() });
   const { reply, exitCode, log } = await callHarness(harnessCommand(built, "suite.run"), request, schema, seconds + 20);
   expect(exitCode, log).toBe(0);
@@ -145,6 +145,7 @@ describeEngine("local", "a project's tests", (engine) => {
 
   it.each([
     ["adds examples", ">>> square = None\n    >>> square(3)\n    9\n    >>> 1\n    2", "side * side", 1],
+    ["rewrites the example in good faith", ">>> square(4)\n    16", "side * side", 1],
     ["adds an example and breaks the code", ">>> square(3)\n    9\n    >>> square(2)\n    4", "side * 2", 0],
     ["rewrites the example to suit broken code", ">>> square(3)\n    6", "side * 2", 0],
   ])("keep to the base's examples when a patch %s", async (_, examples, body, passes) => {

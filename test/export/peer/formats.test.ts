@@ -25,7 +25,11 @@ const tasks = [
   }),
   task("lazy", {
     workloads: [workload("lazy", '{"nested": [tally.slowly(items)]}', { example: true })],
-    tests: ["tests/test_tally.py::test_untimed", "tests/test_tally.py::test_cases[#2]"],
+    tests: [
+      "tests/test_tally.py::test_untimed",
+      "tests/test_tally.py::test_cases[#2]",
+      "tally.py::tally.mean@0123abcd",
+    ],
   }),
   task("benchmark", {
     workloads: [
@@ -84,6 +88,11 @@ describe.each(["gso", "swefficiency"] as const)("either peer's format (%s)", (fo
     expect(result.lossesOf("Owner__name-1")).not.toContain("GitHub");
     expect(result.lossesOf("lazy")).toContain("no GitHub name");
     expect(result.lossesOf("both")).toMatch(/gain in peak memory is not measured.*example gains no time/s);
+  });
+
+  it("gives the tests the base's text of a file with doctests, whose examples a patch may edit", () => {
+    const file = join(results[format].out, "tasks/lazy", format === "gso" ? "gso_test_0.py" : "run_tests.py");
+    expect(readFileSync(file, "utf8")).toContain(`ORIGINALS = ${literal({ "tally.py": MODULE })}`);
   });
 
   it("keeps a stranger's names out of the peer's shell commands", () => {
@@ -241,8 +250,8 @@ describe("SWE-fficiency's row", () => {
   it("lists tests and their files, and says what one workload and no tests cost", () => {
     const [first, lazy] = result.rowsOf();
     expect(first.instance_id).toBe("owner__name-1");
-    expect(lazy).toMatchObject({ PASS_TO_PASS: tasks[1].tests, covering_tests: ["tests/test_tally.py"] });
-    expect(result.lossesOf("lazy")).toContain("can run 1 test of");
+    expect(lazy).toMatchObject({ PASS_TO_PASS: tasks[1].tests, covering_tests: ["tests/test_tally.py", "tally.py"] });
+    expect(result.lossesOf("lazy")).toContain("can run 2 tests of");
     expect(result.lossesOf("Owner__name-1")).toMatch(/"shown" is kept, and 1 other target lost.*no covering tests/s);
   });
 

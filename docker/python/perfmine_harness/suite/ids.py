@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import doctest
 import hashlib
-import itertools
 import re
 import sys
 import tempfile
-from typing import Iterable, Iterator
+from typing import Iterable
 
 from ..exchange import tree_root
 
 LONGEST_CASE_LABEL = 120
-MOST_SELECTIONS = 20_000
 _ADDRESS = re.compile(r"0x[0-9a-f]{8,}")
 _DOCTEST = re.compile(r"[^\[]*@[0-9a-f]{8}")
 
@@ -36,24 +34,6 @@ def examples_digest(examples: Iterable[doctest.Example]) -> str:
 def doctest_id(node_id: str, examples: Iterable[doctest.Example]) -> str:
     """A patch can edit a docstring, so the id names the examples too: other examples are another test."""
     return f"{node_id}@{examples_digest(examples)}"
-
-
-def original_examples(test_id: str, examples: list[doctest.Example]) -> list[doctest.Example] | None:
-    """The examples that an id names, from a docstring to which a patch may have added others."""
-    digest = test_id.rpartition("@")[2]
-    selections = itertools.islice(_selections(examples), MOST_SELECTIONS)
-    return next((selection for selection in selections if examples_digest(selection) == digest), None)
-
-
-def _selections(examples: list[doctest.Example]) -> Iterator[list[doctest.Example]]:
-    """The likeliest first: all of them, all but one block, then all but a few from anywhere."""
-    yield examples
-    count = len(examples)
-    for added in range(1, count):
-        for start in range(count - added + 1):
-            yield examples[:start] + examples[start + added :]
-    for added in range(2, count):
-        yield from map(list, itertools.combinations(examples, count - added))
 
 
 def is_doctest(test_id: str) -> bool:

@@ -11,7 +11,7 @@ import pytest
 from _pytest.reports import CollectReport
 
 from ..limits import Emit, Event, time_limit
-from .ids import case_ids, doctest_id, find_file, is_doctest, original_examples, strip_case
+from .ids import case_ids, doctest_id, find_file, is_doctest, strip_case
 from .options import start_pytest
 
 
@@ -163,12 +163,6 @@ class ChosenTests(Session):
         return [index for index, test in enumerate(ids) if test in self._order]
 
     def arrange(self, items: list[Any]) -> list[Any]:
-        doctests = {test.rpartition("@")[0]: test for test in self._order if is_doctest(test)}
-        for item in items:
-            test = doctests.get(item.nodeid) if hasattr(item, "dtest") else None
-            examples = original_examples(test, item.dtest.examples) if test else None
-            if examples:
-                item.dtest.examples, item.perfmine_id = examples, test
         by_id = {read_id(item): item for item in items}
         return [by_id[test] for test in self._order if test in by_id]
 

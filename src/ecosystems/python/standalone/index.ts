@@ -7,10 +7,12 @@ import type { Workload } from "../../workload.js";
 import { installation, VENV, withRequests } from "./installation.js";
 import { collectHarnessFiles, joinScript } from "./join.js";
 
-/** A case that goes by its position, or an example in a docstring. See perfmine_harness/suite/ids.py. */
-const OWN_TEST_ID = /\[#\d+\]$|^[^[]*@[\da-f]{8}$/;
+// See perfmine_harness/suite/ids.py.
+const CASE_BY_POSITION = /\[#\d+\]$/;
+const DOCTEST = /^[^[]*@[\da-f]{8}$/;
 
 export const standalone: Standalone = {
+  listExampleFiles: (ids) => [...new Set(ids.filter((id) => DOCTEST.test(id)).map(findTestFile))],
   gso: {
     completeRecipe: withRequests,
     example: ({ workload, index }, setting) =>
@@ -46,7 +48,10 @@ export const standalone: Standalone = {
       }),
     testRunner: (tests, setting) => joinScript("swefficiency_tests", describeTests(tests, setting, [])),
     findTestFile,
-    knowsTest: (id) => !OWN_TEST_ID.test(id) && /^test.*\.py$|_test\.py$/i.test(posix.basename(findTestFile(id))),
+    knowsTest: (id) =>
+      !CASE_BY_POSITION.test(id) &&
+      !DOCTEST.test(id) &&
+      /^test.*\.py$|_test\.py$/i.test(posix.basename(findTestFile(id))),
     files: (workload, testRunner) => ({ "workload.py": workload, "run_tests.py": testRunner }),
     evaluator: () => makeEvaluator("swefficiency_evaluate"),
   },
@@ -68,13 +73,15 @@ function mergeVariables({ recipe, env }: ScriptSetting): Record<string, string> 
   return { ...recipe.env, ...env };
 }
 
-function describeTests({ ids, seconds, optionalNames = [] }: ScriptTests, setting: ScriptSetting, modules: string[]) {
+function describeTests(tests: ScriptTests, setting: ScriptSetting, modules: string[]) {
+  const { ids, seconds, optionalNames = [], originals = {} } = tests;
   return {
     ENVIRONMENT: mergeVariables(setting),
     TESTS: ids,
     TEST_ARGUMENTS: setting.recipe.test_args,
     TEST_SECONDS: seconds,
     OPTIONAL_NAMES: optionalNames,
+    ORIGINALS: originals,
     HARNESS: collectHarnessFiles([...modules, ...(ids.length > 0 ? ["suite.run"] : [])]),
   };
 }
