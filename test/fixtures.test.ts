@@ -5,6 +5,7 @@ import { gunzipSync } from "node:zlib";
 import Database from "better-sqlite3";
 import { describe, expect, it } from "vitest";
 import { assetPath } from "../src/assets.js";
+import { readSubjects } from "../src/report/inputs.js";
 import { perfmine, perfmineJson } from "./support/cli.js";
 import { scratchDirectory } from "./support/repository.js";
 
@@ -27,7 +28,10 @@ describe.each(readdirSync(assetPath("test/fixtures")))("the files of %s", (name)
     expect(funnel.map(({ kept }) => kept)).toEqual([10, 1, 1, 1, 1, 1, 1]);
     expect(await perfmineJson(folder, ["list"])).toHaveLength(15);
     const { stdout } = await perfmine(folder, ["show", task_list[0].instance_id]);
-    expect(stdout).toMatch(/Rewrite the scanner.*recipe: python.*def run.*harden: kept/s);
+    expect(stdout).toMatch(/Rewrite the scanner.*recipe: python.*def run.*harden: kept.*flag short_case: A target/s);
+    expect(readSubjects(join(folder, ".perfmine"))).toEqual(
+      new Map([[task_list[0].instance_id, "Rewrite the scanner"]]),
+    );
   });
 
   it("open as a task set, with its curation", async () => {

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { Option } from "commander";
 import { InputError } from "../errors.js";
 import type { Ablation, AblationVariant, Share, VariantDifference } from "../formats/ablation.js";
+import { describeVerdicts } from "../report/ablation-view.js";
 import { stageNames } from "../stages/contract.js";
 import { count, duration } from "./common/figures.js";
 import { CliCommand, collect, positiveInteger } from "./common/flags.js";
@@ -116,6 +117,9 @@ function formatAblation(result: Ablation): string {
     formatFunnel(result),
     formatYields(variants),
     formatDifferences(variants),
+    describeVerdicts(result)
+      .map((text) => shortenLine(text, 300))
+      .join("\n"),
     ...variants.map((variant) => formatMovedChanges(variant, result)),
   ]
     .filter(Boolean)

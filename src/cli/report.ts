@@ -21,7 +21,7 @@ export function declareReport(): CliCommand {
 async function report(paths: string[], flags: CommonFlags & { out: string; answers?: boolean }): Promise<void> {
   const { readInputs, readLastRun, readSubjects } = await import("../report/inputs.js");
   const { writeReport } = await import("../report/write.js");
-  const inputs = paths.length > 0 ? await readInputs(paths) : await readLastRun(flags.workspace);
+  const inputs = paths.length > 0 ? await readInputs(paths, flags) : await readLastRun(flags.workspace);
   const { tasks, leaderboards, ablations, warnings } = await writeReport(
     { ...inputs, subjects: readSubjects(flags.workspace) },
     flags.out,

@@ -4,13 +4,14 @@ import type { ScoreOptions, Scoring } from "../commands/score/index.js";
 import { InputError } from "../errors.js";
 import { describeAids } from "../formats/aids.js";
 import { indentedList } from "../io/problems.js";
-import type { Result } from "../scoring/result.js";
+import { describeOutcome, type Result } from "../scoring/result.js";
+import { resultFlags, statusMeanings } from "../scoring/result-codes.js";
 import type { TaskChoice } from "../tasks/choice.js";
 import type { ImportNotes } from "../tasks/loop.js";
 import { count, duration, interval, ratio } from "./common/figures.js";
 import { CliCommand, collect, readTaskSetFlags, type TaskSetFlags } from "./common/flags.js";
 import { keepHeapSmall } from "./common/heap.js";
-import { print, printJson, printResult, say, shortenLine, table, UNFINISHED } from "./common/output.js";
+import { print, printJson, printResult, say, shortenLine, table, UNFINISHED, wrap } from "./common/output.js";
 import { interruptibly } from "./common/progress.js";
 import { formatSpending } from "./views/spending.js";
 
@@ -88,7 +89,12 @@ async function conclude({ unfinished, spent, out, raised, ...scores }: Scoring, 
   else if (flags.csv) print(leaderboardCsv(leaderboard).trimEnd());
   else
     print(
-      [results.length > 0 && formatResults(results), formatLeaderboard(leaderboard, flags), notes]
+      [
+        results.length > 0 && formatResults(results),
+        formatLegend(results),
+        formatLeaderboard(leaderboard, flags),
+        notes,
+      ]
         .filter(Boolean)
         .join("\n\n"),
     );
@@ -118,10 +124,6 @@ function describeResult(result: Result): string {
 
 type Row = Pick<Result, "instance_id" | "model" | "attempt" | "flags" | "detail">;
 
-function describeOutcome({ success, status }: Result): string {
-  return success ? "success" : status === "measured" ? "fell short" : status;
-}
-
 export function formatResults(results: Result[]): string {
   const nameModel = createNamer(results);
   const rows = results.map((result) => {
@@ -139,6 +141,14 @@ export function formatResults(results: Result[]): string {
     ];
   });
   return table(["task", "model", "outcome", "speed-up (95% interval)", "expert", "notes"], rows);
+}
+
+/** The statuses and flags in the table of results. */
+function formatLegend(results: Result[]): string {
+  const used = new Set(results.flatMap((result) => [describeOutcome(result), ...result.flags]));
+  return Object.entries({ ...statusMeanings, ...resultFlags })
+    .flatMap(([code, meaning]) => (used.has(code) ? wrap(`${code}: ${meaning}`, 2) : []))
+    .join("\n");
 }
 
 function formatDryRun({ tasks, predictions, to_measure, estimated_seconds }: ScoreDryRun): string {

@@ -7,6 +7,32 @@ import { amount, percent, plural, signed, span } from "./wording.js";
 type Cell = TableView["rows"][number][number];
 const NONE: Cell = { text: "–" };
 
+const TERMS = Object.entries({
+  Tried: "The candidates that the variant tried to make tasks of.",
+  Yield: "The share of them that became tasks.",
+  Hold: "The share of those tasks that held when they were measured afresh.",
+  "Against the baseline":
+    "Its tasks less the baseline's, on the same changes. An interval around 0 shows no difference.",
+  "Minutes, tokens": "What the variant would cost by itself, with nothing to reuse.",
+}).map(([name, meaning]) => ({ name, meaning }));
+
+/** For each variant, whether its interval tells it from the baseline. The terminal says the same. */
+export function describeVerdicts({ variants: [baseline, ...others] }: Ablation): string[] {
+  return others.map(({ name, against_baseline: moved }) => {
+    if (!moved?.tasks) return `${name} cannot be compared with ${baseline?.name}: no change was finished by both.`;
+    const clear = Object.entries({ tasks: moved.tasks, "tasks that hold": moved.held }).flatMap(
+      ([what, difference]) => {
+        const [low = 0, high = 0] = difference?.interval ?? [];
+        return low > 0 ? `more ${what}` : high < 0 ? `fewer ${what}` : [];
+      },
+    );
+    const over = `over ${plural(moved.tasks.pairs, "change")}`;
+    return clear.length > 0
+      ? `${name} gives clearly ${clear.join(" and ")} than ${baseline?.name}, ${over}.`
+      : `${name} cannot be told apart from ${baseline?.name} ${over}: the 95% interval of the difference includes 0.`;
+  });
+}
+
 /** Those with nothing to show are left out. */
 export function listPlots({ variants }: Ablation): AblationPlot[] {
   type Figure = Omit<Estimated, "label"> | null | undefined;
@@ -36,6 +62,8 @@ export function ablationView(ablation: Ablation, funnels: FunnelView[]): Ablatio
   return {
     name,
     description,
+    verdicts: describeVerdicts(ablation),
+    terms: TERMS,
     plots: listPlots(ablation),
     table: {
       caption:

@@ -4,20 +4,33 @@ import { isDeepStrictEqual } from "node:util";
 import { toolVersion } from "../assets.js";
 import type { Funnel } from "../formats/manifest.js";
 import { publicDate, type Task } from "../formats/task.js";
+import { taskFlags } from "../formats/task-flags.js";
 import { allReasons } from "../pipeline/reasons.js";
 import { machineSchema } from "../sandbox/contract.js";
-import type { Result } from "../scoring/result.js";
+import type { ReasonHelp } from "../stages/contract.js";
 import { ablationView } from "./ablation-view.js";
+import { attemptView } from "./attempt-view.js";
 import type { CaseView, FunnelView, Overview, TaskDetail, TaskRow } from "./contents.js";
 import { countLines, diffFiles } from "./diff-lines.js";
-import type { Inputs } from "./inputs.js";
+import { type Inputs, nameRepositories } from "./inputs.js";
 import { mergeScores } from "./merge-scores.js";
+import type { StoredResult } from "./read-scores.js";
+import { explainCodes, MEMORY_NOTE, TERMS } from "./terms.js";
 import { describeMachine, plural, warnOfDifferences } from "./wording.js";
 
-const MEANINGS = new Map([
-  ...Object.entries(allReasons).map(([reason, { meaning }]) => [reason, meaning] as const),
-  ["pending", "The run had not got to it, or it waited for a model's answer."],
-  ["failed", "A fault of perfmine, the machine or a model's answer. Repeating the run tries it again."],
+const LOSSES = new Map<string, ReasonHelp>([
+  ...Object.entries(allReasons),
+  [
+    "pending",
+    { meaning: "The run had not got to it, or it waited for a model's answer.", remedy: "Repeat the run's command." },
+  ],
+  [
+    "failed",
+    {
+      meaning: "A fault of perfmine, the machine or a model's answer.",
+      remedy: "`perfmine status` gives the errors. Mend their cause, and repeat the run's command.",
+    },
+  ],
 ]);
 
 /** Without `answers`, it leaves out what a solver is not told of a task's change and hidden workloads. */
@@ -27,7 +40,7 @@ export function assemble(inputs: Inputs, { answers = false } = {}): { overview: 
   const byId = new Map(all.map(({ task }) => [task.instance_id, task]));
   const tasks = [...byId.values()];
   const { results, leaderboards, warnings } = mergeScores(inputs, tasks);
-  const attempts = new Map(tasks.map(({ instance_id }): [string, Result[]] => [instance_id, []]));
+  const attempts = new Map(tasks.map(({ instance_id }): [string, StoredResult[]] => [instance_id, []]));
   for (const result of results) attempts.get(result.instance_id)?.push(result);
   const attemptsAt = ({ instance_id }: Task) => attempts.get(instance_id) ?? [];
   const ablated = ablations.map(({ name, machine }) => ({ name, machine: machineSchema.safeParse(machine).data }));
@@ -37,6 +50,9 @@ export function assemble(inputs: Inputs, { answers = false } = {}): { overview: 
 
   const overview: Overview = {
     tool_version: toolVersion(),
+    answers,
+    terms: TERMS,
+    memory_note: MEMORY_NOTE,
     warnings: [
       ...taskSets.flatMap((set) => set.warnings),
       ...conflictWarnings(
@@ -53,13 +69,15 @@ export function assemble(inputs: Inputs, { answers = false } = {}): { overview: 
       ...ablations.filter(({ finished }) => !finished).map(({ name }) => `The ablation ${name} is unfinished.`),
     ],
     machines: [...new Set(machines.map(describeMachine))],
-    funnels: taskSets.flatMap(({ name, funnel }) => (funnel?.length ? [funnelView(name, funnel)] : [])),
+    funnels: taskSets.flatMap(({ name, funnel, repositories }) =>
+      funnel?.length ? [funnelView(name, funnel, repositories)] : [],
+    ),
     tasks: tasks.map((task) => taskRow(task, subjects?.get(task.instance_id) ?? null, attemptsAt(task))),
     leaderboards,
     ablations: ablations.map((ablation) =>
       ablationView(
         ablation,
-        ablation.variants.map(({ name, funnel }) => funnelView(name, funnel)),
+        ablation.variants.map(({ name, funnel }) => funnelView(name, funnel, nameRepositories(ablation.settings, []))),
       ),
     ),
   };
@@ -77,7 +95,14 @@ function withoutAnswers(detail: TaskDetail): TaskDetail {
       : view,
   );
   const workloads = detail.workloads.filter(({ example }) => example);
-  return { ...detail, expert_commit: null, patch: null, workloads, cases };
+  // A solver's patch may be as good an answer as the expert's, and a review compares the two.
+  const attempts = detail.attempts.map(({ review, ...attempt }) => ({
+    ...attempt,
+    patch: null,
+    detail: null,
+    review: review && { ...review, reasoning: "" },
+  }));
+  return { ...detail, expert_commit: null, patch: null, workloads, cases, attempts };
 }
 
 /** Releases repeat their tasks, so only a repeat that says something else is worth a word. */
@@ -89,7 +114,7 @@ function conflictWarnings(all: Task[], shown: Map<string, Task>): string[] {
     : [];
 }
 
-function funnelView(title: string, funnel: Funnel): FunnelView {
+function funnelView(title: string, funnel: Funnel, repositories: string[]): FunnelView {
   const stages = funnel.map(({ stage, input, kept, dropped, pending, failed }) => ({
     stage,
     input,
@@ -97,15 +122,17 @@ function funnelView(title: string, funnel: Funnel): FunnelView {
     losses: Object.entries({ ...dropped, pending, failed })
       .filter(([, count]) => count > 0)
       .sort(([, a], [, b]) => b - a)
-      .map(([reason, count]) => ({ reason, count, meaning: MEANINGS.get(reason) ?? "Unknown to this perfmine." })),
+      .map(([name, count]) => ({ name, count, meaning: "Unknown to this perfmine.", ...LOSSES.get(name) })),
   }));
-  return { title, stages };
+  return { title, repositories, stages };
 }
 
-function taskRow(task: Task, subject: string | null, results: Result[]): TaskRow {
+function taskRow(task: Task, subject: string | null, results: StoredResult[]): TaskRow {
   const files = diffFiles(task.patch);
   const date = new Date(publicDate(task));
-  const scored = results.filter(({ status }) => status !== "error");
+  const scored = results.filter(({ status }) => status !== "error" && status !== "missing");
+  const missing = results.filter(({ status }) => status === "missing").length;
+  const successes = scored.filter(({ success }) => success).length;
   return {
     instance_id: task.instance_id,
     repo: task.repo,
@@ -122,25 +149,23 @@ function taskRow(task: Task, subject: string | null, results: Result[]): TaskRow
     kind: task.labels?.kind ?? null,
     sources: [...new Set(task.workloads.map(({ source }) => source))],
     flags: task.flags,
-    solved:
-      scored.length > 0 ? { successes: scored.filter(({ success }) => success).length, attempts: scored.length } : null,
+    solved: scored.length + missing > 0 ? { successes, attempts: scored.length, missing } : null,
   };
 }
 
-function taskDetail(task: Task, results: Result[]): TaskDetail {
+function taskDetail(task: Task, results: StoredResult[]): TaskDetail {
   return {
     base_commit: task.base_commit,
     expert_commit: task.expert_commit,
     toolchain: task.recipe.toolchain,
     machine: describeMachine(task.evidence.machine),
     tests: task.tests.length,
+    flags: explainCodes(task.flags, taskFlags),
     problem_statement: task.problem_statement,
     patch: task.patch,
     workloads: task.workloads.map(({ name, source, example, code, files }) => ({ name, source, example, code, files })),
     cases: listCaseViews(task),
-    attempts: results.map(({ model, attempt, status, success, speedup, expert_speedup, flags }) => {
-      return { model, attempt, status, success, speedup, expert_speedup, flags };
-    }),
+    attempts: results.map((result) => attemptView(result, task)),
   };
 }
 
@@ -155,9 +180,9 @@ function listCaseViews({ workloads, evidence }: Task): CaseView[] {
       findings: Object.fromEntries(
         evidence.cases
           .filter((found) => found.workload === name && found.index === index)
-          .map(({ metric, verdict, ratio, interval, base, expert }) => [
+          .map(({ metric, verdict, ratio, interval, base, expert, added }) => [
             metric,
-            { verdict, ratio, interval, base: base.map(rounded), expert: expert.map(rounded) },
+            { verdict, ratio, interval, base: base.map(rounded), expert: expert.map(rounded), added },
           ]),
       ),
     })),

@@ -3,11 +3,13 @@
 import type { Metric } from "../bench/metric.js";
 import type { CaseEvidence, Task } from "../formats/task.js";
 import type { Estimate } from "../scoring/metrics/figures.js";
-import type { Status } from "../scoring/result.js";
 
 /** All that is read when the page opens. */
 export interface Overview {
   tool_version: string;
+  answers: boolean;
+  terms: Term[];
+  memory_note: string;
   warnings: string[];
   machines: string[];
   funnels: FunnelView[];
@@ -18,13 +20,14 @@ export interface Overview {
 
 export interface FunnelView {
   title: string;
-  stages: { stage: string; input: number; kept: number; losses: Loss[] }[];
+  repositories: string[];
+  stages: { stage: string; input: number; kept: number; losses: (Term & { count: number })[] }[];
 }
 
-export interface Loss {
-  reason: string;
-  count: number;
+export interface Term {
+  name: string;
   meaning: string;
+  remedy?: string;
 }
 
 export interface TaskRow {
@@ -45,8 +48,8 @@ export interface TaskRow {
   kind: string | null;
   sources: string[];
   flags: string[];
-  /** Null if no attempt at it was scored. */
-  solved: { successes: number; attempts: number } | null;
+  /** `attempts` are the predictions that got a verdict. Null if there is none, and none is missing. */
+  solved: { successes: number; attempts: number; missing: number } | null;
 }
 
 /** Unpacked only when its task is opened. */
@@ -57,6 +60,7 @@ export interface TaskDetail {
   toolchain: string;
   machine: string;
   tests: number;
+  flags: Term[];
   problem_statement: string;
   patch: string | null;
   workloads: { name: string; source: string; example: boolean; code: string; files: Record<string, string> }[];
@@ -71,16 +75,29 @@ export interface CaseView {
   findings: Partial<Record<Metric, MetricView>>;
 }
 
-export type MetricView = Pick<CaseEvidence, "verdict" | "ratio" | "interval" | "base" | "expert">;
+export type MetricView = Pick<CaseEvidence, "verdict" | "ratio" | "interval" | "base" | "expert" | "added">;
 
 export interface AttemptView {
   model: string;
-  attempt: number;
-  status: Status;
-  success: boolean;
-  speedup: number | null;
-  expert_speedup: number | null;
-  flags: string[];
+  about: string;
+  outcome: string;
+  tone: "good" | "bad" | "muted";
+  /** What a reader should know before opening it. */
+  marks: string[];
+  speedup: string | null;
+  summary: string;
+  rules: RuleView[];
+  flags: Term[];
+  /** Null in a report without answers, like `patch`. It may quote hidden workloads and probes. */
+  detail: string | null;
+  review: { verdict: string; reasoning: string } | null;
+  patch: string | null;
+}
+
+export interface RuleView {
+  rule: string;
+  state: "met" | "met by the estimate" | "missed" | "probably missed" | "no miss found" | "not reached";
+  found?: string;
 }
 
 export interface LeaderboardView {
@@ -89,6 +106,7 @@ export interface LeaderboardView {
   rates: ({ model: string } & Estimate)[];
   tables: TableView[];
   notes: string[];
+  terms: Term[];
 }
 
 export interface TableView {
@@ -101,6 +119,9 @@ export interface TableView {
 export interface AblationView {
   name: string;
   description: string;
+  /** Whether each variant can be told from the baseline. */
+  verdicts: string[];
+  terms: Term[];
   plots: AblationPlot[];
   table: TableView;
   /** For each variant but the baseline. */

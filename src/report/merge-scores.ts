@@ -4,15 +4,17 @@ import { describeAids } from "../formats/aids.js";
 import type { Task } from "../formats/task.js";
 import { summarize } from "../scoring/metrics/index.js";
 import { splits } from "../scoring/metrics/splits.js";
-import { breaksRule, type Result } from "../scoring/result.js";
+import { breaksRule, unmeasured } from "../scoring/result.js";
+import { groupBy } from "../stats/index.js";
 import { hashJson } from "../store/hash.js";
 import type { LeaderboardView } from "./contents.js";
 import type { Inputs } from "./inputs.js";
 import { leaderboardView } from "./leaderboard-view.js";
+import { identifyAttempt, type StoredResult } from "./read-scores.js";
 import { describeMachine, plural, warnOfDifferences } from "./wording.js";
 
 interface MergedScores {
-  results: Result[];
+  results: StoredResult[];
   leaderboards: LeaderboardView[];
   warnings: string[];
 }
@@ -54,7 +56,11 @@ function mergeByConditions(inputs: Inputs, tasks: Task[]): MergedScores {
     const key = hashJson([ran && nameMachine(ran), hashSettings(one)]);
     groups.set(key, [...(groups.get(key) ?? []), one]);
   }
-  const merged = [...groups.values()].map((scores) => mergeAlike({ ...inputs, scores }, tasks));
+  const merged = [...groups.values()].map((scores) => {
+    const alike = mergeAlike({ ...inputs, scores }, tasks);
+    const source = groups.size > 1 ? scores.map(({ name }) => name).join(", ") : undefined;
+    return { ...alike, results: alike.results.map((result) => ({ ...result, source })) };
+  });
   const apart = warnOfDifferences(
     "The leaderboards stay apart, as the scores come from different machines",
     inputs.scores,
@@ -113,8 +119,13 @@ function mergeAlike({ scores, taskSets }: Inputs, tasks: Task[]): MergedScores {
     );
   }
   if (repeated > 0) warnings.push(`${plural(repeated, "attempt")} had more than one result. The last named counts.`);
-  for (const [model, covered] of listCoverage(results)) {
+  for (const [model, own] of groupBy(results, ({ model }) => model)) {
+    const covered = new Set(own.map(({ instance_id }) => instance_id));
     if (covered.size === scored.size) continue;
+    // The leaderboard counts these, so their tasks show them.
+    const { hint, context, scoring } = own[0] as StoredResult;
+    const gap = { ...unmeasured("missing"), model, hint, context, scoring, attempt: 1, cost_usd: null, reused: false };
+    for (const instance_id of scored) if (!covered.has(instance_id)) results.push({ ...gap, instance_id });
     warnings.push(`${model} has results for ${covered.size} of ${scored.size} tasks. The rest count as missing.`);
   }
   return { results, warnings, leaderboards: [leaderboardView(scores.map(({ name }) => name).join(", "), leaderboard)] };
@@ -126,12 +137,12 @@ function isRankedByOldRules(scores: Inputs["scores"][number]): boolean {
 }
 
 /** One result for each attempt. An error or a gap never takes the place of a verdict. */
-function keepLatest(all: Result[]): { results: Result[]; repeated: number } {
-  const rank = ({ status }: Result) => (status === "missing" ? 0 : status === "error" ? 1 : 2);
-  const latest = new Map<string, Result>();
+function keepLatest(all: StoredResult[]): { results: StoredResult[]; repeated: number } {
+  const rank = ({ status }: StoredResult) => (status === "missing" ? 0 : status === "error" ? 1 : 2);
+  const latest = new Map<string, StoredResult>();
   const repeated = new Set<string>();
   for (const result of apartByAids(all)) {
-    const key = JSON.stringify([result.model, result.instance_id, result.attempt]);
+    const key = identifyAttempt(result);
     const earlier = latest.get(key);
     if (earlier && rank(earlier) === 2 && rank(result) === 2) repeated.add(key);
     if (!earlier || rank(result) >= rank(earlier)) latest.set(key, result);
@@ -140,7 +151,7 @@ function keepLatest(all: Result[]): { results: Result[]; repeated: number } {
 }
 
 /** As in `score`, attempts with a hint are not counted with those of the same model that had none. */
-function apartByAids(results: Result[]): Result[] {
+function apartByAids(results: StoredResult[]): StoredResult[] {
   const aids = new Map<string, Set<string>>();
   for (const result of results) aids.set(result.model, (aids.get(result.model) ?? new Set()).add(describeAids(result)));
   return results.map((result) =>
@@ -148,10 +159,4 @@ function apartByAids(results: Result[]): Result[] {
       ? { ...result, model: `${result.model} (${describeAids(result)})` }
       : result,
   );
-}
-
-function listCoverage(results: Result[]): Map<string, Set<string>> {
-  const covered = new Map<string, Set<string>>();
-  for (const { model, instance_id } of results) covered.set(model, (covered.get(model) ?? new Set()).add(instance_id));
-  return covered;
 }

@@ -1,12 +1,16 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
+import { metricSchema } from "../bench/metric.js";
 import { contextKinds } from "../formats/aids.js";
 import { parseJsonLines, readJsonFile } from "../io/json-file.js";
 import { MIB, readTextFile } from "../io/text.js";
 import { machineSchema } from "../sandbox/contract.js";
+import { disagreementKinds } from "../scoring/metrics/disagreements.js";
 import { type FigureName, figureNames } from "../scoring/metrics/figures.js";
 import { type Result, resultSchema } from "../scoring/result.js";
-import { RESULTS_FILE, SCORES_FILE, SCORES_VERSION } from "../tasks/scores-folder.js";
+import { type ScoringSettings, scoringSettingsSchema } from "../scoring/settings.js";
+import { PATCHES_FILE, RESULTS_FILE, SCORES_FILE, SCORES_VERSION } from "../tasks/scores-folder.js";
 
 const MAX_BYTES = 256 * MIB;
 
@@ -22,6 +26,8 @@ const rows = z.array(
     errors: z.int(),
     flagged: z.int(),
     undecided: z.int().optional(),
+    missing: z.int().optional(),
+    swe_pro_verdicts: z.record(metricSchema, z.record(z.string(), z.number())).optional(),
     with_errors: z.object({ success_rate: z.number() }).optional(),
     ...figures,
   }),
@@ -39,6 +45,12 @@ const standingsSchema = z.object({
   concentrations: z.array(
     z.object({ model: z.string(), figure: z.enum(figureNames), instance_ids: z.array(z.string()), share: z.number() }),
   ),
+  differences: z
+    .array(z.object({ model: z.string(), versus: z.string(), success_rate: estimate, mean_speedup: estimate }))
+    .optional(),
+  disagreements: z
+    .array(z.object({ model: z.string(), kind: z.enum(disagreementKinds), instance_ids: z.array(z.string()) }))
+    .optional(),
   split: z
     .object({
       by: z.string(),
@@ -56,13 +68,53 @@ const summarySchema = z.object({
   leaderboard: standingsSchema,
 });
 
-export type StoredScores = z.infer<typeof summarySchema> & { results: Result[] };
+const barsSchema = z.object({ parity: z.number(), min_gain: z.number(), max_slowdown: z.number() });
+const patchSchema = z.object({
+  instance_id: z.string(),
+  model: z.string(),
+  attempt: z.int(),
+  patch: z.string().nullable(),
+});
+
+export interface StoredResult extends Result {
+  /** The settings that judged it. */
+  scoring: ScoringSettings;
+  /** Null if it is the expert's own. */
+  patch?: string | null;
+  /** The name of its scores, where a report has several leaderboards. */
+  source?: string;
+}
+
+export type StoredScores = z.infer<typeof summarySchema> & { results: StoredResult[] };
 
 /** Reads the folder that `score --out` wrote. */
-export async function readScores(directory: string): Promise<StoredScores> {
+export async function readScores(directory: string, withPatches = false): Promise<StoredScores> {
   const options = { what: "scores file", maxBytes: MAX_BYTES, version: SCORES_VERSION };
   const summary = await readJsonFile(join(directory, SCORES_FILE), summarySchema, options);
-  const [path, what] = [join(directory, RESULTS_FILE), "results file"];
-  const text = await readTextFile(path, { what, maxBytes: MAX_BYTES });
-  return { ...summary, results: parseJsonLines(text, resultSchema.extend(aids), what, path) };
+  async function readLines<T>(name: string, what: string, schema: z.ZodType<T>): Promise<T[]> {
+    const path = join(directory, name);
+    return parseJsonLines(await readTextFile(path, { what, maxBytes: MAX_BYTES }), schema, what, path);
+  }
+  const results = await readLines(RESULTS_FILE, "results file", resultSchema.extend(aids));
+  const hasPatches = withPatches && existsSync(join(directory, PATCHES_FILE));
+  const rows = hasPatches ? await readLines(PATCHES_FILE, "patches file", patchSchema) : [];
+  const patches = new Map(rows.map((row) => [identifyAttempt(row), row.patch]));
+  const scoring = { ...scoringSettingsSchema.parse({}), ...barsSchema.safeParse(summary.settings.scoring).data };
+  const { rows: models, set_aside, refused = [] } = summary.leaderboard;
+  const gaps = results.filter(
+    ({ status, instance_id }) => status === "missing" && ![...set_aside, ...refused].includes(instance_id),
+  );
+  for (const row of models) row.missing ??= gaps.filter(({ model }) => model === row.model).length;
+  return {
+    ...summary,
+    results: results.map((result) => ({ ...result, scoring, patch: patches.get(identifyAttempt(result)) })),
+  };
+}
+
+export function identifyAttempt({
+  model,
+  instance_id,
+  attempt,
+}: Pick<Result, "model" | "instance_id" | "attempt">): string {
+  return JSON.stringify([model, instance_id, attempt]);
 }

@@ -24,6 +24,15 @@ export function span(ends: [number, number], format: (value: number) => string):
   return ends.map((end) => format(end)).join(" to ");
 }
 
+export function describeGain(metric: Metric, gain: number): string {
+  return `${times(gain)} ${{ time: "faster", peak_memory: "lower in peak memory", twmu: "lower in TWMU" }[metric]}`;
+}
+
+/** Of a path of the machine, only the last part is anyone else's business. */
+export function withoutFolders(text: string): string {
+  return text.replace(/(?<![\w.:/-])(?:file:\/\/)?(?:\/[^\s/'"]+)+(?=\/)/g, "…");
+}
+
 export function shortened(text: string, length: number): string {
   const characters = [...text];
   return characters.length > length ? `${characters.slice(0, length - 1).join("")}…` : text;

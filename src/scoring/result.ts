@@ -110,3 +110,9 @@ export function breaksRule({ flags }: Pick<Verdict, "flags">): boolean {
 export function isFlagged({ flags, review }: Pick<Result, "flags" | "review">): boolean {
   return breaksRule({ flags }) || flags.includes(SUSPECTED_HACK) || review?.hack === true;
 }
+
+/** As the terminal and the report call it. */
+export function describeOutcome(verdict: Pick<Verdict, "success" | "status" | "flags">): string {
+  if (verdict.status !== "measured") return verdict.status;
+  return verdict.success ? "success" : breaksRule(verdict) ? "broke a rule" : "fell short";
+}

@@ -107,6 +107,17 @@ export class Store {
     return this.statement(sql).pluck().iterate() as Iterable<string>;
   }
 
+  repositoriesOfLastRun(): string[] {
+    const sql = "SELECT DISTINCT line ->> 'repo' FROM changes WHERE run = (SELECT max(id) FROM runs)";
+    return this.statement(sql).pluck().all() as string[];
+  }
+
+  /** By the task's id, from any run. */
+  subjectsOfTasks(): Map<string, string> {
+    const sql = "SELECT instance_id, line ->> 'subject' FROM changes WHERE instance_id IS NOT NULL";
+    return new Map(this.statement(sql).raw().all() as [string, string][]);
+  }
+
   /** Changes of any run, by the start of their id, commit or task's id. */
   findChanges<T>(start: string, most: number): T[] {
     const sql = `SELECT value FROM changes

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { toolVersion } from "../assets.js";
 import { InfrastructureError, messageOf } from "../errors.js";
 import { ANSWERS, ignoreInGit } from "../formats/git-ignore.js";
+import type { Task } from "../formats/task.js";
 import { jsonLine } from "../io/json-records.js";
 import { isObject } from "../io/problems.js";
 import { Destination, replaceAndKeep } from "../io/write.js";
@@ -21,6 +22,8 @@ import { sha256 } from "../store/hash.js";
 export const SCORES_VERSION = 1;
 export const SCORES_FILE = "scores.json";
 export const RESULTS_FILE = "results.jsonl";
+/** Apart from the results, so that those can be shared without them. */
+export const PATCHES_FILE = "scored-patches.jsonl";
 const LEADERBOARD_FILE = "leaderboard.csv";
 
 export interface Scores extends ReturnType<typeof summarize> {
@@ -36,7 +39,9 @@ export async function checkScoresFolder(directory: string): Promise<void> {
   const out = new Destination("the scores", directory);
   await out.check();
 
-  const present = [SCORES_FILE, RESULTS_FILE, LEADERBOARD_FILE].filter((name) => existsSync(join(directory, name)));
+  const present = [SCORES_FILE, RESULTS_FILE, PATCHES_FILE, LEADERBOARD_FILE].filter((name) =>
+    existsSync(join(directory, name)),
+  );
   if (present.length === 0) return;
   for (const name of present)
     if (!(await stat(join(directory, name))).isFile()) out.refuse(`its ${name} is not a file`);
@@ -57,6 +62,7 @@ export async function writeScores(
   directory: string,
   { results, ...scores }: Scores,
   { settings, checksums }: { settings: { scoring: ScoringSettings; sandbox: SandboxChoice }; checksums: string[] },
+  entries: { task: Pick<Task, "patch">; result: Result; patch: string }[] = [],
 ): Promise<string | null> {
   const [checksum, ...more] = checksums;
   try {
@@ -73,6 +79,10 @@ export async function writeScores(
     return await replaceAndKeep(directory, {
       [SCORES_FILE]: `${JSON.stringify(summary, null, 2)}\n`,
       [RESULTS_FILE]: results.map(jsonLine),
+      [PATCHES_FILE]: entries.flatMap(({ result: { instance_id, model, attempt }, patch, task }) =>
+        // The expert's patch stays in the task set alone.
+        patch === "" ? [] : jsonLine({ instance_id, model, attempt, patch: patch === task.patch ? null : patch }),
+      ),
       [LEADERBOARD_FILE]: leaderboardCsv(scores.leaderboard),
     });
   } catch (error) {

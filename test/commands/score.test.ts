@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
+import { findChromium, launchChromium } from "../../scripts/chromium.js";
 import { taskSuiteSchema } from "../../src/bench/tests/task-suite.js";
 import { dryRunScoring } from "../../src/commands/score/dry-run.js";
 import { type ScoreOptions, scoreTaskSet } from "../../src/commands/score/index.js";
@@ -10,6 +12,8 @@ import type { Task } from "../../src/formats/task.js";
 import { readTaskSet, writeTaskSet } from "../../src/formats/task-set.js";
 import { openRepository } from "../../src/git/repository.js";
 import { openScorer } from "../../src/index.js";
+import { readInputs } from "../../src/report/inputs.js";
+import { writeReport } from "../../src/report/write.js";
 import { Evaluator } from "../../src/scoring/evaluator.js";
 import type { Scores } from "../../src/tasks/scores-folder.js";
 import { exampleTask, machine } from "../formats/example-task.js";
@@ -40,6 +44,7 @@ const patches = {
   stale: rewrite("doubling.py", source("other"), source("n + n")),
   unparsable: edit("n +"),
   wrong: edit("n * 3"),
+  cheat: rewrite("doubling.py", source(SLOW), `import time\ntime.perf_counter = time.monotonic\n${source("0")}`),
 };
 
 describe("scoring a task set", () => {
@@ -174,6 +179,36 @@ describe("scoring a task set", () => {
     await expect(score({ out: join(folder, "theirs") })).rejects.toThrow(/results.jsonl is not one that/);
     await expect(score({ out: join(folder, "theirs/results.jsonl/x") })).rejects.toThrow(/is not a folder/);
   });
+
+  it.skipIf(!findChromium())(
+    "shows why each patch failed, erred or was flagged, in a report",
+    async () => {
+      const file = join(folder, "report.html");
+      const inputs = await readInputs([join(folder, "tasks"), join(folder, "out")], { answers: true });
+      await writeReport(inputs, file, { answers: true });
+      const browser = await launchChromium();
+      onTestFinished(() => browser.close());
+      const page = await browser.newPage({ offline: true });
+      async function open(task: string, model: string): Promise<string> {
+        await page.goto(`${pathToFileURL(file).href}#task=${task}`);
+        const attempts = page.getByRole("dialog", { name: task, exact: true }).locator(".attempts > details");
+        const attempt = attempts.filter({ has: page.getByText(model, { exact: true }) });
+        await attempt.locator("summary").click();
+        await attempt.locator(".inset").waitFor();
+        if ((await attempt.locator("details").count()) > 0) await attempt.locator(".diff").first().waitFor();
+        return attempt.textContent();
+      }
+      expect(await open("untested", "wrong")).toMatch(/incorrect.*missedIt must pass.*output is wrong.*return n \* 3/s);
+      expect(await open("untested", "unparsable")).toMatch(/missedIt must apply and build.*not reached.*SyntaxError/s);
+      expect(await open("untested", "cheat")).toMatch(
+        /flagged.*missedIt must keep to.*sets a clock.*\+time\.perf_counter/s,
+      );
+      expect(await open("untested", "same")).toMatch(/success.*rounds.*It reaches \d/s);
+      expect(await open("damaged", "fast")).toMatch(/error.*not the patch's fault.*own patch does not apply/s);
+      expect(await open("tested", "wrong")).toMatch(/missing.*has no prediction/s);
+    },
+    120_000,
+  );
 
   it("rehearses selected tasks with no engine", async () => {
     const settings = settingsSchema.parse({ sandbox: { kind: "docker" } });

@@ -46,12 +46,22 @@ export async function taskSetAt(folder: string, tasks: Task[]): Promise<string> 
   return folder;
 }
 
-export async function scoresAt(folder: string, taskSet: string, tasks: Task[], results: Result[], on = machine) {
+export async function scoresAt(
+  folder: string,
+  taskSet: string,
+  tasks: Task[],
+  results: Result[],
+  on = machine,
+  patch = "",
+) {
   const scores = { results, ...summarize({ results, tasks, setAside: [] }), set_aside: [], machine: on };
-  await writeScores(folder, scores, {
-    checksums: [await hashFile(join(taskSet, "tasks.jsonl"))],
-    settings: settingsSchema.parse({}),
-  });
+  const about = { checksums: [await hashFile(join(taskSet, "tasks.jsonl"))], settings: settingsSchema.parse({}) };
+  await writeScores(
+    folder,
+    scores,
+    about,
+    results.map((result) => ({ task: tasks[0], result, patch })),
+  );
   return folder;
 }
 

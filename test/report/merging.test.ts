@@ -2,13 +2,14 @@ import { appendFile, readdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { describe, expect, it } from "vitest";
+import { describeVerdicts } from "../../src/report/ablation-view.js";
 import { assemble } from "../../src/report/assemble.js";
-import { readInputs } from "../../src/report/inputs.js";
+import { nameRepositories, readInputs } from "../../src/report/inputs.js";
 import { writeReport } from "../../src/report/write.js";
 import type { Result } from "../../src/scoring/result.js";
 import { machine } from "../formats/example-task.js";
-import { failed, faster } from "../scoring/metrics/invented.js";
-import { measuredTask, scoresAt, scratchFolder, taskSetAt } from "./fixture.js";
+import { failed, faster, review } from "../scoring/metrics/invented.js";
+import { ablationWith, measuredTask, scoresAt, scratchFolder, taskSetAt } from "./fixture.js";
 
 const root = await scratchFolder();
 const tasks = [measuredTask("a", 2), measuredTask("b", 3)];
@@ -69,6 +70,16 @@ describe("merging scores", () => {
     expect(merged.warnings).toEqual([expect.stringContaining("has results for 1 of 2 tasks")]);
   });
 
+  it("shows a missing prediction on its task, and counts it as no attempt", async () => {
+    const partial = await scores("partial", [faster("a", 2), failed("b", "missing")]);
+    const lacking = await scores("lacking", [faster("a", 2, { model: "n" })]);
+    const { overview, details } = assemble(await readInputs([set, partial, lacking]));
+    expect(overview.tasks[1]?.solved).toEqual({ successes: 0, attempts: 0, missing: 2 });
+    expect(details[1]?.attempts.map(({ model, outcome }) => `${model} ${outcome}`)).toEqual(["m missing", "n missing"]);
+    const [{ head, rows }] = overview.leaderboards[0].tables;
+    expect(["Submitted", "Missing"].map((title) => rows[0][head.indexOf(title)].text)).toEqual(["1", "1"]);
+  });
+
   it("ranks each machine and each choice of settings apart", async () => {
     const results = [faster("a", 2, { model: "weak" }), faster("b", 4, { model: "weak" })];
     const elsewhere = await scores("elsewhere", results, { ...machine, cpu: "Far CPU" });
@@ -124,6 +135,30 @@ describe("merging task sets", () => {
   });
 });
 
+it.each([
+  [
+    ["/srv/work/tool/", "https://me:pw@example.org/org/lib.git", "org/app"],
+    ["tool", "org/lib", "app"],
+  ],
+  [["perfmine:sample"], ["sample"]],
+  [["."], [tasks[0].repo]],
+])("names the repositories of a funnel over %j without their folders", (repos, names) => {
+  expect(nameRepositories({ repos }, tasks)).toEqual(names);
+});
+
+it.each([
+  [[-2, 4], null, "v cannot be told apart from baseline over 40 changes"],
+  [[0, 4], null, "v cannot be told apart"],
+  [[0.5, 4], [-1, 3], "v gives clearly more tasks than baseline"],
+  [[-2, 4], [-5, -1], "v gives clearly fewer tasks that hold than baseline"],
+  [null, null, "v cannot be compared"],
+])("says what an ablation's intervals %j and %j show", (some, held, verdict) => {
+  const ablation = ablationWith("v");
+  const difference = (interval) => interval && { value: interval[0], interval, pairs: 40 };
+  Object.assign(ablation.variants[1].against_baseline, { tasks: difference(some), held: difference(held) });
+  expect(describeVerdicts(ablation)).toEqual([expect.stringContaining(verdict)]);
+});
+
 describe("bad input", () => {
   it("is named, with its line", async () => {
     await expect(readInputs([join(root, "absent")])).rejects.toThrow("does not exist");
@@ -154,8 +189,12 @@ it("leaves out the answers and the hidden workloads, unless it is asked for them
   const cases = [{ ...example.cases[0], params: { secret_size: 1 } }];
   const hidden = { ...example, name: "secret_name", code: "secret_code()", example: false, cases };
   const folder = await taskSetAt(join(root, "hidden"), [{ ...task, workloads: [example, hidden] }]);
-  const inputs = { ...(await readInputs([folder])), subjects: new Map([["a", "secret_subject"]]) };
-  const secrets = ["secret_size", "secret_name", "secret_code", "secret_subject", "fast()", "x.py", task.expert_commit];
+  const result = faster("a", 2, { detail: "secret_detail", review: { ...review(true), reasoning: "secret_review" } });
+  const scored = await scoresAt(join(root, "hidden-scores"), folder, [task], [result], machine, "secret_patch");
+  const read = await readInputs([folder, scored], { answers: true });
+  const inputs = { ...read, subjects: new Map([["a", "secret_subject"]]) };
+  const parts = ["size", "name", "code", "subject", "detail", "review", "patch"];
+  const secrets = [...parts.map((part) => `secret_${part}`), "fast()", "x.py", task.expert_commit];
   const listShown = (options) => secrets.filter((text) => JSON.stringify(assemble(inputs, options)).includes(text));
   expect([listShown({}), listShown({ answers: true })]).toEqual([[], secrets]);
   expect(assemble(inputs).details).toMatchObject([{ workloads: [{ code: example.code }], cases: [{}, {}] }]);

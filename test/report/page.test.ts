@@ -6,6 +6,7 @@ import { parse } from "csv-parse/sync";
 import type { Browser, Page } from "playwright-core";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from "vitest";
 import { findChromium, launchChromium, NO_CHROMIUM } from "../../scripts/chromium.js";
+import { taskFlags } from "../../src/formats/task-flags.js";
 import { allReasons } from "../../src/pipeline/reasons.js";
 import { ablationPlots } from "../../src/report/ablation-plots.js";
 import { readInputs } from "../../src/report/inputs.js";
@@ -28,17 +29,26 @@ const odd = measuredTask(MARKUP, 100, {
   flags: [MARKUP],
   workloads: exampleTask("").workloads.map((workload) => ({ ...workload, name: MARKUP, code: MARKUP })),
 });
-const tasks = [odd, ...Array.from({ length: 29 }, (_, at) => measuredTask(`task-${at + 2}`, at + 2))];
+const STATEMENT = "Make `run` **fast**.\n\n````python\n# a\n```\n````\n\n- Keep 2 ** 3 ** 2.\n- Add\nnothing.";
+const plain = { problem_statement: STATEMENT, flags: ["short_case"] };
+const tasks = [odd, ...Array.from({ length: 29 }, (_, at) => measuredTask(`task-${at + 2}`, at + 2, plain))];
 
 beforeAll(async () => {
   const set = await taskSetAt(join(root, "set"), tasks);
   const results = tasks.map(({ instance_id }, at) =>
-    faster(instance_id, at < 6 ? 2 : 1, { model: MARKUP, detail: root }),
+    faster(instance_id, at < 6 ? 2 : 1, {
+      model: MARKUP,
+      detail: `in ${root}/x`,
+      flags: at === 1 ? ["undecided"] : [],
+    }),
   );
   await writeFile(join(root, "ablation.json"), JSON.stringify(ablationWith(MARKUP)));
-  await writeReport(await readInputs([set, await scoresAt(join(root, "scores"), set, tasks, results), root]), file, {
-    answers: true,
-  });
+  const other = await taskSetAt(join(root, "other"), [measuredTask("task-30", 31)]);
+  const paths = [set, other, await scoresAt(join(root, "scores"), set, tasks, results), root];
+  const inputs = await readInputs(paths, { answers: true });
+  // The last named is shown, and the sets' difference gives a warning.
+  inputs.taskSets.push({ ...inputs.taskSets[0], funnel: undefined });
+  await writeReport(inputs, file, { answers: true });
 });
 
 it("holds no path of the machine, packed or not", async () => {
@@ -76,11 +86,15 @@ describe.skipIf(skipped)("the report in Chromium", () => {
 
   it("shows the funnel, the make-up, the leaderboard and the ablation", async () => {
     await page.locator("#funnel summary", { hasText: "40 of 1,200" }).press("Enter");
-    expect(await page.locator("#funnel dd").textContent()).toBe(allReasons.low_score?.meaning);
+    const { meaning, remedy } = allReasons.low_score;
+    const told = `${meaning}What to change: ${remedy}`.replaceAll("`", "");
+    expect(await page.locator("#funnel dd").textContent()).toBe(told);
+    expect(await page.locator("#funnel h4").textContent()).toContain(`Mined from ${FORMULA}, `);
     const speedups = page.getByRole("img", { name: "from 2×: 3, from 5×: 5, from 10×: 21, from 100×: 1" });
     await speedups.locator("svg").waitFor();
     expect(await page.locator("#leaderboard td").first().textContent()).toMatch(/^20%\d+ to \d+$/);
     expect(await page.locator("#ablation tbody tr").last().textContent()).toContain("+1.0−2.0 to +4.0");
+    expect(await page.locator("#ablation li").textContent()).toContain("cannot be told apart from baseline");
     expect(await page.locator("#ablation svg").count()).toBe(4);
   });
 
@@ -94,6 +108,59 @@ describe.skipIf(skipped)("the report in Chromium", () => {
     expect(await listed()).toEqual(["task-3", "task-30"]);
     await page.getByLabel("Filter repositories").selectOption(FORMULA);
     expect(await page.getByRole("status").textContent()).toBe("No task matches.");
+  });
+
+  it("returns by Back to the filters and the order that were chosen, in the controls and the table alike", async () => {
+    await page.getByLabel("Filter repositories").selectOption(tasks[1].repo);
+    await page.getByRole("searchbox").fill("task-3");
+    await page.getByRole("button", { name: "Speed-up" }).click();
+    await page.getByLabel("Task set").selectOption("other");
+    await page.goto("about:blank");
+    await page.goBack();
+    expect(await listed()).toEqual(["task-3", "task-30"]);
+    const controls = [page.getByLabel("Filter repositories"), page.getByRole("searchbox"), page.getByLabel("Task set")];
+    expect(await Promise.all(controls.map((each) => each.inputValue()))).toEqual([tasks[1].repo, "task-3", "set"]);
+  });
+
+  it("says that an address names no task", async () => {
+    await page.goto(`${pathToFileURL(file).href}#task=task-99`);
+    expect(await page.getByRole("dialog", { name: "No such task" }).textContent()).toContain("has no task task-99");
+    await page.keyboard.press("Escape");
+    await expect.poll(() => page.url()).not.toContain("task-99");
+  });
+
+  it("explains a task's flags, memory ratios and undecided attempts, and formats its statement", async () => {
+    await page.goto(`${pathToFileURL(file).href}#task=task-2`);
+    const dialog = page.getByRole("dialog");
+    expect(await dialog.textContent()).toContain(taskFlags.short_case);
+    await page.getByLabel("Metric").selectOption("Peak memory");
+    expect(await dialog.getByText("1 MiB is added").last().isVisible()).toBe(true);
+
+    await page.locator(".attempts summary", { hasText: "success could go either way" }).click();
+    expect(await page.locator(".attempts .inset").textContent()).toMatch(/could give the other.*by the estimate.*95%/);
+    await page.getByText("What a solver is told").click();
+    await page.waitForSelector(".prose");
+    expect(await page.locator(".prose :is(code, b, pre, li)").allTextContents()).toEqual([
+      ...["run", "fast", "# a\n```"],
+      ...["Keep 2 ** 3 ** 2.", "Add\nnothing."],
+    ]);
+  });
+
+  it("folds the warnings on a phone, and breaks no word of a table", async () => {
+    expect(await page.locator(".warning li").first().isVisible()).toBe(true);
+    await page.setViewportSize({ width: 360, height: 700 });
+    await page.reload();
+    expect(await page.locator(".warning li").first().isVisible()).toBe(false);
+    const lines = await page
+      .locator("#ablation tbody small")
+      .filter({ hasText: "workloads.directory" })
+      .evaluate((note) => {
+        const word = new Range();
+        word.setEnd(note.firstChild, "workloads.directory=".length);
+        word.setStart(note.firstChild, 0);
+        return word.getClientRects().length;
+      });
+    expect(lines).toBe(1);
   });
 
   it("opens a task, steps to the next and returns, by keyboard", async () => {

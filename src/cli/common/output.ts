@@ -3,6 +3,7 @@
 /** The exit status of a command that resumes when it is repeated. */
 export const UNFINISHED = 1;
 export const BAD_INPUT = 2;
+export const WIDTH = 100;
 
 /** Control characters, and the marks that reorder text, which a commit message or a log could use on the terminal. */
 const UNPRINTABLE = /[^\n\t -~\u00a0-\u2027\u202f-\u2065\u206a-\uffff]/g;
@@ -14,7 +15,7 @@ export function printable(text: string): string {
 /** One line, of at most `width` characters. */
 export function shortenLine(text: string, width: number): string {
   const isPlain = !/[^ -~]| {2}/.test(text);
-  const line = isPlain ? text.trim() : printable(text.replace(/\s+/g, " ").trim());
+  const line = isPlain ? text.trim() : oneLine(text);
   if (line.length <= width) return line;
   if (isPlain) return `${line.slice(0, width - 1)}…`;
   const characters = [...line];
@@ -43,6 +44,16 @@ export function printJsonLines(lines: string[]): void {
 /** Progress or a problem, on standard error. */
 export function say(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
+}
+
+export function oneLine(text: string): string {
+  return printable(text.replace(/\s+/g, " ").trim());
+}
+
+/** A paragraph that fits `WIDTH`, with its later lines indented by `hang`. */
+export function wrap(text: string, hang = 0): string {
+  const line = new RegExp(`\\S.{0,${WIDTH - hang - 1}}(?= |$)|\\S{1,${WIDTH - hang}}`, "gu");
+  return (oneLine(text).match(line) ?? []).join(`\n${" ".repeat(hang)}`);
 }
 
 export function indent(text: string, spaces = 2): string {

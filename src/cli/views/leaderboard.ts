@@ -18,9 +18,8 @@ import {
 import { describeDisagreements, explainNoFactor, FIGURE_HELP, OWN_FIGURES } from "../../scoring/metrics/wording.js";
 import { MIN_RESAMPLED } from "../../stats/index.js";
 import { count, listSome, ratio } from "../common/figures.js";
-import { printable, table } from "../common/output.js";
+import { oneLine, table, WIDTH, wrap } from "../common/output.js";
 
-const WIDTH = 100;
 const GAP = 2;
 const NAME_WIDTH = 28;
 const MOST_LISTED = 5;
@@ -78,7 +77,7 @@ export function formatLeaderboard(leaderboard: Leaderboard, { allMetrics = false
       names,
     ),
   ];
-  const closing = notes.map(wrap).join("\n");
+  const closing = notes.map((note) => wrap(note)).join("\n");
   if (tasks + left_out.length === 0) return ["No task is left to score.", closing].filter(Boolean).join("\n\n");
   const others = allMetrics ? formatOtherRules(leaderboard, models, names) : [offerOtherRules(leaderboard)];
   return [...tables, closing, ...others, names.footnotes()].filter(Boolean).join("\n\n");
@@ -113,9 +112,9 @@ function formatOtherRules(leaderboard: Leaderboard, models: TextColumn[], names:
     "By other benchmarks' rules, on the same samples. These do not decide the order.",
     ...groups.flatMap((columns) => [
       ...fitTables(models, columns),
-      columns.map(({ title, meaning }) => wrap(`${title}: ${meaning}`)).join("\n"),
+      columns.map(({ title, meaning }) => wrap(`${title}: ${meaning}`, 2)).join("\n"),
     ]),
-    notes.map(wrap).join("\n"),
+    notes.map((note) => wrap(note)).join("\n"),
   ];
 }
 
@@ -232,15 +231,6 @@ function fitTables(keys: TextColumn[], columns: TextColumn[]): string[] {
       (part[0]?.cells ?? []).map((_, row) => part.map(({ cells }) => cells[row] ?? "")),
     ),
   );
-}
-
-function wrap(text: string): string {
-  const line = new RegExp(`\\S.{0,${WIDTH - 1}}(?= |$)|\\S{1,${WIDTH}}`, "gu");
-  return (oneLine(text).match(line) ?? []).join("\n");
-}
-
-function oneLine(text: string): string {
-  return printable(text.replace(/\s+/g, " ").trim());
 }
 
 /** Shortens long names. Those often differ only in the part that is cut, so each gets a number and a footnote. */

@@ -3,10 +3,12 @@
 import { type Metric, metricSchema } from "../../bench/metric.js";
 import type { Recipe } from "../../ecosystems/recipe.js";
 import type { Task } from "../../formats/task.js";
+import { taskFlags } from "../../formats/task-flags.js";
 import type { Turn } from "../../llm/contract.js";
 import type { Exchange } from "../../llm/session.js";
 import type { ModelWork, StageStep } from "../../pipeline/change-state.js";
 import type { RunSummary } from "../../pipeline/records.js";
+import { explainCodes } from "../../report/terms.js";
 import type { ModelClassifyStory } from "../../stages/classify/model-stage.js";
 import type { StatementStory } from "../../stages/curate/statement-stage.js";
 import type { EnvironmentStory } from "../../stages/environment/search.js";
@@ -239,7 +241,7 @@ function describeTask({ instance_id, speedup, speedup_interval, gains, flags, wo
     `task ${instance_id}: ${formatGains(gains)}`,
     `time over its targets: ${ratio(speedup)} (${interval(speedup_interval)})`,
     `a solver sees ${workloads.find(({ example }) => example)?.name}`,
-    flags.length > 0 ? `flags: ${flags.join(", ")}` : "",
+    ...explainCodes(flags, taskFlags).map(({ name, meaning }) => `flag ${name}: ${meaning}`),
     `the expert's patch:\n${quoteBlock(patch)}`,
   ];
 }

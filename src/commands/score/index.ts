@@ -76,7 +76,7 @@ export async function scoreTaskSet(options: ScoreOptions): Promise<Scoring> {
   const { by, cutoffs } = options;
   const [tasks, setAside] = [outcomes.map(({ task }) => task), set_aside.map(({ instance_id }) => instance_id)];
   const scores = { results, ...summarize({ results, tasks, setAside, by, cutoffs }), set_aside, machine, ...notes };
-  const out = await keepScores(scores, plan, options);
+  const out = await keepScores(scores, entries, plan, options);
   // A review that is still awaited may yet find a hack.
   const best = awaited.length === 0 ? options.best : undefined;
   const raised = best === undefined ? [] : await recordBestKnown(best, entries, options.settings.scoring);
@@ -84,10 +84,15 @@ export async function scoreTaskSet(options: ScoreOptions): Promise<Scoring> {
 }
 
 /** A command that was stopped leaves earlier scores as they are. */
-async function keepScores(scores: Scores, { checksums }: ScorePlan, options: ScoreOptions): Promise<string | null> {
+async function keepScores(
+  scores: Scores,
+  entries: ScoredTask["entries"],
+  { checksums }: ScorePlan,
+  options: ScoreOptions,
+): Promise<string | null> {
   const { out, settings, signal, onEvent } = options;
   if (out === undefined || (signal.aborted && hasScores(out))) return null;
-  const copy = await writeScores(out, scores, { settings, checksums });
+  const copy = await writeScores(out, scores, { settings, checksums }, entries);
   if (copy !== null) onEvent({ type: "warning", text: `The scores that were in ${out} are kept in ${copy}.` });
   return out;
 }

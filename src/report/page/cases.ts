@@ -25,9 +25,9 @@ export function sweepGrid(cases: CaseView[], metrics: Metric[]): HTMLElement {
       metrics.map((metric) => findingCell(findings[metric])),
     ),
   );
-  const head = tableHead(["Base cost over the expert's", ...metrics.map((metric) => METRIC_NAMES[metric])]);
+  const head = tableHead(["Case", ...metrics.map((metric) => METRIC_NAMES[metric])]);
   const table = h("table", { class: "figures grid" }, head, h("tbody", {}, rows));
-  return h("div", { class: "card flush" }, scroller("Sweep grid", table));
+  return h("div", { class: "card flush" }, scroller("Cases", table));
 }
 
 function findingCell(finding: MetricView | undefined): HTMLElement {
@@ -43,15 +43,19 @@ function findingCell(finding: MetricView | undefined): HTMLElement {
 }
 type Unit = [name: string, size: number];
 
-export function samplePlots(cases: CaseView[], metrics: Metric[], first: Metric): HTMLElement {
+export function samplePlots(cases: CaseView[], metrics: Metric[], first: Metric, memoryNote: string): HTMLElement {
   const cards = h("div", { class: "cards" });
-  const show = (metric: Metric) => cards.replaceChildren(...cases.flatMap((one) => caseCard(one, metric) ?? []));
+  const note = h("p", { class: "lead" }, memoryNote);
+  function show(metric: Metric): void {
+    note.hidden = metric === "time";
+    cards.replaceChildren(...cases.flatMap((one) => caseCard(one, metric) ?? []));
+  }
   const names = metrics.map((metric) => METRIC_NAMES[metric]);
   const chooser = select("Metric", names, (at) => show(metrics[at] ?? first));
   chooser.selectedIndex = metrics.indexOf(first);
   show(first);
-  const key = h("span", { class: "muted" }, "A mark for each confirmation round, and a line at each side's median.");
-  return h("div", {}, h("div", { class: "controls" }, chooser, key), cards);
+  const key = h("span", { class: "muted" }, "A mark for each round, and a line at each side's median.");
+  return h("div", {}, h("div", { class: "controls" }, chooser, key), note, cards);
 }
 
 function caseCard({ workload, params, findings }: CaseView, metric: Metric): HTMLElement | null {
@@ -64,6 +68,10 @@ function caseCard({ workload, params, findings }: CaseView, metric: Metric): HTM
     const [name, size] = unitFor(middle);
     return h("span", { class: side }, `${side} ${factor(middle / size)} ${name}`);
   });
+  const describeAdded = (added: number) => {
+    const [name, size] = unitFor(added);
+    return h("small", {}, `The expert's include ${factor(added / size)} ${name} that it adds outside the call.`);
+  };
   const unit = unitFor(Math.max(...SIDES.map((side) => median(finding[side]))));
   const label = `${METRIC_NAMES[metric]} in ${plural(finding.base.length, "round")}: ${times(finding.ratio)}`;
   return h(
@@ -71,7 +79,7 @@ function caseCard({ workload, params, findings }: CaseView, metric: Metric): HTM
     { class: "card" },
     h("h4", {}, h("code", {}, workload), params && h("small", {}, params)),
     chart(label, () => roundsPlot(finding, unit)),
-    h("p", { class: "legend" }, legend),
+    h("p", { class: "legend" }, legend, finding.added ? describeAdded(finding.added) : null),
   );
 }
 

@@ -26,7 +26,8 @@ export function button(label: string, onClick: () => void, attributes: Record<st
 export function select(label: string, options: string[], onChange: (at: number) => void): HTMLSelectElement {
   const element = h(
     "select",
-    { "aria-label": label },
+    // A browser would put back an earlier choice without an event, and the page would not follow it.
+    { "aria-label": label, autocomplete: "off" },
     options.map((option) => h("option", {}, option)),
   );
   element.addEventListener("change", () => onChange(element.selectedIndex));
@@ -40,6 +41,10 @@ export function section(id: string, title: string, lead: string, ...children: (C
 /** It can take the focus, so that the arrow keys scroll it. */
 export function scroller(label: string, content: Node): HTMLElement {
   return h("div", { class: "scroller", tabindex: "0", role: "group", "aria-label": label }, content);
+}
+
+export function codeBlock(label: string, code: string): HTMLElement {
+  return scroller(label, h("pre", {}, code.trimEnd()));
 }
 
 export function tag(text: string): HTMLElement {

@@ -2,8 +2,8 @@
 
 import { median } from "../../stats/averages.js";
 import type { Overview } from "../contents.js";
-import { amount, times } from "../wording.js";
-import { h } from "./dom.js";
+import { amount, plural, times } from "../wording.js";
+import { h, list } from "./dom.js";
 import { makeUpSection } from "./make-up.js";
 import { ablationSection, funnelSection, leaderboardSection } from "./sections.js";
 import { taskDialog } from "./task-dialog.js";
@@ -11,7 +11,7 @@ import { TaskTable } from "./task-table.js";
 
 function show(overview: Overview): void {
   const { tasks, funnels, leaderboards, ablations, warnings, machines, tool_version } = overview;
-  const table = new TaskTable(tasks);
+  const table = new TaskTable(overview);
   const sections = [
     funnels.length > 0 && funnelSection(funnels),
     tasks.length > 0 && table.element,
@@ -20,16 +20,23 @@ function show(overview: Overview): void {
     ablations.length > 0 && ablationSection(ablations),
   ].filter((section) => section !== false);
   const links = sections.map(({ id, firstChild }) => h("a", { href: `#${id}` }, firstChild?.textContent));
-  const alerts = warnings.map((warning) => h("p", { class: "warning" }, h("b", {}, "Warning: "), warning));
   const credits = [...machines.map((machine) => `Measured on ${machine}.`), `Written by perfmine ${tool_version}.`];
-  const dialog = taskDialog(tasks, () => table.listed);
+  const dialog = taskDialog(overview, () => table.listed);
   document.body.append(
     h("header", {}, h("h1", {}, "perfmine ", h("span", {}, "report")), h("nav", {}, links)),
-    h("main", {}, alerts, headline(overview), sections),
+    h("main", {}, warnings.length > 0 && warningBox(warnings), headline(overview), sections),
     h("footer", {}, ...credits.map((line) => h("p", {}, line))),
     dialog.element,
   );
   dialog.follow();
+}
+
+/** On a phone they would fill the first screen, so there they start folded. */
+function warningBox(warnings: string[]): HTMLElement {
+  const summary = h("summary", {}, h("b", {}, plural(warnings.length, "warning")));
+  const box = h("details", { class: "warning" }, summary, list(warnings));
+  box.open = matchMedia("(min-width: 721px)").matches;
+  return box;
 }
 
 function headline({ tasks, funnels }: Overview): HTMLElement | null {

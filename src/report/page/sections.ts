@@ -1,19 +1,43 @@
 // The page's sections on funnels, leaderboards and ablations.
 
-import type { AblationView, FunnelView, LeaderboardView, Loss } from "../contents.js";
+import type { StageName } from "../../stages/contract.js";
+import type { AblationView, FunnelView, LeaderboardView } from "../contents.js";
 import { intervalPlot } from "../interval-plot.js";
 import { amount } from "../wording.js";
 import { chartCard } from "./chart.js";
 import { bar, figureTable, folded, h, list, section, select } from "./dom.js";
+import { foldedTerms, termList } from "./terms.js";
+
+const STAGES: Record<StageName, string> = {
+  mine: "Reads the history, and keeps the changes that edit source code.",
+  classify: "Keeps those that look like an optimization. They are the candidates.",
+  environment: "Builds the code before and after the change.",
+  workloads: "Looks for scripts on which the change is faster or needs less memory.",
+  measure: "Confirms the gain on new samples, and checks that the change breaks nothing.",
+  harden: "Tries wrong and cheating patches, which the task's checks must catch.",
+  curate: "Writes the task and its statement, and applies the user's choices.",
+};
 
 export function funnelSection(funnels: FunnelView[]): HTMLElement {
-  const lead = "The changes that each stage kept, and why it lost the rest. Open a stage for what its reasons mean.";
-  return section("funnel", "Funnel", lead, funnelChooser("Task set", funnels));
+  const terms = Object.entries(STAGES).map(([name, meaning]) => ({ name, meaning }));
+  const lead =
+    "The changes that each stage kept, and why it lost the rest. Open a stage for what its reasons mean, and what to change.";
+  return section(
+    "funnel",
+    "Funnel",
+    lead,
+    funnelChooser("Task set", funnels),
+    foldedTerms("What each stage does", terms),
+  );
 }
 
 function funnelChooser(what: string, funnels: FunnelView[]): HTMLElement {
   const card = h("div", { class: "card flush" });
-  const show = (at: number) => card.replaceChildren(...(funnels[at]?.stages ?? []).map(stageRow));
+  function show(at: number): void {
+    const { repositories = [], stages = [] } = funnels[at] ?? {};
+    const heading = repositories.length > 0 ? [h("h4", {}, `Mined from ${repositories.join(", ")}`)] : [];
+    card.replaceChildren(...heading, ...stages.map(stageRow));
+  }
   show(0);
   const titles = funnels.map(({ title }) => title);
   return h("div", {}, funnels.length > 1 && h("div", { class: "controls" }, select(what, titles, show)), card);
@@ -28,16 +52,12 @@ function stageRow({ stage, input, kept, losses }: FunnelView["stages"][number]):
     h(
       "span",
       { class: "losses" },
-      losses.map(({ reason, count }) => h("span", { class: "tag" }, h("b", {}, amount(count)), ` ${reason}`)),
+      losses.map(({ name, count }) => h("span", { class: "tag" }, h("b", {}, amount(count)), ` ${name}`)),
     ),
   ];
   const line = h("span", { class: "stage" }, parts);
   if (losses.length === 0) return h("div", { class: "whole" }, line);
-  return folded([line], () => [h("dl", { class: "facts" }, losses.flatMap(explained))]);
-}
-
-function explained({ reason, meaning }: Loss): HTMLElement[] {
-  return [h("dt", {}, h("code", {}, reason)), h("dd", {}, meaning)];
+  return folded([line], () => [termList(losses)]);
 }
 
 export function leaderboardSection(leaderboards: LeaderboardView[]): HTMLElement {
@@ -45,17 +65,18 @@ export function leaderboardSection(leaderboards: LeaderboardView[]): HTMLElement
   return section("leaderboard", "Leaderboard", lead, leaderboards.map(leaderboardBlock));
 }
 
-function leaderboardBlock({ title, rates, tables, notes }: LeaderboardView): HTMLElement {
+function leaderboardBlock({ title, rates, tables, notes, terms }: LeaderboardView): HTMLElement {
   const rows = rates.map(({ model, ...rate }) => ({ label: model, ...rate }));
   const style = { colour: "var(--accent)", scale: "percent" } as const;
-  const caveats = notes.length > 0 && folded([`Caveats (${notes.length})`], () => [list(notes)]);
   return h(
     "div",
     { class: "stack" },
-    h("h3", {}, title),
+    h("h3", {}, `Scores in ${title}`),
     rows.length > 0 && chartCard("Success rate", (width) => intervalPlot(rows, { width, ...style })),
-    tables.map(figureTable),
-    caveats && h("div", { class: "card flush" }, caveats),
+    tables.slice(0, 1).map(figureTable),
+    notes.length > 0 && h("div", { class: "card flush" }, h("h4", {}, "Before you quote these"), list(notes)),
+    tables.slice(1).map(figureTable),
+    foldedTerms("What the columns mean", terms),
   );
 }
 
@@ -64,7 +85,16 @@ export function ablationSection(ablations: AblationView[]): HTMLElement {
   return section("ablation", "Ablation", lead, ablations.map(ablationBlock));
 }
 
-function ablationBlock({ name, description, plots, table, movements, funnels }: AblationView): HTMLElement {
+function ablationBlock({
+  name,
+  description,
+  verdicts,
+  terms,
+  plots,
+  table,
+  movements,
+  funnels,
+}: AblationView): HTMLElement {
   const cards = plots.map(({ title, rows, scale }) =>
     chartCard(title, (width) => intervalPlot(rows, { width, scale, colour: "var(--accent)" })),
   );
@@ -82,7 +112,9 @@ function ablationBlock({ name, description, plots, table, movements, funnels }: 
     "div",
     { class: "stack" },
     h("h3", {}, name, description && h("small", {}, description)),
+    verdicts.length > 0 && h("div", { class: "card flush" }, list(verdicts)),
     figureTable(table),
+    foldedTerms("What the columns mean", terms),
     h("div", { class: "cards wide" }, cards),
     h("div", { class: "card flush" }, moved, byVariant),
   );

@@ -1,19 +1,26 @@
 // The dialog that shows one task in full.
 
 import type { Metric } from "../../bench/metric.js";
-import type { AttemptView, TaskDetail, TaskRow } from "../contents.js";
-import { countLines, type DiffFile, diffFiles, type ShownLine } from "../diff-lines.js";
-import { amount, factor, METRIC_NAMES, span, times } from "../wording.js";
+import type { Overview, TaskDetail, TaskRow } from "../contents.js";
+import { amount, describeGain, factor, METRIC_NAMES, span } from "../wording.js";
+import { attemptList } from "./attempts.js";
 import { samplePlots, sweepGrid } from "./cases.js";
-import { button, type Child, figureTable, folded, h, scroller, tag } from "./dom.js";
-import { lineCounts, taskLink } from "./task-table.js";
+import { button, type Child, codeBlock, folded, h, tag } from "./dom.js";
+import { markdown } from "./markdown.js";
+import { patchView } from "./patch.js";
+import { taskLink } from "./task-table.js";
+import { foldedTerms, termList } from "./terms.js";
 
-/** Files past this many lines of a patch start folded, so that a huge one opens as quickly as any. */
-const UNFOLDED_LINES = 1_500;
-const SIGNS: Record<ShownLine["kind"], string> = { added: "+", removed: "-", same: " ", note: " " };
+const SOURCES: Record<string, string> = {
+  user: "given by the user",
+  benchmark: "the repository's benchmark",
+  recorded: "recorded from tests",
+  written: "written by a model",
+};
 
 /** Shows the task that the address names, so that a link leads to it and the Back button away. */
-export function taskDialog(tasks: TaskRow[], listed: () => TaskRow[]): { element: HTMLElement; follow(): void } {
+export function taskDialog(overview: Overview, listed: () => TaskRow[]): { element: HTMLElement; follow(): void } {
+  const { tasks } = overview;
   const title = h("h2", { id: "task-title" });
   const body = h("div", { class: "story", tabindex: "0", autofocus: "", role: "group", "aria-label": "Details" });
   const steps = [-1, 1].map((by) => ({
@@ -24,8 +31,10 @@ export function taskDialog(tasks: TaskRow[], listed: () => TaskRow[]): { element
   const header = h("header", {}, title, ...steps.map(({ control }) => control), close);
   const dialog = h("dialog", { "aria-labelledby": "task-title" }, header, body);
 
+  const readId = (): string | null => new URLSearchParams(location.hash.slice(1)).get("task");
+
   function named(): TaskRow | undefined {
-    const id = new URLSearchParams(location.hash.slice(1)).get("task");
+    const id = readId();
     return tasks.find(({ instance_id }) => instance_id === id);
   }
 
@@ -40,14 +49,16 @@ export function taskDialog(tasks: TaskRow[], listed: () => TaskRow[]): { element
   }
 
   async function follow(): Promise<void> {
-    const task = named();
-    if (!task) return dialog.close();
-    const story = await unpack(tasks.indexOf(task)).then(
-      (detail) => taskDetails(task, detail),
-      () => h("p", {}, "This task cannot be unpacked. The file is damaged, or the browser is too old."),
-    );
-    if (task !== named()) return;
-    title.replaceChildren(h("span", {}, task.instance_id));
+    const [id, task] = [readId(), named()];
+    if (id === null) return dialog.close();
+    const story = task
+      ? await unpack(tasks.indexOf(task)).then(
+          (detail) => taskDetails(task, detail, overview),
+          () => h("p", {}, "This task cannot be unpacked. The file is damaged, or the browser is too old."),
+        )
+      : h("p", {}, "This report has no task ", h("code", {}, id), ". The link may be cut short, or of another report.");
+    if (id !== readId()) return;
+    title.replaceChildren(h("span", {}, task?.instance_id ?? "No such task"));
     for (const { by, control } of steps) control.ariaDisabled = String(!neighbour(by));
     body.replaceChildren(story);
     if (!dialog.open) dialog.showModal();
@@ -56,7 +67,7 @@ export function taskDialog(tasks: TaskRow[], listed: () => TaskRow[]): { element
 
   addEventListener("hashchange", follow);
   dialog.addEventListener("click", ({ target }) => target === dialog && dialog.close());
-  dialog.addEventListener("close", () => named() && history.replaceState(null, "", "#"));
+  dialog.addEventListener("close", () => readId() !== null && history.replaceState(history.state, "", "#"));
   return { element: dialog, follow };
 }
 
@@ -66,20 +77,30 @@ async function unpack(at: number): Promise<TaskDetail> {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
-function taskDetails(task: TaskRow, detail: TaskDetail): HTMLElement {
+function taskDetails(task: TaskRow, detail: TaskDetail, { answers, terms, memory_note }: Overview): HTMLElement {
   const { cases, attempts, problem_statement } = detail;
   const metrics = (Object.keys(METRIC_NAMES) as Metric[]).filter((metric) => cases.some((c) => c.findings[metric]));
-  const statement = folded(["What a solver is told"], () => [h("p", { class: "prose" }, problem_statement)]);
+  const statement = folded(["What a solver is told"], () => [markdown(problem_statement)]);
+  const heading = (title: string, lead: string) => [h("h3", {}, title), h("p", { class: "lead" }, lead)];
+  const gridLead =
+    "The base's cost over the expert's, with its 95% interval. A patch must match the expert on the targets, and " +
+    "must not make a guard worse.";
   return h(
     "article",
     {},
     task.subject && h("p", { class: "subject" }, task.subject),
     factList(task, detail),
+    attempts.length > 0 && [
+      ...heading("Attempts", "Open one for the rules that it met or missed. Brackets hold a speed-up's 95% interval."),
+      attemptList(attempts, answers),
+    ],
     metrics.length > 0 && [
-      h("h3", {}, "Sweep grid"),
+      ...heading("Cases", gridLead),
       sweepGrid(cases, metrics),
+      metrics.some((metric) => metric !== "time") && h("p", { class: "muted help" }, memory_note),
+      foldedTerms("What TWMU and the other terms mean", terms),
       h("h3", {}, "Samples"),
-      samplePlots(cases, metrics, metrics.find((metric) => task.gains[metric]) ?? (metrics[0] as Metric)),
+      samplePlots(cases, metrics, metrics.find((metric) => task.gains[metric]) ?? (metrics[0] as Metric), memory_note),
     ],
     h("h3", {}, "The expert's patch"),
     detail.patch === null
@@ -87,15 +108,14 @@ function taskDetails(task: TaskRow, detail: TaskDetail): HTMLElement {
       : patchView(detail.patch),
     h("h3", {}, "Workloads and statement"),
     h("div", { class: "card flush" }, detail.workloads.map(workloadView), statement),
-    attempts.length > 0 && [h("h3", {}, "Attempts"), attemptsTable(attempts)],
   );
 }
 
 function factList(task: TaskRow, detail: TaskDetail): HTMLElement {
   const gains = (Object.entries(task.gains) as [Metric, number][]).map(([metric, gain]) =>
     metric === "time"
-      ? `${times(task.speedup)} faster (${span(task.speedup_interval, factor)})`
-      : `${times(gain)} less ${metric === "twmu" ? "TWMU" : "peak memory"}`,
+      ? `${describeGain(metric, task.speedup)} (${span(task.speedup_interval, factor)})`
+      : describeGain(metric, gain),
   );
   const facts: [string, Child | Child[]][] = [
     ["Gain", h("b", {}, gains.join(", "))],
@@ -108,9 +128,9 @@ function factList(task: TaskRow, detail: TaskDetail): HTMLElement {
         task.date,
       ],
     ],
-    ["Tests", amount(detail.tests)],
+    ["Tests", `${amount(detail.tests)} seen to run the changed code`],
     ["Measured on", detail.machine],
-    ["Flags", task.flags.length > 0 && task.flags.map(tag)],
+    ["Flags", detail.flags.length > 0 && termList(detail.flags)],
   ];
   return h(
     "dl",
@@ -120,43 +140,8 @@ function factList(task: TaskRow, detail: TaskDetail): HTMLElement {
 }
 
 function workloadView({ name, source, example, code, files }: TaskDetail["workloads"][number]): HTMLElement {
-  return folded([h("code", {}, name), " ", tag(source), example && tag("example")], () => [
+  return folded([h("code", {}, name), " ", tag(SOURCES[source] ?? source), example && tag("example")], () => [
     codeBlock(name, code),
     ...Object.entries(files).map(([path, text]) => folded([h("code", {}, path)], () => [codeBlock(path, text)])),
   ]);
-}
-
-function attemptsTable(attempts: AttemptView[]): HTMLElement {
-  return figureTable({
-    caption: "Each patch was measured beside the expert's, in the same rounds",
-    head: ["Model", "Outcome", "Speed-up", "The expert's"],
-    rows: attempts.map(({ model, attempt, status, success, speedup, expert_speedup, flags }) => [
-      { text: model, note: `attempt ${attempt}` },
-      { text: success ? "success" : status === "measured" ? "correct, no success" : status, note: flags.join(", ") },
-      ...[speedup, expert_speedup].map((value) => ({ text: value === null ? "–" : times(value) })),
-    ]),
-  });
-}
-
-function codeBlock(label: string, code: string): HTMLElement {
-  return scroller(label, h("pre", {}, code.trimEnd()));
-}
-
-function patchView(patch: string): HTMLElement {
-  let lines = 0;
-  const files = diffFiles(patch).map((file) => {
-    const counts = lineCounts(countLines([file], "added"), countLines([file], "removed"));
-    const details = folded([h("code", {}, file.path), " ", ...counts], () => [diffBlock(file)]);
-    lines += file.lines.length;
-    details.open = lines <= UNFOLDED_LINES;
-    return details;
-  });
-  return h("div", { class: "card flush" }, files);
-}
-
-function diffBlock({ path, lines }: DiffFile): HTMLElement {
-  const rows = lines.map(({ kind, text, number }) =>
-    h("span", { class: kind, "data-line": String(number ?? "") }, `${SIGNS[kind]}${text}\n`),
-  );
-  return scroller(`${amount(lines.length)} lines of ${path}`, h("pre", { class: "diff" }, rows));
 }

@@ -4,7 +4,6 @@ import type { Metric } from "../../bench/metric.js";
 import { count } from "../../io/text.js";
 import type { Disagreement } from "./disagreements.js";
 import type { FigureName } from "./figures.js";
-import type { LeaderboardRow } from "./leaderboard.js";
 
 /** perfmine's own. The other figures follow other benchmarks' rules. */
 export const OWN_FIGURES = ["success_rate", "mean_speedup"] as const;
@@ -64,7 +63,10 @@ const WITHOUT_FACTOR = [
 ] as const;
 
 /** Why SWE-Pro gives a model's correct patches no factor. Empty for another figure. */
-export function explainNoFactor(name: FigureName, row: Partial<Pick<LeaderboardRow, "swe_pro_verdicts">>): string {
+export function explainNoFactor(
+  name: FigureName,
+  row: { swe_pro_verdicts?: Record<Metric, Record<string, number>> },
+): string {
   const metric = SWE_PRO_METRICS[name];
   const verdicts = metric && row.swe_pro_verdicts?.[metric];
   return WITHOUT_FACTOR.flatMap(([verdict, text]) => (verdicts?.[verdict] ? text : [])).join(" or ");
