@@ -213,7 +213,7 @@ describe("scoring a task set", () => {
   it("rehearses selected tasks with no engine", async () => {
     const settings = settingsSchema.parse({ sandbox: { kind: "docker" } });
     const rehearsal = await dryRunScoring(optionsWith({ tasks: ["un*"], settings }));
-    expect(rehearsal).toMatchObject({ tasks: 1, to_measure: 3, estimated_seconds: expect.toSatisfy((s) => s > 0) });
+    expect(rehearsal).toMatchObject({ tasks: 1, to_measure: 4, estimated_seconds: expect.toSatisfy((s) => s > 0) });
     expect(Object.fromEntries(rehearsal.predictions.map(({ model, status }) => [model, status]))).toMatchObject({
       fast: "applies",
       stale: "not_applied",

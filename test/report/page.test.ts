@@ -191,7 +191,13 @@ describe.skipIf(skipped)("the report in Chromium", () => {
     await page.evaluate(() => {
       for (const details of document.querySelectorAll("details")) details.open = true;
     });
-    for (const place of ["dialog h2", ".prose", "pre:not(.diff)", ".grid code", "#leaderboard tbody th"]) {
+    for (const place of [
+      "dialog h2",
+      ".prose",
+      ".story > * > .card:last-child pre",
+      ".grid code",
+      "#leaderboard tbody th",
+    ]) {
       expect(await page.locator(place).first().textContent(), place).toContain(MARKUP.trimEnd());
     }
     expect(await page.locator(".diff .removed").textContent()).toBe("-\ufffdslow\n");
