@@ -9,7 +9,7 @@ export function declareReport(): CliCommand {
     .withWorkspace()
     .argument("[inputs...]", "task sets, releases, and what score --out and ablate wrote; by default, the last run")
     .option("--out <file>", "where the report goes", "report.html")
-    .option("--answers", "add the experts' patches and the hidden workloads; keep such a report from solvers")
+    .option("--answers", "add all patches, commit subjects and hidden workloads; keep such a report from solvers")
     .examples([
       ["report", "the last run's funnel and tasks"],
       ["report tasks scores-a scores-b", "with one leaderboard from two runs of score"],
