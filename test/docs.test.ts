@@ -8,7 +8,10 @@ import { assetPath } from "../src/assets.js";
 import { createProgram } from "../src/cli/program.js";
 import { settingsSchema } from "../src/config/schema.js";
 import { Shape } from "../src/config/shape.js";
+import { readTaskSet } from "../src/formats/task-set.js";
 import { allReasons } from "../src/pipeline/reasons.js";
+import { readScores } from "../src/report/read-scores.js";
+import { summarize } from "../src/scoring/metrics/index.js";
 
 const FENCE = /^ *```.*\n([\s\S]*?)^ *```$/gm;
 const commands = new Map(createProgram().commands.map((command) => [command.name(), command]));
@@ -102,6 +105,8 @@ describe("the manual", () => {
 
 describe("the reference", () => {
   const files = makeReference();
+  const compileSchema = (name: string) =>
+    new Ajv({ strict: false, logger: false }).compile(JSON.parse(files[`docs/reference/schemas/${name}.json`]));
 
   it('is what "npm run docs" would write', () => {
     const present = [...listFiles("docs/reference", /\./), "pipelines/default.yaml"];
@@ -141,11 +146,19 @@ describe("the reference", () => {
     ["manifest", "tasks/manifest.json"],
     ["result", "scores/results.jsonl"],
   ])("has a JSON Schema of a %s that takes %s of the first release, and not an empty object", (name, file) => {
-    const fits = new Ajv({ strict: false, logger: false }).compile(
-      JSON.parse(files[`docs/reference/schemas/${name}.json`]),
-    );
+    const fits = compileSchema(name);
     const text = read(`test/fixtures/format-1/${file}`);
     fits(JSON.parse(file.endsWith(".jsonl") ? text.split("\n")[0] : text));
     expect([fits.errors, fits({})]).toEqual([null, false]);
+  });
+
+  it("has a JSON Schema that takes the figures of today's scores", async () => {
+    const { tasks } = await readTaskSet(assetPath("test/fixtures/format-1/tasks"));
+    const { results } = await readScores(assetPath("test/fixtures/format-1/scores"));
+    const cutoffs = new Map([[results[0].model, new Date(0)]]);
+    const earlier = JSON.parse(read("test/fixtures/format-1/scores/scores.json"));
+    const fits = compileSchema("scores");
+    fits(JSON.parse(JSON.stringify({ ...earlier, ...summarize({ results, tasks, setAside: [], cutoffs }) })));
+    expect(fits.errors).toBeNull();
   });
 });
