@@ -89,6 +89,15 @@ describe("the manual", () => {
     expect(findUnknownNames(read(page))).toEqual([]);
   });
 
+  it("has every page that the code and its messages name", () => {
+    const files = ["src", "scripts", "pipelines", "docker"].flatMap((folder) =>
+      listFiles(folder, /\.(ts|js|py|yaml|liquid)$/),
+    );
+    const named = files.flatMap((file) => read(file).match(/\bdocs\/[\w/-]+\.md/g) ?? []);
+    expect(named.length).toBeGreaterThan(0);
+    expect(named.filter((page) => !existsSync(assetPath(page)))).toEqual([]);
+  });
+
   it("would fail on a page with such mistakes", () => {
     const page = [
       "[a](gone.md), [b](reference/codes.md#gone), [c](reference/codes.md#task-flags), `curate --gone`, `measure.gone`",
