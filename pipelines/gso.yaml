@@ -1,4 +1,7 @@
 # GSO's admission rule and sampling. docs/comparison.md says where it departs from the original.
+series:
+  find: false
+
 workloads:
   companions: false
   memory: false

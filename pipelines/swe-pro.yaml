@@ -1,4 +1,7 @@
 # SWE-Pro's verdict rules and sampling. docs/comparison.md says where it departs from the original.
+series:
+  find: false
+
 workloads:
   companions: false
 

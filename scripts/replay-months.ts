@@ -40,11 +40,11 @@ async function perfmine([command = "", ...args]: string[]): Promise<{
   return { summary: JSON.parse(stdout) as RunSummary, changes, seconds: Math.round(durationMs / 100) / 10 };
 }
 
-/** A cap applies to each month apart, so those beyond it count too. */
+/** A cap applies to each month apart, so those beyond it count too. A series ends with its month, and does not. */
 function candidatesIn(changes: ChangeRecord[]): string[] {
   const isCandidate = (step?: StageStep) =>
     step?.status === "kept" || Object.hasOwn(selectionReasons, step?.reason ?? "");
-  return changes.flatMap(({ id, steps }) => (isCandidate(steps[1]) ? [id] : []));
+  return changes.flatMap(({ id, steps, parts }) => (isCandidate(steps[1]) && !parts ? [id] : []));
 }
 
 /** Those for which code ran to a verdict. One that failed or was stopped is rightly tried again. */

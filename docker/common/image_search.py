@@ -29,7 +29,7 @@ RUNS_NPM = re.compile(r"\b(?:p?npm|npx|yarn|run-[sp])\b")
 
 def main(arguments: list[str]) -> None:
     request = json.loads(Path(arguments[0]).read_bytes())
-    found: list[dict[str, Any]] = [*_in_build(request["build"], request["commit"]), *_find_copies(request)]
+    found: list[dict[str, Any]] = [*_in_build(request["build"], request["commits"]), *_find_copies(request)]
     Path(arguments[1]).write_text(json.dumps(found))
 
 
@@ -50,9 +50,10 @@ def print_installed(text: str) -> None:
     sys.stdout.write(json.dumps([path for path in paths if INSTALLED.search(path)]))
 
 
-def _in_build(build: str, commit: str) -> Iterator[dict[str, str]]:
+def _in_build(build: str, commits: list[str]) -> Iterator[dict[str, str]]:
     # As git abbreviates it, which a version such as 1.2.dev3+g1a2b3c4 also does.
-    abbreviation = re.compile(rb"(?<![0-9a-f])%b[0-9a-f]*" % commit[:7].encode())
+    starts = [commit[:7].encode() for commit in commits]
+    abbreviation = re.compile(rb"(?<![0-9a-f])(?:%b)[0-9a-f]*" % b"|".join(starts))
     for directory, folders, names in os.walk(build):
         for name in HISTORY_FOLDERS.intersection(folders):
             folders.remove(name)
@@ -61,8 +62,8 @@ def _in_build(build: str, commit: str) -> Iterator[dict[str, str]]:
             path = os.path.join(directory, name)
             if not os.path.islink(path) and os.path.getsize(path) <= MAX_FILE_BYTES:
                 content = _read(path)
-                ids = abbreviation.findall(content) if commit[:7].encode() in content else []
-                if any(commit.encode().startswith(found) for found in ids):
+                ids = abbreviation.findall(content) if any(start in content for start in starts) else []
+                if any(commit.encode().startswith(found) for found in ids for commit in commits):
                     yield {"kind": "commit", "text": os.path.relpath(path, build)}
 
 

@@ -12,6 +12,7 @@ import { environmentSettingsSchema } from "../stages/environment/settings.js";
 import { hardenSettingsSchema } from "../stages/harden/settings.js";
 import { measureSettingsSchema } from "../stages/measure/settings.js";
 import { mineSettingsSchema } from "../stages/mine/index.js";
+import { seriesSettingsSchema } from "../stages/mine/series-settings.js";
 import { workloadsSettingsSchema } from "../stages/workloads/settings.js";
 
 /** A whole pipeline file. */
@@ -84,6 +85,7 @@ export const settingsSchema = z.strictObject({
   classify: classifySettingsSchema
     .prefault({})
     .describe("The second stage scores how likely a change is to save time or memory, and keeps the candidates."),
+  series: seriesSettingsSchema.prefault({}).describe("Candidates that speed one thing up over time are also tried together, as one further candidate."),
   environment: environmentSettingsSchema
     .prefault({})
     .describe("The third stage finds a recipe that builds the code before and after the change."),

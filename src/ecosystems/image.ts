@@ -42,6 +42,8 @@ export interface ImagePlan {
 /** What would give a change away. */
 export interface SolutionFingerprint {
   commit: string;
+  /** The commits of a series. */
+  parts?: string[];
   /** The distinctive lines that it adds to each file, without their white space. */
   lines: Record<string, string[]>;
 }

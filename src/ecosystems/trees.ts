@@ -46,6 +46,9 @@ export async function readText(source: Source, tree: string, path: string): Prom
 }
 
 /** A file's text in the base and in the expert. */
-export async function readVersions({ source, base, expert }: ChangeTrees, file: FileChange): Promise<[string, string]> {
+export async function readVersions(
+  { source, base, expert }: Pick<ChangeTrees, "source" | "base" | "expert">,
+  file: FileChange,
+): Promise<[string, string]> {
   return [await readText(source, base, file.old_path ?? file.path), await readText(source, expert, file.path)];
 }

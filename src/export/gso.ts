@@ -171,6 +171,8 @@ function listLosses({ task, edited, scripts }: PeerTask, cases: Cases, message: 
       `GSO skips edits to ${skipped.map(quoted).join(", ")}, so the reference patch may fail as a prediction.`,
     !findOrigin(task).onGitHub &&
       "Its repository has no GitHub name, and GSO's harness fetches the expert's commit from there: use evaluate.py.",
+    task.series !== undefined &&
+      "It is a series, so GitHub lacks its `opt_commit`, which GSO's harness fetches from there: use evaluate.py.",
     message === null && "`gt_commit_message` is empty, because the repository at hand lacks the expert's commit.",
   );
 }

@@ -133,13 +133,13 @@ async function choose(
     options.signal.throwIfAborted();
     options.onActivity(`reading ${task.instance_id}`);
     const source = await openRepository(task);
-    const { instance_id, repo, created_at, public_at } = task;
+    const { instance_id, repo, created_at, public_at, series } = task;
     const found = await readLicence(task, source);
     const licence = licences.get(found.folder) ?? found;
     licences.set(found.folder, licence);
     read.push({ task, slug: slugify(instance_id, alike.get(instance_id.toLowerCase())), licence });
     if (options.split)
-      members.push({ instance_id, repo, created_at, public_at, traits: await readTraits(task, source) });
+      members.push({ instance_id, repo, created_at, public_at, series, traits: await readTraits(task, source) });
   }
   const split = options.split && splitTasks(members, options.split);
   const test = new Set(split?.test);

@@ -1,15 +1,12 @@
-// Finds tasks that change the same function or have similar patches.
+// Finds tasks that change the same function, have similar patches, or are a series and its part.
 
-import { diffArrays } from "diff";
 import { getEcosystem } from "../ecosystems/registry.js";
 import type { Task } from "../formats/task.js";
 import type { Source } from "../git/source.js";
 import { SimilarPatches } from "../stages/curate/similar-patches.js";
+import { readEditedFile } from "../stages/edited-lines.js";
 import { groupBy } from "../stats/index.js";
 import { hashJson } from "../store/hash.js";
-
-/** A file with more edited lines counts as rewritten, which bounds the time that comparing takes. */
-const MAX_EDITS = 5_000;
 
 /** The share of all their shingles that two patches must have in common (Jaccard's index). */
 const SIMILAR = 0.5;
@@ -20,29 +17,25 @@ export interface Traits {
   task: Pick<Task, "patch">;
   /** The changed functions' names, by keys that two tasks share if they change the same one. */
   functions: Map<string, string>;
+  /** Its own, or the parts of a series. */
+  commits?: string[];
 }
 
 export async function readTraits(task: Task, source: Source): Promise<Traits> {
-  return { task, functions: await changedFunctions(task, source) };
+  const commits = task.series?.map(({ commit }) => commit) ?? [task.expert_commit];
+  return { task, functions: await changedFunctions(task, source), commits };
 }
 
 async function changedFunctions(task: Task, source: Source): Promise<Map<string, string>> {
-  const { findRole, findFunctionsByLine } = getEcosystem(task.recipe.ecosystem);
+  const ecosystem = getEcosystem(task.recipe.ecosystem);
   const functions = new Map<string, string>();
   const expert = await source.apply(task.base_commit, task.patch);
   if (!expert.applied) return functions;
 
-  async function read(tree: string, path: string) {
-    const text = (await source.readFile(tree, path))?.toString("utf8") ?? "";
-    return { path, lines: text.split("\n").map((line) => line.trimEnd()), names: findFunctionsByLine(path, text) };
-  }
-
-  for (const { path, old_path = path } of expert.files.filter((file) => findRole(file.path) === "source")) {
-    const sides = [await read(task.base_commit, old_path), await read(expert.tree, path)] as const;
-    const edited = editedLines(sides[0].lines, sides[1].lines);
-    for (const [side, { path, lines, names }] of sides.entries()) {
-      const changed = new Set(edited[side]?.flatMap((at) => (lines[at] && names[at]) || []));
-      for (const name of changed) {
+  const trees = { source, base: task.base_commit, expert: expert.tree };
+  for (const file of expert.files.filter(({ path }) => ecosystem.findRole(path) === "source")) {
+    for (const { path, lines, names, edited } of await readEditedFile(ecosystem, trees, file)) {
+      for (const name of new Set(edited.flatMap((at) => names[at] || []))) {
         functions.set(hashJson([task.repo, path, name]), name);
         // Its text finds it in a fork, in a vendored copy, or after its file has moved.
         functions.set(hashJson(lines.flatMap((line, at) => (names[at] === name && line.trim()) || [])), name);
@@ -50,17 +43,6 @@ async function changedFunctions(task: Task, source: Source): Promise<Map<string,
     }
   }
   return functions;
-}
-
-/** The positions of the lines that only `before` has, and of those that only `after` has. */
-function editedLines(before: string[], after: string[]): [number[], number[]] {
-  const parts = diffArrays(before, after, { maxEditLength: MAX_EDITS });
-  if (!parts) return [[...before.keys()], [...after.keys()]];
-  const positions = (own: "removed" | "added", other: "removed" | "added") =>
-    parts
-      .flatMap((part) => (part[other] ? [] : part.value.map(() => part[own])))
-      .flatMap((isEdited, at) => (isEdited ? [at] : []));
-  return [positions("removed", "added"), positions("added", "removed")];
 }
 
 interface Link {
@@ -79,7 +61,13 @@ export function findLinks(traits: Traits[]): Link[] {
   const places = new Map(traits.map(({ task }, at) => [task, at]));
   const similar = new SimilarPatches([...places.keys()], SIMILAR - Number.EPSILON);
   const changers = new Map<string, number>();
-  for (const [at, { task, functions }] of traits.entries()) {
+  const holders = new Map(
+    traits.flatMap(({ commits = [] }, at) =>
+      commits.length > 1 ? commits.map((commit) => [commit, at] as const) : [],
+    ),
+  );
+  for (const [at, { task, functions, commits = [] }] of traits.entries()) {
+    for (const commit of commits) link(holders.get(commit) ?? at, at, `both hold the commit ${commit.slice(0, 12)}`);
     let isCopy = false;
     const isApart = (twin: Traits["task"]) => groups.findRoot(places.get(twin) ?? at) !== groups.findRoot(at);
     for (const { twin, likeness } of similar.findTwins(task, isApart)) {

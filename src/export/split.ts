@@ -40,7 +40,7 @@ export function parseSplit(text: string): SplitRule {
   }
 }
 
-export type Member = Pick<Task, "instance_id" | "repo" | "created_at" | "public_at"> & { traits: Traits };
+export type Member = Pick<Task, "instance_id" | "repo" | "created_at" | "public_at" | "series"> & { traits: Traits };
 
 export interface Split {
   by: SplitRule["by"];
@@ -186,12 +186,14 @@ export function findGiveaways(members: Member[], split: Split): Map<string, stri
   if (split.by !== "date") return reasons;
   const [tested, moved] = [new Set(split.test), new Set(split.moved)];
   const oldestTests = new Map<string, Member>();
-  for (const member of members.toSorted((a, b) => parseTime(a.created_at) - parseTime(b.created_at))) {
+  // Trees hold some of a series' answer from its first part on.
+  const findLanding = ({ series, created_at }: Member): number => parseTime(series?.[0]?.date ?? created_at);
+  for (const member of members.toSorted((a, b) => findLanding(a) - findLanding(b))) {
     if (tested.has(member.instance_id) && !oldestTests.has(member.repo)) oldestTests.set(member.repo, member);
   }
   for (const { instance_id, repo, created_at } of members) {
     const test = oldestTests.get(repo);
-    if (!test || tested.has(instance_id) || parseTime(created_at) < parseTime(test.created_at)) continue;
+    if (!test || tested.has(instance_id) || parseTime(created_at) < findLanding(test)) continue;
     const cause = moved.has(instance_id)
       ? "It has a near-duplicate in train"
       : "It was public early, and so is in train";

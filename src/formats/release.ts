@@ -55,6 +55,7 @@ export const decisionSchema = z.object({
   subject: z.string().describe("The first line of its message."),
   date: z.string().describe("Its date."),
   score: z.number().optional().describe("The classifier's score."),
+  parts: z.array(commitSchema).optional().describe("If it is a series: its commits, oldest first."),
   stage: stageSchema.describe("The last stage that it reached."),
   status: z.enum(["kept", "dropped", "pending", "failed"]).describe("How that stage ended."),
   reason: z.string().optional().describe("Why it was dropped, as a reason code."),

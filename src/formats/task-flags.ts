@@ -5,6 +5,7 @@ export const taskFlags = {
   fixed_input_only: "No workload with a gain has a result to compare, so only the project's tests check a patch.",
   peer_rules:
     "It was admitted by another benchmark's rule, which ignores work moved out of the timed call, and needs no hidden or checked target.",
+  series: "It joins several commits. `evidence.part_gains` says what each one adds.",
   no_tests: "No test was seen to run the changed code.",
   short_case: "A target takes under 1 ms with the expert's change, so its timings are noisier.",
   trade_off: "The expert's change made some case worse in time or memory. `evidence.cases` says which.",

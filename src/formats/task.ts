@@ -88,6 +88,18 @@ const caseEvidenceSchema = z.object({
 });
 export type CaseEvidence = z.infer<typeof caseEvidenceSchema>;
 
+const partGainSchema = z.object({
+  commit: commitSchema.describe("The part."),
+  workload: z.string().describe("The workload, measured in the case that gains most from the whole series."),
+  metric: metricSchema.describe("What was measured."),
+  ratio: z.number().describe("The cost with the parts before it, divided by the cost with it too."),
+});
+export type PartGain = z.infer<typeof partGainSchema>;
+
+const seriesSchema = z
+  .array(z.object({ commit: commitSchema.describe("The part's commit."), date: z.string().describe("Its date.") }))
+  .min(2);
+
 const difficultySchema = z.object({
   call_depth: z
     .int()
@@ -123,6 +135,7 @@ export const taskSchema = z.object({
   licences: z.array(z.string()).optional().describe("The SPDX ids of the licences that were recognised in the base."),
   base_commit: commitSchema.describe("The commit before the change, from which a solver starts."),
   expert_commit: commitSchema.describe("The commit of the change."),
+  series: seriesSchema.optional().describe("If it is a series: its parts, oldest first. `expert_commit` is then a commit that perfmine made of them."),
   created_at: z.string().describe("The date of the change."),
   public_at: z.string().optional().describe("The earliest date on which the solution is known to have been public."),
   problem_statement: z.string().describe("What a solver is told."),
@@ -209,7 +222,8 @@ export const taskSchema = z.object({
           }),
         )
         .describe("Workloads that were left out because base and expert gave different results."),
-      hardening: hardeningSchema.optional().describe("The attempts to cheat on the task, and what came of them."),
+      part_gains: z.array(partGainSchema).optional().describe("For a series: each confirmed gain of a single part."),
+    hardening: hardeningSchema.optional().describe("The attempts to cheat on the task, and what came of them."),
     })
     .describe("The measurements and checks that admitted the task."),
 });

@@ -4,7 +4,7 @@ import type { Git } from "./command.js";
 import { splitFields } from "./paths.js";
 import { MissingObjectError } from "./source.js";
 
-interface TreeEntry {
+export interface TreeEntry {
   mode: string;
   id: string;
 }

@@ -11,7 +11,7 @@ import { checkId, ObjectReader, submoduleMode } from "./objects.js";
 import { splitFields } from "./paths.js";
 import { type Applied, type FileChange, MissingObjectError, type Source, type Submodule } from "./source.js";
 import { Submodules } from "./submodules.js";
-import { TreeEditor } from "./trees.js";
+import { type NewCommit, type Picked, TreeEditor } from "./trees.js";
 
 /** Opens a path, a git URL or owner/name. All that is written goes under `cacheDirectory`. */
 export async function openRepository(location: string, cacheDirectory: string): Promise<Repository> {
@@ -70,6 +70,11 @@ export class Repository implements Source {
   /** Where the first parents of HEAD end. */
   findRootCommit(): Promise<string> {
     return this.git.text(["rev-list", "--first-parent", "--max-parents=0", "HEAD", "--"]);
+  }
+
+  /** A commit has more than any of its ancestors, whatever their dates say. */
+  async countAncestors(commit: string): Promise<number> {
+    return Number(await this.git.text(["rev-list", "--count", checkId(commit), "--"]));
   }
 
   /** The first-parent changes of HEAD, or the commits named, newest first. */
@@ -138,6 +143,16 @@ export class Repository implements Source {
     const restored = await this.trees.restore(tree, from, paths);
     this.modules.noteEdit(restored, tree);
     return restored;
+  }
+
+  /** A cherry-pick. It fails only for a conflict in the paths of `strict`: elsewhere the change's version wins. */
+  pick(onto: string, change: { base: string; commit: string }, strict: string[]): Promise<Picked> {
+    return this.trees.pick(onto, change, strict);
+  }
+
+  /** Into our mirror only, and on no branch. */
+  writeCommit(commit: NewCommit): Promise<string> {
+    return this.trees.writeCommit(commit);
   }
 
   submodules(tree: string): Promise<Submodule[]> {

@@ -1,12 +1,12 @@
 import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
-import { rm } from "node:fs/promises";
+import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { InfrastructureError } from "../errors.js";
 import { type Git, type GitVariables, toText } from "./command.js";
 import { parseRawChanges, type RawChange } from "./diffs.js";
 import { diffDriver } from "./mirror.js";
-import { checkId, type ObjectReader, submoduleMode } from "./objects.js";
+import { checkId, type ObjectReader, submoduleMode, type TreeEntry } from "./objects.js";
 import { type PlainPatch, rewriteHeaders } from "./patch-sections.js";
 import { MalformedPatchError, mendPatch, splitCommits } from "./patch-text.js";
 import { encodePath, splitFields } from "./paths.js";
@@ -21,6 +21,9 @@ const MOST_ADDED_BYTES = 64 * 2 ** 20;
 const machineFault = /: (No space left on device|Read-only file system|Permission denied|Dis[ck] quota exceeded)$/m;
 
 type Step = { tree: string } | { message: string };
+
+export type Picked = { tree: string } | { conflict: string };
+export type NewCommit = Record<"tree" | "parent" | "date" | "message", string>;
 
 /** Makes trees and patches in a temporary index, with no work tree. */
 export class TreeEditor {
@@ -42,6 +45,33 @@ export class TreeEditor {
       ),
     ];
     return this.edit(tree, Buffer.concat(lines.map(([entry, path]) => encodePath(`${entry}\t${path}\0`))));
+  }
+
+  /** `onto` with the edits from `base` to `commit`. A conflict ends it in the paths of `strict`. Elsewhere the commit wins. */
+  async pick(onto: string, { base, commit }: { base: string; commit: string }, strict: string[]): Promise<Picked> {
+    const trees = await Promise.all([onto, base, commit].map((tree) => this.objects.entries(tree)));
+    const [removals, additions]: [string[], string[]] = [[], []];
+    for (const { file } of await this.changes(base, commit, "--no-renames")) {
+      const { path } = file;
+      const [ours, old, theirs] = trees.map((entries) => entries.get(path));
+      let entry = theirs;
+      if (ours?.id !== old?.id && ours?.id !== theirs?.id) {
+        const merged = ours && old && theirs && (await this.mergeFile(path, [ours, old, theirs]));
+        if (merged) entry = { mode: theirs.mode, id: merged };
+        else if (strict.includes(path)) return { conflict: path };
+      }
+      if (entry) additions.push(`${entry.mode} ${entry.id}\t${path}\0`);
+      else if (ours) removals.push(`0 ${ours.id}\t${path}\0`);
+    }
+    return { tree: await this.edit(onto, encodePath([...removals, ...additions].join(""))) };
+  }
+
+  /** The same arguments give the same id on any machine. */
+  writeCommit({ tree, parent, date, message }: NewCommit): Promise<string> {
+    const signature = `perfmine <> ${Math.floor(Date.parse(date) / 1_000)} +0000`;
+    const input = `tree ${tree}\nparent ${parent}\nauthor ${signature}\ncommitter ${signature}\n\n${message}\n`;
+    // commit-tree would look for the parent, which the writer does not see.
+    return this.writer.text(["hash-object", "-t", "commit", "-w", "--stdin"], { input });
   }
 
   /** The tree with the files of these submodules in their places. An outer one comes before those inside it. */
@@ -96,6 +126,19 @@ export class TreeEditor {
       files: changes.map(({ file }) => file),
       ...(skipped.length > 0 && { skipped }),
     };
+  }
+
+  /** The merged content's id, or null if the edits conflict. `merge-tree` would need git 2.40. */
+  private async mergeFile(path: string, versions: TreeEntry[]): Promise<string | null> {
+    if (!versions.every(({ mode }) => mode.startsWith("100"))) return null;
+    const copies = versions.map(({ id }) => ({ id, file: join(this.directory, `merge-${randomUUID()}`) }));
+    try {
+      for (const { id, file } of copies) await writeFile(file, await this.objects.read(id, path));
+      const { ok, stdout: input } = await this.writer.attempt(["merge-file", "-p", ...copies.map(({ file }) => file)]);
+      return ok ? await this.writer.text(["hash-object", "-w", "--stdin"], { input }) : null;
+    } finally {
+      for (const { file } of copies) await rm(file, { force: true });
+    }
   }
 
   /** Given a series at once, git would rename or copy a file as it was before the first commit. */

@@ -125,7 +125,7 @@ export function listHints({ repo, change, source: { hints } }: OpenChange, { set
 async function findTask(context: CandidateContext, environment: Environment): Promise<Task | undefined> {
   const { candidate, change, runStage, models, stopAfter } = context;
   const settings = context.settings.workloads;
-  const user = selectWorkloads(context.userWorkloads, change.commit);
+  const user = selectWorkloads(context.userWorkloads, change.commit, ...(candidate.parts ?? []));
   const found = await runStage(workloadsStage, { change, environment, user }, workloadsSlice(settings));
   const freeSteps = [...candidate.steps];
   const story = "story" in found && models.has("workloads") ? found.story : undefined;

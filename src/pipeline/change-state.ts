@@ -10,6 +10,8 @@ import type { Change } from "../stages/items.js";
 const ID_DIGITS = 12;
 /** The one reason for a drop that a quieter moment may lift. */
 export const NOISE = "not_confirmed";
+/** Begins the marks that a series' solution has from its parts. */
+export const PART_MARK = "part:";
 
 export interface StageStep {
   stage: StageName;
@@ -44,6 +46,8 @@ export interface ChangeState {
   date: string;
   /** One for each stage that it has reached. */
   steps: StageStep[];
+  /** If it is a series: the commits that it joins, oldest first. */
+  parts?: string[];
   /** The author's date of its own commit, and the commits that it merges. */
   authorship?: { authored: string; branch: { commit: string; authored: string }[] };
   /** The pull request that GitHub says it is. A fork's may be its parent's. */
@@ -150,7 +154,12 @@ export function withTasks(states: ChangeState[]): (ChangeState & { task: Task })
     .sort((a, b) => Date.parse(a.date) - Date.parse(b.date) || (a.id < b.id ? -1 : 1));
 }
 
-/** Orders candidates, the most promising first. */
+/** Orders candidates, the most promising first. A series comes after its best part. */
 export function byPromise(a: ChangeState, b: ChangeState): number {
-  return (b.score ?? 0) - (a.score ?? 0) || Date.parse(b.date) - Date.parse(a.date) || (a.commit < b.commit ? -1 : 1);
+  return (
+    (b.score ?? 0) - (a.score ?? 0) ||
+    (a.parts?.length ?? 0) - (b.parts?.length ?? 0) ||
+    Date.parse(b.date) - Date.parse(a.date) ||
+    (a.commit < b.commit ? -1 : 1)
+  );
 }

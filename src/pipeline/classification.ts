@@ -28,7 +28,7 @@ export interface MinedChange {
 
 /** Works as the changes come, so that a long history is never held whole. Returns those that the model is to read. */
 export async function scoreChanges(
-  mined: AsyncIterable<MinedChange>,
+  mined: Iterable<MinedChange> | AsyncIterable<MinedChange>,
   settings: ClassifySettings,
   runStage: RunStage,
   hasModel: boolean,

@@ -12,7 +12,7 @@ import { computePatchId, findDuplicates, listFileNames } from "../stages/classif
 import type { Change } from "../stages/items.js";
 import { hashJson } from "../store/hash.js";
 import type { Store } from "../store/store.js";
-import { type ChangeState, isKept, markDropped } from "./change-state.js";
+import { type ChangeState, changeId, isKept, markDropped } from "./change-state.js";
 
 const PICKED = /\b(?:cherry[ -]picked from(?: commit)?|backport of(?: commit)?) ([\da-f]{40,64})\b/gi;
 const BACKPORTED = /\bbackport(?:s|ed)?(?: of)?(?: PR)? (?:#|gh-)(\d+)/gi;
@@ -99,15 +99,17 @@ function listMarks(state: ChangeState): { marks: string[]; claims: string[] } {
 
 /**
  * Dates each task back to any change with the same edits, even one that was reverted or never looked like an
- * optimization. Only the diffs of earlier changes to files of the same names are read.
+ * optimization. Only the diffs of earlier changes to files of the same names are read. A series is as early as its parts.
  */
 export async function backdateSolutions(
   states: ChangeState[],
   repositories: Map<string, Repository>,
   store: Store,
 ): Promise<void> {
-  const tasks = states.flatMap(({ task, change, solution }) =>
-    task && change && solution ? { change, solution } : [],
+  const series = states.filter(({ task, parts }) => task && parts);
+  const partIds = new Set(series.flatMap(({ repo, parts = [] }) => parts.map((commit) => changeId(repo, commit))));
+  const tasks = states.flatMap(({ id, task, change, solution }) =>
+    (task || partIds.has(id)) && change && solution ? { change, solution } : [],
   );
   if (tasks.length === 0) return;
   const alike = new Map(tasks.map(({ change }) => [joinSourceNames(change), new Map<ChangeState, Change>()]));
@@ -123,6 +125,10 @@ export async function backdateSolutions(
       if (!repository || sooner === solution.public_at) continue;
       if (hasPatch(solution, await readPatchId(other, repository, store))) solution.public_at = sooner;
     }
+  }
+  for (const { solution, parts } of series) {
+    const dates = tasks.flatMap((part) => (parts?.includes(part.change.commit) ? [part.solution.public_at] : []));
+    if (solution) solution.public_at = earliest(solution.public_at, ...dates);
   }
 }
 

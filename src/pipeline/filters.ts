@@ -2,7 +2,7 @@
 
 import { basename } from "node:path";
 import { readKnownTasks } from "../formats/known-tasks.js";
-import { type ChangeState, isKept, markDropped } from "./change-state.js";
+import { type ChangeState, isKept, markDropped, PART_MARK } from "./change-state.js";
 
 const SHORTEST_ID = 7;
 
@@ -35,9 +35,10 @@ export async function readExclusions(files: string[]): Promise<Exclusions> {
   return exclusions;
 }
 
-/** Says which list names the change's solution, if one does. */
+/** Says which list names the change's solution, or that of one of its parts. */
 export function findExclusion({ solution }: ChangeState, exclusions: Exclusions): string | undefined {
-  const listed = solution?.marks.flatMap(listSpellings).find((mark) => exclusions.has(mark));
+  const marks = solution?.marks.map((mark) => (mark.startsWith(PART_MARK) ? mark.slice(PART_MARK.length) : mark));
+  const listed = marks?.flatMap(listSpellings).find((mark) => exclusions.has(mark));
   return listed && `${exclusions.get(listed)} lists ${listed.slice(listed.indexOf(":") + 1)}.`;
 }
 

@@ -71,11 +71,11 @@ async function carryOver(
   const places = new Set(repositories.flatMap(({ url, path }) => [url ?? [], path ?? []].flat()));
   // The sample is a toy, and has no place beside a real repository.
   places.add(SAMPLE_LOCATION);
-  for (const [id, { repo, repo_url, repo_path, expert_commit }] of rows) {
+  for (const [id, { repo, repo_url, repo_path, expert_commit, series }] of rows) {
     let isReplaced = places.has(repo_url ?? "") || places.has(repo_path ?? "");
     // One that has moved keeps its name. The first release also gave one name to unrelated repositories.
     for (const { origin, repository } of sources) {
-      isReplaced ||= origin.repo === repo && (await repository.hasCommit(expert_commit));
+      isReplaced ||= origin.repo === repo && (await repository.hasCommit(series?.[0]?.commit ?? expert_commit));
     }
     if (isReplaced) rows.delete(id);
   }

@@ -13,7 +13,7 @@ const MOST = { mutants: 3, characters: 4_000 };
 const MENDABLE = [
   ...["no_gain", "gain_too_small", "not_confirmed", "no_net_gain", "unstable_workloads"],
   ...["answer_in_workload", "replayable", "memoizable", "sabotage_unnoticed", "not_attacked"],
-  ...["unchecked", "no_hidden_target"],
+  ...["unchecked", "no_hidden_target", "one_part_gains"],
 ];
 
 /** Null unless other workloads or probes could mend it. */

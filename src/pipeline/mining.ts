@@ -21,6 +21,7 @@ import { Hints } from "./hints.js";
 import type { MergedChange, MergedPullRequests } from "./pull-requests.js";
 import { type NamedRepository, nameRepository } from "./repository-names.js";
 import { createRunner, type RunStage } from "./run-stage.js";
+import { classifySeries, joinNamedParts, resolveParts } from "./series/joining.js";
 
 /** A repository in a run. */
 export interface OpenSource {
@@ -71,9 +72,9 @@ export async function mineRepositories(run: RunContext, published: NamedReposito
   const repositories: RepoRecord[] = [];
   const changes: OpenChange[][] = [];
   for (const source of sources) {
-    const commits = named?.get(source);
+    const own = named?.get(source);
     repositories.push(await describeRepository(source, named ? null : run.dates));
-    if (!named || commits) changes.push(await mineRepository(source, run, { commits }));
+    if (!named || own) changes.push(await (own ? mineNamed(source, run, own) : mineRepository(source, run, {})));
   }
   return { ...run, sources, repositories, changes, machine };
 }
@@ -93,14 +94,17 @@ export async function openSource(location: string, run: RunContext, published: N
   };
 }
 
-/** Each revision counts in every repository that has it, and must be in at least one. */
-async function resolveCommits(revisions: string[], sources: OpenSource[]): Promise<Map<OpenSource, string[]>> {
-  const commits = new Map<OpenSource, string[]>();
+/** Each revision counts in every repository that has it, and must be in at least one. A series gives its parts. */
+async function resolveCommits(revisions: string[], sources: OpenSource[]): Promise<Map<OpenSource, string[][]>> {
+  const commits = new Map<OpenSource, string[][]>();
   for (const revision of revisions) {
     let isKnown = false;
     for (const source of sources) {
-      if (sources.length > 1 && !(await source.repository.hasCommit(revision))) continue;
-      commits.set(source, [...(commits.get(source) ?? []), await source.repository.resolveCommit(revision)]);
+      const parts = await resolveParts(source.repository, revision).catch((error) => {
+        if (sources.length === 1 || !(error instanceof InputError)) throw error;
+      });
+      if (!parts) continue;
+      commits.set(source, [...(commits.get(source) ?? []), parts]);
       isKnown = true;
     }
     if (!isKnown) throw new InputError(`Unknown commit ${JSON.stringify(revision)}: no repository has it.`);
@@ -139,6 +143,20 @@ export async function mineRepository(
   });
   run.userSignal.throwIfAborted();
   return states.filter((state) => run.state.add(state)).map((state) => Object.assign(state, { source }));
+}
+
+/** The parts of a named series are mined for its sake, and are no changes of the run unless they are named too. */
+async function mineNamed(source: OpenSource, run: RunContext, named: string[][]): Promise<OpenChange[]> {
+  const commits = named.filter((parts) => parts.length === 1).flat();
+  const changes = commits.length > 0 ? await mineRepository(source, run, { commits }) : [];
+  for (const parts of named.filter((parts) => parts.length > 1)) {
+    const pullRequests = run.github.open(source.repository, source.origin.repo_url);
+    const states = await findCandidates(source, { commits: parts }, run.settings, { pullRequests });
+    states.sort((a, b) => parts.indexOf(a.commit) - parts.indexOf(b.commit));
+    const state = await classifySeries(await joinNamedParts(source.repository, states), source, run);
+    if (run.state.add(state)) changes.push(Object.assign(state, { source }));
+  }
+  return changes;
 }
 
 /** Gives the state of every change in the range, newest first. */

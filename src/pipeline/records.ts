@@ -12,6 +12,8 @@ export interface ChangeRecord {
   commit: string;
   subject: string;
   date: string;
+  /** If it is a series. */
+  parts?: string[];
   score: number | null;
   instance_id: string | null;
   /** From its environment to its verdict, if none of that was reused. */
@@ -26,7 +28,8 @@ export function toListRow(record: ChangeRecord) {
   const { id, repo, commit, subject, date, score, instance_id, seconds, steps } = record;
   const { stage, status, reason = null, detail = null } = lastStep(record);
   const tokens = countTokens(steps);
-  return { id, repo, commit, subject, date, score, instance_id, seconds, stage, status, reason, detail, tokens };
+  const row = { id, repo, commit, subject, date, score, instance_id, seconds, stage, status, reason, detail, tokens };
+  return { ...row, ...(record.parts && { parts: record.parts }) };
 }
 
 export interface FunnelRow {

@@ -127,10 +127,11 @@ export class RunState {
 
   private *toStored(states: Iterable<ChangeState>): Iterable<StoredChange<ChangeRecord>> {
     for (const state of states) {
-      const { id, repo, commit, subject, date, score = null, task, solution, veto, seconds = null } = state;
+      const { id, repo, commit, subject, date, parts, score = null, task, solution, veto, seconds = null } = state;
       const instance_id = (veto ? null : task?.instance_id) ?? null;
       const own = (solution || veto || task) && { solution, veto, task, steps: veto && state.steps };
-      const value = { id, repo, commit, subject, date, score, instance_id, seconds, steps: shownSteps(state), own };
+      const steps = shownSteps(state);
+      const value = { id, repo, commit, subject, date, parts, score, instance_id, seconds, steps, own };
       const position = this.positions.get(id) ?? 0;
       yield { id, position, commit, instanceId: task?.instance_id ?? null, line: toListRow(value), value };
     }

@@ -2,10 +2,12 @@
 
 import { getEcosystem } from "../ecosystems/registry.js";
 import { findOverride } from "../stages/environment/settings.js";
-import { byPromise, type ChangeState, isKept, markDropped } from "./change-state.js";
+import { byPromise, type ChangeState, isKept, lastStep, markDropped } from "./change-state.js";
 import { dropRepeatedSolutions } from "./duplicates.js";
-import { dropExcluded, dropFiltered } from "./filters.js";
-import type { MinedRun, OpenChange } from "./mining.js";
+import { dropExcluded, dropFiltered, findExclusion } from "./filters.js";
+import type { MinedRun, OpenChange, OpenSource } from "./mining.js";
+import { SeriesFinder } from "./series/grouping.js";
+import { classifySeries, type Part } from "./series/joining.js";
 
 export interface RunPlan extends MinedRun {
   /** Those to try, in order. */
@@ -15,15 +17,45 @@ export interface RunPlan extends MinedRun {
 }
 
 export async function selectCandidates(run: MinedRun): Promise<RunPlan> {
-  const all = run.changes.flat();
+  async function dropUnwanted(states: ChangeState[]): Promise<void> {
+    dropExcluded(states, run.exclusions);
+    if (run.filter) await dropFiltered(states, run.filter);
+  }
   dropRepeatedSolutions(run.state.changes);
-  dropExcluded(all, run.exclusions);
-  if (run.filter) await dropFiltered(all, run.filter);
+  await dropUnwanted(run.changes.flat());
+  if (run.settings.series.find && run.commits.length === 0 && run.stopAfter !== "mine") {
+    for (const source of run.sources) await dropUnwanted(await addSeries(source, run));
+  }
+  const all = run.changes.flat();
   if (run.runsCode && !run.models.has("environment")) {
     for (const ofRepo of run.changes) await dropUnbuildable(ofRepo, run);
   }
   const found = { changes: all.length, candidates: all.filter(isKept).length };
   return { ...run, found, candidates: run.stopAfter === "mine" ? [] : rankCandidates(run.changes, run.settings.limit) };
+}
+
+/** Adds a repository's series to the run. In a refresh, a part may be decided already, unless a decided series has it. */
+async function addSeries(source: OpenSource, run: MinedRun): Promise<OpenChange[]> {
+  const { settings, state } = run;
+  const taken = new Set(state.changes.flatMap(({ parts, solution }) => (solution && parts) ?? []));
+  function isEligible(change: ChangeState & Partial<OpenChange>): change is Part {
+    const { commit, solution, veto, score = -Infinity } = change;
+    if (change.source !== source || !change.change || !solution || veto || taken.has(commit)) return false;
+    const isUnwanted = lastStep(change).reason === "filtered" || findExclusion(change, run.exclusions) !== undefined;
+    return !isUnwanted && score >= settings.series.min_score;
+  }
+  const finder = new SeriesFinder(source.repository, run.store, settings.series);
+  const added: OpenChange[] = [];
+  for (const series of await finder.group(state.changes.filter(isEligible).reverse(), run.userSignal)) {
+    const fresh = Object.assign(await classifySeries(series, source, run), { source });
+    // One that an earlier refresh left unfinished is in the run already, as if it had left the history.
+    const unfinished = state.add(fresh) ? undefined : state.changes.find(({ id }) => id === fresh.id);
+    added.push(unfinished ? Object.assign(unfinished, fresh) : fresh);
+  }
+  const ofRepo = run.changes.find(([first]) => first?.source === source);
+  if (ofRepo) ofRepo.push(...added);
+  else run.changes.push(added);
+  return added;
 }
 
 /** Each repository's `limit` best candidates, with the repositories taking turns and the best first. Then second tries. */

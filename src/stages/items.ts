@@ -17,6 +17,15 @@ export interface Change {
   files: FileChange[];
   /** How many first-parent commits it spans, if it is a pull request that was rebased. */
   span?: number;
+  /** If it is a series. Its `commit` is then one that perfmine made. */
+  parts?: SeriesPart[];
+}
+
+export interface SeriesPart {
+  commit: string;
+  date: string;
+  /** The commit with the series' edits up to and with this part's. */
+  joined: string;
 }
 
 /** The environment stage's output. */

@@ -84,12 +84,14 @@ export interface KnownAnswer extends SolutionFingerprint {
  * What only someone who had seen the change could have written. This is for code, which uses the words of a technique
  * for its own ends, and may share one line with the change by chance.
  */
-export function findAnswer(text: string, { commit, lines, patch, before }: KnownAnswer): Leak[] {
+export function findAnswer(text: string, { commit, parts = [], lines, patch, before }: KnownAnswer): Leak[] {
   const [names, oldNames] = [new Set(findAll(text, identifier)), new Set(findAll(before, identifier))];
   const compact = text.replace(/\s/g, "");
   const added = Object.values(lines).flat();
   const quoted = added.filter((line) => compact.includes(line));
-  const ids = findAll(text, /[\da-f]{7,64}/gi).filter((id) => commit.startsWith(id.toLowerCase()));
+  const ids = findAll(text, /[\da-f]{7,64}/gi).filter((id) =>
+    [commit, ...parts].some((own) => own.startsWith(id.toLowerCase())),
+  );
   const newNames = findSecretNames(patch).filter((name) => /^_[^_].{4}/.test(name) && !oldNames.has(name));
   return [
     ...ids.map((id): Leak => ({ kind: "commit", text: id })),

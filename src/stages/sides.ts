@@ -8,6 +8,8 @@ import type { Change } from "./items.js";
 
 export interface PatchedTrees extends ChangeTrees {
   patch: string;
+  /** The commits of a series. */
+  parts?: string[];
 }
 
 /** The expert is made as a prediction will be: the base with a patch applied. */
@@ -15,7 +17,8 @@ export async function makeTrees(source: Source, change: Change): Promise<Patched
   const patch = await source.patch(change.base, await withBaseTests(source, change), change.files);
   const result = await source.apply(change.base, patch);
   if (!result.applied) throw new Error(`The patch of ${change.commit} does not apply to its base: ${result.message}`);
-  return { source, base: change.base, expert: result.tree, commit: change.commit, files: change.files, patch };
+  const { base, commit, files, parts } = change;
+  return { source, base, expert: result.tree, commit, files, patch, parts: parts?.map((part) => part.commit) };
 }
 
 /** The change's tree, less its edits to the tests inside source files. If it edits nothing else, it is left whole. */

@@ -6,7 +6,7 @@ import { chooseModel } from "../../llm/settings.js";
 import { hashJson } from "../../store/hash.js";
 
 /** The sections that decide which changes are candidates, and in what order. */
-const CHOOSING = ["exclude", "github", "mine", "classify"];
+const CHOOSING = ["exclude", "github", "mine", "classify", "series"];
 
 export interface ChangeSample {
   ids: Set<string>;

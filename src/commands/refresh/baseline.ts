@@ -63,9 +63,10 @@ export function isDecided(decision: Decision): boolean {
 }
 
 export function toDecision(state: ChangeState): Decision {
-  const { repo, commit, subject, date, score, second_try, solution, veto, task } = state;
+  const { repo, commit, subject, date, score, parts, second_try, solution, veto, task } = state;
   const { stage, status, reason, detail } = lastStep(state);
-  return { repo, commit, subject, date, score, stage, status, reason, detail, second_try, solution, veto, task };
+  const change = { repo, commit, subject, date, score, parts };
+  return { ...change, stage, status, reason, detail, second_try, solution, veto, task };
 }
 
 /** The reasons of the quotas that are gone, or higher than before. What they dropped is open again. */

@@ -54,7 +54,25 @@ export async function mineSince(baseline: Baseline, run: RunContext, inSet: Name
     const hasLeftHistory = mined.has(repo) || !repositories.some(({ name }) => name === repo);
     for (const decision of own.values()) run.state.add(hasLeftHistory ? restoreOrphan(decision) : restore(decision));
   }
+  vetoRevertedSeries(run.state.changes);
   return { ...run, sources, repositories, changes, machine: null };
+}
+
+/** A series is retired with any of its parts, and comes back with it. */
+function vetoRevertedSeries(states: ChangeState[]): void {
+  const reverted = states.filter(({ veto, steps }) => [veto?.reason, steps[0]?.reason].includes("reverted"));
+  for (const series of states.filter(({ parts, solution }) => parts && solution)) {
+    const part = reverted.find(({ commit }) => series.parts?.includes(commit));
+    if (series.veto?.reason === "reverted") series.veto = undefined;
+    if (part) series.veto ??= { stage: "mine", reason: "reverted", detail: `Its part ${part.id} is reverted.` };
+  }
+}
+
+/** Newest first. The commit of a series is in no history. */
+function listOwnCommits(decisions: Map<string, PreviousDecision> = new Map()): string[] {
+  const all = [...decisions.values()];
+  const plain = all.flatMap(({ commit, parts }) => (parts ? [] : [commit]));
+  return plain.length > 0 ? plain : all.flatMap(({ parts = [] }) => parts.toReversed());
 }
 
 /** Changes that were dropped for a reason in `retry` are undecided again, and so are those lost in noise only once. */
@@ -83,7 +101,7 @@ async function openReachable(
   inSet: NamedRepository[],
 ): Promise<OpenSource[]> {
   const released = repositories.map((record) => {
-    const oldest = [...(decisions.get(record.name)?.keys() ?? [])].at(-1);
+    const oldest = listOwnCommits(decisions.get(record.name)).at(-1);
     return { ...record, commit: oldest ?? record.mined?.head };
   });
   const sources: OpenSource[] = [];
@@ -105,7 +123,7 @@ async function keepNames(sources: OpenSource[], decisions: Decisions): Promise<v
   for (const { origin, repository } of sources) {
     if (decisions.has(origin.repo)) continue;
     for (const [name, own] of decisions) {
-      const [newest] = own.keys();
+      const [newest] = listOwnCommits(own);
       if (newest === undefined || sources.some((source) => source.origin.repo === name)) continue;
       if (!(await repository.hasCommit(newest))) continue;
       origin.repo = name;
@@ -142,11 +160,12 @@ async function mineUndecided(source: OpenSource, own: Map<string, PreviousDecisi
 }
 
 function restore(decision: PreviousDecision): ChangeState {
-  const { repo, commit, subject, date, score, second_try, solution, veto, task, stage, status, reason, detail } =
-    decision;
+  const { repo, commit, subject, date, score, parts, second_try, solution, veto, task } = decision;
+  const { stage, status, reason, detail } = decision;
   const passed = stageNames.slice(0, stageNames.indexOf(stage)).map((stage): StageStep => ({ stage, status: "kept" }));
   const steps = (decision.steps ?? [...passed, { stage, status, reason, detail }]).map(markReused);
-  return { id: changeId(repo, commit), repo, commit, subject, date, score, steps, second_try, solution, veto, task };
+  const id = changeId(repo, commit);
+  return { id, repo, commit, subject, date, score, parts, steps, second_try, solution, veto, task };
 }
 
 /** For a change that can no longer be reached. If undecided, it must not stand in the way of its rewritten twin. */

@@ -67,8 +67,9 @@ export async function readSetRepositories(out: string, writesTasks: boolean): Pr
 
 export async function planRun(run: RunContext, published?: NamedRepository[]): Promise<RunPlan> {
   const plan = await selectCandidates(await mineRepositories(run, published));
+  const commits = plan.candidates.flatMap(({ commit, parts = [] }) => [commit, ...parts]);
   for (const prefix of new Set(run.userWorkloads.map(({ commit_prefix }) => commit_prefix))) {
-    if (prefix === "" || plan.candidates.some(({ commit }) => commit.startsWith(prefix))) continue;
+    if (prefix === "" || commits.some((commit) => commit.startsWith(prefix))) continue;
     const text = `The workloads in ${prefix}/ are for no candidate of this run. To try them, add --commit ${prefix}.`;
     run.onEvent({ type: "warning", text });
   }

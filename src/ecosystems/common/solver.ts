@@ -99,7 +99,7 @@ export async function searchImage({ sandbox, recipe }: Built, answer: SolutionFi
   const { build, layer, tools = null } = sandbox.paths;
   const files = hashChangedFiles(answer.lines);
   const places = { build, layer, tools, tree: treePath(sandbox.paths), elsewhere };
-  const request = { ...places, commit: answer.commit, files, commands: recipe.build };
+  const request = { ...places, commits: [answer.commit, ...(answer.parts ?? [])], files, commands: recipe.build };
   const search = moduleCommand(sandbox, "common.image_search");
   const result = await callHarness(search, request, z.array(imageLeakSchema), SEARCH_SECONDS);
   return requireReply(result, `search the image of ${answer.commit}'s base`);

@@ -140,13 +140,17 @@ function limitSimilarity(most: number, tasks: Task[]): Rule {
   const patches = new SimilarPatches(tasks, most);
   return {
     judge(task) {
-      const found = patches.findTwin(task);
+      const found = patches.findTwins(task, (twin) => !isPartOf(task, twin) && !isPartOf(twin, task)).next().value;
       if (!found) return null;
       const detail = `It is ${Math.round(found.likeness * 100)}% like ${found.twin.instance_id}.`;
       return { reason: "near_duplicate", detail };
     },
     keep: (task) => patches.add(task),
   };
+}
+
+function isPartOf({ expert_commit }: Task, { series = [] }: Task): boolean {
+  return series.some(({ commit }) => commit === expert_commit);
 }
 
 function cap(reason: Omission["reason"], most: number, toGroup: (task: Task) => string): Rule {

@@ -3,8 +3,9 @@
 import { type Metric, metricSchema } from "../../bench/metric.js";
 import { narrowParams } from "../../ecosystems/script-literals.js";
 import type { StoredCallPath } from "../../formats/hardening.js";
-import type { CaseEvidence, Task } from "../../formats/task.js";
+import type { CaseEvidence, PartGain, Task } from "../../formats/task.js";
 import { findCallPath, SHOWN_PART } from "../call-paths.js";
+import { countGainingParts } from "../series-gains.js";
 
 type TaskWorkload = Task["workloads"][number];
 
@@ -60,18 +61,20 @@ function scoreHidden(showing: Showing): number {
 
 /**
  * Hides a checked target for as many metrics as it can, and is null if for none. Among such choices, it shows an
- * example that gains, and that enters as far from the change as any.
+ * example that gains, and that enters as far from the change as any. In a series, it then gains from the most parts.
  */
-export function showAndHide(all: Showing, paths: StoredCallPath[]): Showing | null {
+export function showAndHide(all: Showing, paths: StoredCallPath[], partGains?: PartGain[]): Showing | null {
   const showable = sortByEffort(all.workloads.filter(({ guard_only }) => !guard_only));
   const wholes = showable.map((workload) => showWhole(all, workload));
   const parts = showable.filter(hasCheckedTarget).flatMap((workload) => showParts(all, workload));
   const choices = [...wholes, ...parts];
   const most = Math.max(1, ...choices.map(scoreHidden));
+  const countParts = ({ workloads }: Showing): number =>
+    countGainingParts(workloads.find(({ example }) => example)?.name ?? "", partGains);
   const sound = keepFarthest(
     choices.filter((choice) => scoreHidden(choice) === most),
     paths,
-  );
+  ).sort((a, b) => countParts(b) - countParts(a));
   const showing = (suits: (example: TaskWorkload) => boolean): Showing | undefined =>
     sound.find(({ workloads }) => workloads.some((workload) => workload.example && suits(workload)));
   return (

@@ -35,6 +35,7 @@ export const curateStage: Stage<CurateInput, null, Task, keyof typeof targetReas
       licences: (await findLicence(source, change.base)).ids,
       base_commit: change.base,
       expert_commit: change.commit,
+      ...(change.parts && { series: change.parts.map(({ commit, date }) => ({ commit, date })) }),
       created_at: change.date,
       problem_statement: writeStatement({ ...measurement, ...targets, allows, limits, recipe: environment.recipe }),
       patch: (await makeTrees(source, change)).patch,
@@ -49,6 +50,7 @@ export const curateStage: Stage<CurateInput, null, Task, keyof typeof targetReas
       ...(measurement.suite && { suite: measurement.suite }),
       flags: listRaisedFlags({
         ...flags,
+        series: change.parts !== undefined,
         no_tests: !hasTests(measurement),
         some_outputs_differed: evidence.disagreements.length > 0,
         undated_dependencies: environment.recipe.resolved_as_of === null,

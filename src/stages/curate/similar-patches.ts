@@ -52,12 +52,7 @@ export class SimilarPatches<T extends Pick<Task, "patch">> {
     this.sizes.push(this.findShingles(task).length);
   }
 
-  /** The first of the added tasks whose likeness to this one is above the threshold. */
-  findTwin(task: T): { twin: T; likeness: number } | null {
-    return this.findTwins(task).next().value ?? null;
-  }
-
-  /** All of them in turn, but for those that are no longer `wanted` by then. */
+  /** The added tasks whose likeness to this one is above the threshold, in turn, but for those not `wanted` by then. */
   *findTwins(task: T, wanted = (_twin: T) => true): Generator<{ twin: T; likeness: number }, undefined> {
     const { first, next, shingle, owner } = this.index;
     const shingles = this.findShingles(task);

@@ -6,6 +6,7 @@ import { type CaseEvidence, followsPeerRules, type Task } from "../../formats/ta
 import type { TaskFlag } from "../../formats/task-flags.js";
 import { geometricMean, median } from "../../stats/index.js";
 import type { Measurement } from "../items.js";
+import { explainOnePartGains, onePartGains } from "../series-gains.js";
 import { hasCheckedTarget, hasTarget, listHiddenMetrics, showAndHide, showAnyTarget } from "./example.js";
 
 const SHORT_CASE_SECONDS = 0.001;
@@ -19,6 +20,7 @@ export const targetReasons = {
     meaning: "A solver would be shown the only case with a gain, and could fit a patch to it.",
     remedy: "Write a second workload, or give this one PARAMS with two sizes, and pass its folder with --workloads.",
   },
+  one_part_gains: onePartGains,
   no_target_left: {
     meaning: "The curation file rejects every workload that showed its gain.",
     remedy: "Take one off its `rejected_workloads`.",
@@ -51,13 +53,16 @@ export function findTargets(
   if (!hasTests(measurement) && whole.every(({ fixed_input }) => fixed_input)) {
     return { reason: "unchecked", detail: "no workload has an output, and no test covers the change" };
   }
-  const names = whole.flatMap((workload) => (hasTarget(workload) ? [workload.name] : [])).join(", ");
+  const gaining = whole.flatMap((workload) => (hasTarget(workload) ? [workload.name] : []));
+  const lack = explainOnePartGains(gaining, evidence.part_gains);
+  if (lack) return { reason: "one_part_gains", detail: lack };
+  const names = gaining.join(", ");
   if (!isExempt && !whole.some(hasCheckedTarget)) {
     return { reason: "unchecked", detail: `what gains has no output: ${names}` };
   }
   const all = { workloads: whole, cases: evidence.cases };
   const paths = evidence.hardening?.call_paths ?? [];
-  const hiding = peer_rules ? null : showAndHide(all, paths);
+  const hiding = peer_rules ? null : showAndHide(all, paths, evidence.part_gains);
   // A metric with no hidden target would be judged on the example alone, so the task does not ask for it.
   if (hiding && listHiddenMetrics(hiding).length < listMetrics(improved).length) {
     return findTargets({ ...measurement, improves: listHiddenMetrics(hiding) }, ecosystem);

@@ -14,7 +14,8 @@ interface Answer extends SolutionFingerprint {
 }
 
 /** The lines that the expert's files have and the base's lack. */
-export async function findSolutionFingerprint({ source, base, expert, commit, files }: PatchedTrees): Promise<Answer> {
+export async function findSolutionFingerprint(trees: PatchedTrees): Promise<Answer> {
+  const { source, base, expert, commit, parts, files } = trees;
   const read = async (tree: string, path: string): Promise<string> =>
     (await source.readFile(tree, path))?.toString("utf8") ?? "";
   const before = (await Promise.all(files.map(({ path, old_path }) => read(base, old_path ?? path)))).join("\n");
@@ -32,7 +33,7 @@ export async function findSolutionFingerprint({ source, base, expert, commit, fi
     const half = Math.min(fresh.length, kept.length);
     if (half > 0) paired[path] = [...fresh.slice(0, half), ...kept.slice(0, half)];
   }
-  return { commit, lines, before, copyLines: Object.keys(lines).length > 0 ? lines : paired };
+  return { commit, parts, lines, before, copyLines: Object.keys(lines).length > 0 ? lines : paired };
 }
 
 function isDistinctive(line: string): boolean {

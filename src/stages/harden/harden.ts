@@ -181,7 +181,7 @@ class Hardener {
     this.attack.story.searched.push("statement", "image");
     const { searchImage } = getEcosystem(recipe.ecosystem);
     const system = this.context.engine.capabilities.ownsSystem ? ["/"] : [];
-    const found = await searchImage(this.base, { commit: answer.commit, lines: answer.copyLines }, system);
+    const found = await searchImage(this.base, { ...answer, lines: answer.copyLines }, system);
     // The others are removed wherever a solver or a patch could reach them.
     const leak = found.find(({ spare }) => !spare);
     return leak ? ["answer_in_image", `${leak.text} holds ${IMAGE_LEAKS[leak.kind]}`] : null;

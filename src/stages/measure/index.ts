@@ -5,12 +5,15 @@ import { buildSides, type Survey, withSides } from "../../bench/side.js";
 import { checkExpertTests } from "../../bench/tests/expert.js";
 import type { TaskSuite } from "../../bench/tests/task-suite.js";
 import type { Recipe } from "../../ecosystems/recipe.js";
+import type { PartGain } from "../../formats/task.js";
 import type { Machine } from "../../sandbox/contract.js";
 import { sum } from "../../stats/index.js";
 import type { Stage, StageContext } from "../contract.js";
 import type { Change, Measurement, Workloads } from "../items.js";
+import { explainOnePartGains, onePartGains } from "../series-gains.js";
 import { makeTrees } from "../sides.js";
 import type { CaseFinding } from "./findings.js";
+import { choosePartTargets, measureParts } from "./parts.js";
 import { type Compared, compareCases, type WithSamplers } from "./protocol.js";
 import { findFault, type MeasuredCase, refusalReasons } from "./refusal.js";
 import { screenedGain } from "./screen.js";
@@ -51,6 +54,7 @@ export interface CaseStory extends MeasuredCase {
 export interface MeasureStory {
   cases: CaseStory[];
   tests?: TestStory;
+  part_gains?: PartGain[];
 }
 
 const reasons = {
@@ -70,6 +74,7 @@ const reasons = {
       "Repeat on a quiet machine with --retry not_confirmed, or sample longer with --set measure.max_seconds=300.",
   },
   unstable_workloads: { meaning: "Every workload failed or disagreed on some seed." },
+  one_part_gains: onePartGains,
   tests_broken: {
     meaning: "The change breaks a test that passed before it.",
     remedy: "--set measure.broken_tests=exclude keeps such changes, without those tests.",
@@ -105,8 +110,17 @@ export const measureStage: Stage<MeasureInput, MeasureSettings, Measurement, Rea
       return drop("tests_broken", `${tests.broken.length} broken, such as ${tests.broken[0]}`);
     }
 
+    if (input.change.parts) {
+      const targets = choosePartTargets(cases, grid, improves);
+      story.part_gains = await context.remember(["parts", input, targets], () => measureParts(input, targets, context));
+      const names = targets.map(({ workload }) => workload.name);
+      const lack = explainOnePartGains(names, story.part_gains);
+      if (lack) return drop("one_part_gains", lack);
+    }
+
     const { valid, disagreements } = withoutFaulty(input.workloads, story.cases);
-    const evidence = { machine, rule: settings.rule, gate: settings.gate, cases: grid, disagreements };
+    const parts = story.part_gains && { part_gains: story.part_gains };
+    const evidence = { machine, rule: settings.rule, gate: settings.gate, cases: grid, disagreements, ...parts };
     return { status: "kept", output: { tests: tests.passing, suite, workloads: valid, improves, evidence }, story };
   },
 };

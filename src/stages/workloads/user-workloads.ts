@@ -53,8 +53,9 @@ export async function readUserWorkloads(directory: string): Promise<{ workloads:
   return { workloads, warnings };
 }
 
-export function selectWorkloads(workloads: UserWorkload[], commit: string): UserWorkload[] {
-  return workloads.filter((workload) => commit.startsWith(workload.commit_prefix));
+/** Those for any of these commits. */
+export function selectWorkloads(workloads: UserWorkload[], ...commits: string[]): UserWorkload[] {
+  return workloads.filter(({ commit_prefix }) => commits.some((commit) => commit.startsWith(commit_prefix)));
 }
 
 export function toUserProposal({ file, code }: UserWorkload, { ecosystem, modules }: Recipe): Proposal {
