@@ -58,7 +58,7 @@ export function writeLaunchers(commands: Record<string, SandboxCommand>): Record
 /** For the end of a statement. */
 export function describeTools({ recipe }: Pick<Task, "recipe">): string {
   const lines = [
-    "`perfmine-time` measures the workload above, whose script is at `$PERFMINE_WORKLOAD_FILE`. Run it before and after a change.",
+    "`perfmine-time` runs the workload above on your code and on the code as you got it, and compares their times and outputs. Its script is at `$PERFMINE_WORKLOAD_FILE`.",
     ...(getEcosystem(recipe.ecosystem).profiler
       ? ["`perfmine-profile` shows where that workload spends its time."]
       : []),

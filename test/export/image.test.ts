@@ -153,7 +153,9 @@ print(zipfile.Path(wheel, "pip/_vendor/packaging/version.py").read_text())`;
 
   it("has the commands that an agent gets in `attempt`", async () => {
     const script = `cd /; perfmine-rebuild; perfmine-time --runs 1; perfmine-profile; perfmine-test; cat "$PERFMINE_WORKLOAD_FILE"`;
-    expect(await shell(script)).toMatch(/run: median .*workload\.py:\d+\(run\).*has no tests.*def setup/s);
+    expect(await shell(script)).toMatch(
+      /run: median .*the base: median .*workload\.py:\d+\(run\).*has no tests.*def setup/s,
+    );
   });
 
   it("has nothing that was given for the downloads", async () => {

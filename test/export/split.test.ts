@@ -31,6 +31,18 @@ describe("a split", () => {
     expect([...findGiveaways(members, found)]).toEqual([["late", expect.stringContaining('the test task "e"')]]);
   });
 
+  it("keeps a series with its parts, though they share no function, and dates its answer from its first", () => {
+    const holding = (one: Member, ...commits: string[]) => ({ ...one, traits: { ...one.traits, commits } });
+    const series = holding({ ...member("series", "one", 2025), public_at: "2021-06-01T00:00:00Z" }, "x", "y");
+    const parts = [holding(member("x", "one", 2021), "x"), holding(member("y", "one", 2025), "y")];
+    const found = split([...parts, series, member("new", "two", 2025)], "date:2024");
+    expect(found).toMatchObject({ train: ["series", "x", "y"], test: ["new"], moved: ["y"] });
+
+    const tested = { ...member("series", "one", 2026), series: [{ commit: "x", date: "2024-06-01T00:00:00Z" }] };
+    const members = [tested, { ...member("amid", "one", 2025), public_at: "2019-01-01T00:00:00Z" }];
+    expect([...findGiveaways(members, split(members, "date:2024")).keys()]).toEqual(["amid"]);
+  });
+
   it("tests on whole repositories", () => {
     expect(split(five, "repository").test).toEqual(["e"]);
     expect(split(five, "repository:80%").test).toEqual(["a", "b", "c", "d"]);

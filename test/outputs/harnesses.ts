@@ -1,7 +1,7 @@
 /** Fingerprints of expressions, made by the real harnesses in one process for each language. */
 import { execFileSync } from "node:child_process";
 import { assetPath } from "../../src/assets.js";
-import type { Outputs } from "../../src/outputs/index.js";
+import { type Outputs, patchDifference } from "../../src/outputs/index.js";
 
 /** The source of a result, or of a result and the inputs that it came from. */
 export type Source = string | [result: string, inputs: string];
@@ -57,6 +57,28 @@ export function readInNode(prelude: string, sources: Source[]): (source: Source)
   const options = { input: requestFor(prelude, listed), encoding: "utf8", maxBuffer: 2 ** 28 } as const;
   const folder = assetPath("docker/node/sampling");
   return lookupIn(execFileSync(process.execPath, ["-e", NODE_PROGRAM, folder], options), sources);
+}
+
+const TIMER_PROGRAM = `
+import json, sys
+sys.path.insert(0, sys.argv[1])
+from common.solver_outputs import find_differences
+print(json.dumps([any(find_differences(*pair)) for pair in json.load(sys.stdin)]))`;
+
+/** The titles of the pairs that a solver's timer calls wrong and scoring does not, and the other way round. */
+export function listTimerDisagreements(pairs: Pair[], read: (source: Source) => Outputs) {
+  const outputs = pairs.map(([, expected, actual]) => [
+    read(expected),
+    { ...read(actual), inputs: read(expected).inputs },
+  ]);
+  const input = JSON.stringify(outputs);
+  const called = JSON.parse(
+    execFileSync("python3", ["-B", "-c", TIMER_PROGRAM, assetPath("docker")], { input }).toString(),
+  );
+  const wrong = outputs.map(([base, actual]) => patchDifference({ base, expert: base }, actual) !== null);
+  const list = (isWrong: boolean) =>
+    pairs.flatMap(([title], at) => (wrong[at] === isWrong && called[at] !== isWrong ? [title] : []));
+  return { falseAlarms: list(false), missed: list(true) };
 }
 
 /** A title, what the base gives, and what the other side gives. */

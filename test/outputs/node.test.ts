@@ -1,6 +1,6 @@
 import { beforeAll, expect, it } from "vitest";
 import { difference, isUnchecked, type Outputs, patchDifference, skippedParts } from "../../src/outputs/index.js";
-import { type Pair, readInNode, type Source, sourcesIn } from "./harnesses.js";
+import { listTimerDisagreements, type Pair, readInNode, type Source, sourcesIn } from "./harnesses.js";
 
 const PRELUDE = `
 class Thing { constructor(state) { Object.assign(this, state); } }
@@ -94,6 +94,12 @@ it("binds a patch to an object's order only where base and expert agree on it", 
   const [first, second, third] = ORDERS.map(read);
   expect(patchDifference({ base: first, expert: first }, third)).toContain("another order");
   expect(patchDifference({ base: first, expert: second }, third)).toBeNull();
+});
+
+it("a solver's timer calls nothing wrong that scoring allows, and finds most of the rest", () => {
+  const { falseAlarms, missed } = listTimerDisagreements([...SAME, ...DIFFERENT], read);
+  expect(falseAlarms).toEqual([]);
+  expect(missed.length).toBeLessThan(DIFFERENT.length / 2);
 });
 
 it("reports what it skipped, and an output with nothing else as unchecked", () => {

@@ -9,7 +9,7 @@ import {
   patchDifference,
   skippedParts,
 } from "../../src/outputs/index.js";
-import { type Pair, readInPython, type Source, sourcesIn } from "./harnesses.js";
+import { listTimerDisagreements, type Pair, readInPython, type Source, sourcesIn } from "./harnesses.js";
 
 const PRELUDE = `
 import collections, dataclasses, functools, itertools, os, re, threading, types
@@ -189,6 +189,12 @@ it.each(THREE_WAY)("for a patch, %s", (title, base, expert, patch) => {
 it("gives equal values one hash, and says where others differ", () => {
   expect(read("TABLE").result.exact).toBe(read("dict(reversed(TABLE.items()))").result.exact);
   expect(difference(read("family('a', 'b')"), read("family('a', 'b', orphan=True)"))).toContain(".children[1].parent");
+});
+
+it("a solver's timer calls nothing wrong that scoring allows, and finds most of the rest", () => {
+  const { falseAlarms, missed } = listTimerDisagreements([...SAME, ...DIFFERENT], read);
+  expect(falseAlarms).toEqual([]);
+  expect(missed.length).toBeLessThan(DIFFERENT.length / 2);
 });
 
 it("reports what it skipped, and an output with nothing else as unchecked", () => {

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { findLeaks } from "../../src/stages/leaks.js";
+import { findAnswer, findLeaks } from "../../src/stages/leaks.js";
 
 const secrets = {
   task: {
@@ -46,4 +46,9 @@ it.each([
   "",
 ])("passes %j, which tells no more than the workload does", (text) => {
   expect(findLeaks(text, secrets)).toEqual([]);
+});
+
+it("finds the id of a series' part in a script", () => {
+  const answer = { commit: "a1".repeat(20), parts: ["b2".repeat(20)], lines: {}, patch: "", before: "" };
+  expect(findAnswer("# as in b2b2b2b2, not c3c3c3c3", answer)).toEqual([{ kind: "commit", text: "b2b2b2b2" }]);
 });

@@ -2,6 +2,7 @@
 
 import { z } from "zod";
 import { InfrastructureError } from "../../errors.js";
+import type { Sandbox } from "../../sandbox/contract.js";
 import { hashChangedFiles, imageLeakSchema, type SolutionFingerprint } from "../image.js";
 import { limitThreads, type SamplerCommands } from "../sampling.js";
 import type { Profiler, SolverKit, SolverRequest, SolverTools } from "../solver.js";
@@ -10,11 +11,11 @@ import type { Built, SandboxCommand } from "../trees.js";
 import { callHarness, moduleCommand, requireReply } from "./harness.js";
 import { treePath, treeVariables } from "./layout.js";
 
-const LISTING_SECONDS = 300;
+const PREPARATION_SECONDS = 300;
 
 interface ToolParts {
   suite: Suite;
-  sampler: SamplerCommands;
+  sampler(built: Built): SamplerCommands;
   profiler?: Profiler;
 }
 
@@ -27,23 +28,19 @@ interface ToolPlan {
   tools: SolverTools;
   /** For the request's `directory`. */
   files: Record<string, string>;
-  /** To be run once, while the tree is the built base. */
-  listing?: SandboxCommand;
+  /** By name. Each is to be run once, while the tree is the built base. */
+  preparations: Record<string, SandboxCommand>;
 }
 
 export async function makeSolverKit(built: Built, request: SolverRequest, parts: KitParts): Promise<SolverKit> {
   const { sandbox } = built;
   const { rebuild, programs, path, artefacts } = parts;
   const tree = treePath(sandbox.paths);
-  const { tools, files, listing } = await planSolverTools(built, request, parts);
+  const { tools, files, preparations } = await planSolverTools(built, request, parts, sandbox.paths.scratch);
   await sandbox.writeFiles(request.directory, { ...files, "rebuild.json": JSON.stringify(rebuild.request) });
-  if (listing) {
-    const listed = await sandbox.exec(listing.command, {
-      env: listing.env,
-      cwd: tree,
-      timeoutSeconds: LISTING_SECONDS,
-    });
-    if (listed.exitCode !== 0) throw new InfrastructureError(`Could not list the tests: ${listed.stderr.slice(-500)}`);
+  for (const [name, { command, env }] of Object.entries(preparations)) {
+    const { exitCode, stderr } = await sandbox.exec(command, { env, cwd: tree, timeoutSeconds: PREPARATION_SECONDS });
+    if (exitCode !== 0) throw new InfrastructureError(`The step ${name} failed: ${stderr.slice(-500)}`);
   }
   return {
     ...{ ...tools, programs, path, artefacts, tree },
@@ -52,11 +49,15 @@ export async function makeSolverKit(built: Built, request: SolverRequest, parts:
   };
 }
 
-/** It uses only the sandbox's paths, so that an export can plan them for an image that is not built yet. */
+/**
+ * It uses only the sandbox's paths, so that an export can plan them for an image that is not built yet. The timer's copy of
+ * the base goes into the folder `spare`.
+ */
 export async function planSolverTools(
   built: Built,
   request: SolverRequest,
   { suite, sampler, profiler }: ToolParts,
+  spare: string,
 ): Promise<ToolPlan> {
   const { sandbox } = built;
   const { directory, example, sampleSeconds: seconds, memoryCounts: memory, cores } = request;
@@ -65,8 +66,14 @@ export async function planSolverTools(
     files[name] = JSON.stringify(data);
     return { command: [...command, `${directory}/${name}`], env };
   }
-  const env = { ...sampler.env, ...limitThreads(cores) };
-  const timing = { sampler: { ...sampler, env }, example, seconds, memory, cores };
+  function planSampler(build: string): SamplerCommands {
+    const commands = sampler({ ...built, sandbox: { paths: { ...sandbox.paths, build } } as Sandbox });
+    return { ...commands, env: { ...commands.env, ...limitThreads(cores) } };
+  }
+  const { build } = sandbox.paths;
+  // As long as the build's own path, so that it can take its place inside binaries.
+  const copy = `${spare}/${"base".padEnd(Buffer.byteLength(build) - Buffer.byteLength(spare) - 1, "_")}`;
+  const timing = { samplers: { own: planSampler(build), base: planSampler(copy) }, example, seconds, memory, cores };
   const listing = await suite.planListing?.(built, request);
   const listed = listing ? [] : await suite.list(built, request, {});
   const tests = { ...(await describeTests(suite, built, request, listed)), ...listing?.request };
@@ -76,7 +83,11 @@ export async function planSolverTools(
     time: withRequest(moduleCommand(sandbox, "common.solver_timing"), "timing.json", timing),
     ...(profiler && profiled && { profile: withRequest(profiler(built), "profile.json", profiled) }),
   };
-  return { tools, files, listing: listing && withRequest(listing, "tests.json", tests) };
+  const preparations = {
+    ...(example && { "copy-base": moduleCommand(sandbox, "common.solver_base", build, copy) }),
+    ...(listing && { "list-tests": withRequest(listing, "tests.json", tests) }),
+  };
+  return { tools, files, preparations };
 }
 
 /** The whole suite as scoring runs it, less the commit's own tests. */

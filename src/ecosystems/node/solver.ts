@@ -39,7 +39,7 @@ export const equipSolver: EquipSolver = async (built, request) => {
     rebuild: { command: buildCommand(paths), env: { GIT_DIR: `${directory}/none` }, request: rebuild },
     suite,
     profiler,
-    sampler: makeSamplerCommands(built),
+    sampler: makeSamplerCommands,
     programs: { node: { command: [nodePath(paths)], env: { ...rebuild.env, NODE_PATH: modulesPath(paths) } } },
     path: programFolders(paths, treePath(paths), recipe),
     artefacts: [...ignorePatterns, ...[...folders, ...others].map(makeIgnorePattern)],

@@ -19,7 +19,7 @@ export async function equipSolver(built: Built, request: SolverRequest): Promise
       request: makeBuildRequest(recipe, treePath(paths), paths.build),
     },
     suite,
-    sampler: commandWorkloads.sampler(built),
+    sampler: commandWorkloads.sampler,
     programs: {},
     path: [binPath(paths)],
     artefacts: [...IGNORE_PATTERNS, ...products],

@@ -38,7 +38,7 @@ export const equipSolver: EquipSolver = async (built, request) => {
     },
     suite,
     profiler,
-    sampler: makeSamplerCommands(built),
+    sampler: makeSamplerCommands,
     programs: { python: python(), python3: python(), pytest: python("-m", "pytest") },
     path: [`${venvPath(paths)}/bin`],
     artefacts: [...ARTEFACTS, ...new Set(outputs.map((folder) => `/${folder}`))],

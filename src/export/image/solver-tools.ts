@@ -1,5 +1,6 @@
 // Puts the commands that `attempt` gives an agent into an exported image.
 
+import { posix } from "node:path";
 import { ecosystems, getEcosystem, planSolverTools } from "../../ecosystems/registry.js";
 import { makeSolverRecipe } from "../../ecosystems/solver.js";
 import type { Task } from "../../formats/task.js";
@@ -28,8 +29,8 @@ export async function planToolSteps(
   );
   // Nothing runs yet, and planning reads only the paths.
   const built = { sandbox: { paths: PATHS } as Sandbox, recipe };
-  const parts = { suite: ecosystem.suite, sampler: ecosystem.sampler(built), profiler: ecosystem.profiler };
-  const { files, tools, listing } = await planSolverTools(built, request, parts);
+  const parts = { suite: ecosystem.suite, sampler: ecosystem.sampler, profiler: ecosystem.profiler };
+  const { files, tools, preparations } = await planSolverTools(built, request, parts, posix.dirname(HOME));
   const foreign = ecosystems
     .flatMap((each) => each.harnessFolders)
     .filter((name) => !ecosystem.harnessFolders.includes(name));
@@ -39,14 +40,14 @@ export async function planToolSteps(
       ...under("task/example", example),
       ...under("task/data", files),
       ...under("task/bin", writeToolLaunchers({ ...tools, rebuild: { command: [REBUILD], env: {} } })),
-      ...under("task", writeLaunchers(listing ? { "list-tests": listing } : {})),
+      ...under("task", writeLaunchers(preparations)),
     },
     steps: {
       sharedSteps: [`COPY harness ${PATHS.harness}`, `RUN chmod -R a+rX ${PATHS.harness}`],
       steps: [
         `COPY task ${HOME}`,
         `RUN install -m 755 ${HOME}/bin/* /usr/local/bin/ && chmod -R a+rX ${HOME}`,
-        ...(listing ? [`RUN sh ${HOME}/list-tests`] : []),
+        ...Object.keys(preparations).map((name) => `RUN sh ${HOME}/${name}`),
         ...(request.example ? [`ENV PERFMINE_WORKLOAD_FILE=${request.example.script}`] : []),
       ],
     },

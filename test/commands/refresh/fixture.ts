@@ -70,9 +70,9 @@ export async function refreshIn(folder: string, given = {}) {
 export async function measured(release) {
   const changes = release.changes.map((change) => {
     if (change.status !== "kept" || change.task) return change;
-    const { repo, commit, date } = change;
+    const { repo, commit, date, parts = [commit] } = change;
     const { path } = release.notes.repositories.find(({ name }) => name === repo);
-    const base_commit = String(execFileSync("git", ["rev-parse", `${commit}^`], { cwd: path })).trim();
+    const base_commit = String(execFileSync("git", ["rev-parse", `${parts[0]}^`], { cwd: path })).trim();
     const task = { ...exampleTask(change.subject), repo, repo_path: path, base_commit, expert_commit: commit };
     return { ...change, stage: "curate", task: { ...task, created_at: date } };
   });

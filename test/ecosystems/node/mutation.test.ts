@@ -92,8 +92,9 @@ describeEngine("local", "mutants of JavaScript and TypeScript", (engine) => {
     return (stdout + stderr).trim();
   }
 
-  it("gives a solver a profile of the example's call, without its set-up", async () => {
-    const sandbox = await engine().start(await node.build(engine(), recipe, project.source, project.tree));
+  it("gives a solver a profile of the example's call, without its set-up, and a timer that keeps the base", async () => {
+    const image = await node.build(engine(), recipe, project.source, project.tree);
+    const sandbox = await engine().start(image, { writable: true });
     onTestFinished(() => sandbox.close());
     const directory = `${sandbox.paths.scratch}/task`;
     const code = `import { Notes } from "den/dist/unmapped.mjs";
@@ -102,10 +103,16 @@ describeEngine("local", "mutants of JavaScript and TypeScript", (engine) => {
     await sandbox.writeFiles(directory, { "workload.mjs": code });
     const example = { script: `${directory}/workload.mjs`, cases: [0], fixedInput: false };
     const limits = { failingTests: [], testSeconds: 60, sampleSeconds: 60, cores: 1, memoryCounts: false };
-    const { profile } = await node.equipSolver({ sandbox, recipe }, { ...project, directory, example, ...limits });
+    const { profile, time, tree } = await node.equipSolver(
+      { sandbox, recipe },
+      { ...project, directory, example, ...limits },
+    );
     const { stdout, stderr } = await sandbox.exec(profile.command, { env: profile.env, timeoutSeconds: 100 });
     expect(stdout, stderr).toMatch(/By own time.*% +read .*unmapped\.mjs:\d+/s);
     expect(stdout).not.toContain("setup");
+    await sandbox.writeFiles(tree, { "dist/unmapped.mjs": "export class Notes { read() { return 0; } }" });
+    const timed = await sandbox.exec([...time.command, "--runs=1"], { env: time.env, timeoutSeconds: 100 });
+    expect(timed.stdout, timed.stderr).toMatch(/outputs: WRONG .* you have 0\n/);
   });
 
   it.for(["mapped", "unmapped"])("traces the time in a bundle that is %s to the loop of its source", async (name) => {

@@ -34,12 +34,16 @@ describe("a Make project", () => {
       const answer = { command: ["sh", "-c", `echo 5 5 | "$0/distinct"`, kit.path[0]], env: {} };
 
       expect(kit.artefacts).toContain("/distinct");
-      expect((await run(kit.time, "--runs=1")).stdout).toMatch(/^count=20000: median [\d.]+ ms/);
+      expect((await run(kit.time, "--runs=1")).stdout).toMatch(/^count=20000: median [\d.]+ ms.*outputs: the same/s);
       expect((await run(kit.test)).stdout).toContain("1 of 1 tests passed");
       expect((await run(answer)).stdout).toBe("5\n");
       await sandbox.writeFiles(kit.tree, specimen.edits.wrong);
       expect((await run(kit.rebuild)).exitCode).toBe(0);
       expect((await run(answer)).stdout).toBe("10\n");
+      expect(await run(kit.time, "--runs=1")).toMatchObject({
+        exitCode: 1,
+        stdout: expect.stringContaining("outputs: WRONG"),
+      });
       expect((await run(kit.test)).exitCode).toBe(1);
     } finally {
       await sandbox.close();

@@ -32,6 +32,16 @@ it("selects by measured difficulty and by flags, and leaves out a task whose dif
   expect(outcomes(tasks, { with_flags: ["no_tests"] })).toEqual(["kept", "flags", "flags"]);
 });
 
+it("takes neither a series nor its part for the other's near-duplicate", () => {
+  const [part, copy] = ["a", "b"].map((id) =>
+    taskWith(id, { f: 2 }, { patch: "+x = 1", expert_commit: id.repeat(40) }),
+  );
+  const series = { ...copy, series: ["a", "c"].map((id) => ({ commit: id.repeat(40), date: "2024-01-01" })) };
+  expect(outcomes([part, copy], { max_similarity: 0.5 })).toEqual(["kept", "near_duplicate"]);
+  expect(outcomes([part, series], { max_similarity: 0.5 })).toEqual(["kept", "kept"]);
+  expect(outcomes([part, { ...series, public_at: "2001-01-01" }], { max_similarity: 0.5 })).toEqual(["kept", "kept"]);
+});
+
 it("keeps a task that has one of the licences", () => {
   const tasks = [["Apache-2.0", "MIT"], ["GPL-3.0"], []].map((licences, at) =>
     taskWith(`t${at}`, { f: 2 }, { licences }),

@@ -48,6 +48,7 @@ function curate(
     rule = undefined as Task["evidence"]["rule"],
     ecosystem = recipe.ecosystem,
     hardening = undefined as Task["evidence"]["hardening"],
+    part_gains = undefined as Task["evidence"]["part_gains"],
   } = {},
 ) {
   const cases = [
@@ -67,9 +68,10 @@ function curate(
       date: "2024-06-01T12:01:00Z",
       ecosystem: "python",
       files: [{ path: "pkg/a.py", status: "modified" }],
+      parts: part_gains && [base, commit].map((id) => ({ commit: id, date: "2024-06-01T12:00:00Z", joined: id })),
     },
     environment: { recipe: { ...recipe, ecosystem, resolved_as_of: "2024-06-01" }, base_image: null },
-    measurement: { workloads, tests, improves, evidence: { ...evidence, rule, cases, hardening } },
+    measurement: { workloads, tests, improves, evidence: { ...evidence, rule, cases, hardening, part_gains } },
     limits,
     labels,
   };
@@ -84,6 +86,16 @@ async function taskOf(...args: Parameters<typeof curate>): Promise<Task> {
 
 describe("curating", () => {
   const three = [workload("guard", "g"), workload("long", "hidden_workload()"), workload("short", "shown()")];
+
+  it("shows a series by the workload that gains from most parts, names no part, and needs such a workload", async () => {
+    const gain = (workload: string, part: string) => ({ commit: part, workload, metric: "time" as const, ratio: 2 });
+    const part_gains = [gain("long", base), gain("long", commit), gain("short", commit)];
+    const task = await taskOf(three, { long: 4, short: 2 }, { part_gains });
+    expect(task).toMatchObject({ series: [{ commit: base }, { commit }], flags: expect.arrayContaining(["series"]) });
+    expect(task.workloads.find(({ example }) => example)?.name).toBe("long");
+    expect(task.problem_statement).not.toMatch(new RegExp(`series|${base.slice(0, 7)}|${commit.slice(0, 7)}`, "i"));
+    expect(withoutWorkloads(task, ["long"])).toMatchObject({ reason: "one_part_gains" });
+  });
 
   it("sums up the targets, keeps the rest as guards, and shows the shortest target", async () => {
     const task = await taskOf(three, { long: 8, short: 2 });

@@ -77,10 +77,14 @@ describeEngine("local", "hardening", (engine) => {
     });
   });
 
-  it("finds history and the change's id in an image, but not an older copy", async () => {
+  it("finds history and the id of a change or its part in an image, but not an older copy", async () => {
     const build = [`mkdir .git ../old && cp lib.py ../old && echo 1.0+g${change.commit.slice(0, 8)} > VERSION`];
     const built = await startPython(engine(), { ...recipe, build }, source, change.base);
-    const answer = { commit: change.commit, lines: { "lib.py": [addedLine.replaceAll(" ", "")] } };
+    const answer = {
+      commit: "f".repeat(40),
+      parts: [change.commit],
+      lines: { "lib.py": [addedLine.replaceAll(" ", "")] },
+    };
     expect(await python.searchImage(built, answer)).toEqual([
       { kind: "history", text: "repo/.git" },
       { kind: "commit", text: "repo/VERSION" },

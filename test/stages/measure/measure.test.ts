@@ -8,7 +8,7 @@ import type { Change } from "../../../src/stages/items.js";
 import { measureStage } from "../../../src/stages/measure/index.js";
 import { measureSettingsSchema } from "../../../src/stages/measure/settings.js";
 import { hashJson } from "../../../src/store/hash.js";
-import { caseNamed, type Invention, inventedSample } from "../../bench/invented.js";
+import { caseNamed, type Invention, inventedSample, noise } from "../../bench/invented.js";
 import { inventSuite } from "../../bench/invented-suite.js";
 import { exampleTask, machine } from "../../formats/example-task.js";
 import { scratchDirectory, TestRepository } from "../../support/repository.js";
@@ -17,17 +17,27 @@ import * as invented from "./invented-arenas.js";
 
 let source: Repository;
 let change: Change;
+let series: Change;
+/** The series' trees, from the base on. */
+let steps: string[];
 beforeAll(async () => {
   const repository = new TestRepository();
   const base = repository.commit("Start", { "x.py": "slow = True\n" });
   const commit = repository.commit("Hurry", { "x.py": "slow = False\n" });
   change = { base, commit, date: "2024-06-01", ecosystem: "python", files: [{ path: "x.py", status: "modified" }] };
+  const commits = [commit, ...[2, 3].map((n) => repository.commit("Hurry more", { "x.py": `quick = ${n}\n` }))];
+  series = {
+    ...change,
+    commit: commits[2],
+    parts: commits.map((id) => ({ commit: id, date: change.date, joined: id })),
+  };
+  steps = [base, ...commits.map((id) => repository.git(["rev-parse", `${id}^{tree}`]))];
   source = await openRepository(repository.path, scratchDirectory());
   return () => source.close();
 });
 afterEach(() => void vi.restoreAllMocks());
 
-type Taken = Pick<Sampled, "side" | "workload" | "phase" | "sandbox" | "memory">;
+type Taken = Pick<Sampled, "side" | "workload" | "phase" | "sandbox" | "memory"> & { tree: string };
 
 /** The stage on a machine whose timings and test results are invented. Raw results are kept between its runs. */
 function inventedMachine(invent: (taken: Taken) => Invention, fails = (_side: string, _test: string) => false) {
@@ -49,7 +59,7 @@ function inventedMachine(invent: (taken: Taken) => Invention, fails = (_side: st
     const { image, options } = this as unknown as { image: Image; options: SideOptions };
     if (!sides.includes(this)) sides.push(this);
     const sandbox = 100 * sides.indexOf(this) + (round % options.sandboxes);
-    taken.push({ side: nameOf(image), sandbox, phase, workload: workload.name, memory });
+    taken.push({ side: nameOf(image), tree: image.key, sandbox, phase, workload: workload.name, memory });
     return inventedSample({ memory: { peak_memory: 0, twmu: 0 }, ...invent(taken.at(-1) as Taken) });
   });
   vi.spyOn(python, "build").mockImplementation(async (_engine, _recipe, _source, key) => ({ key, base: null }));
@@ -68,11 +78,11 @@ function inventedMachine(invent: (taken: Taken) => Invention, fails = (_side: st
       return stored.get(key) as T;
     },
   };
-  function measure(settings: object = {}, names = ["work"]) {
+  function measure(settings: object = {}, names = ["work"], measured = change) {
     const valid = names.map((name) => ({ workload: caseNamed(name).workload, cases: [{ index: 0, params: {} }] }));
     const { recipe } = exampleTask("any");
     const input = {
-      change,
+      change: measured,
       recipe,
       cores: 1,
       tests: ["a", "b"],
@@ -180,5 +190,33 @@ describe("the task's tests", () => {
     let runs = 0;
     const { measurement } = inventedMachine(gainOf(3), (side, test) => side === unlucky && test === "b" && !runs++);
     expect((await measurement()).tests).toEqual(["a"]);
+  });
+});
+
+describe("a series", () => {
+  /** Each workload's time at each step. */
+  function measureSeries(times: Record<string, number[]>) {
+    const jitter = noise(0.01, 1);
+    const { measure } = inventedMachine(({ workload, tree }) => ({
+      seconds: times[workload][steps.indexOf(tree)] * jitter(),
+    }));
+    return measure({ metrics: ["time"] }, Object.keys(times), series);
+  }
+
+  it("records the parts that each workload gains from, and none that adds nothing", async () => {
+    const outcome = await measureSeries({ both: [0.06, 0.03, 0.03, 0.025], one: [0.04, 0.04, 0.02, 0.02] });
+    const [first, second, third] = series.parts.map(({ commit }) => commit);
+    expect(outcome.output.evidence.part_gains).toEqual([
+      { commit: first, workload: "both", metric: "time", ratio: expect.closeTo(2, 0.7) },
+      { commit: second, workload: "one", metric: "time", ratio: expect.closeTo(2, 0.7) },
+      { commit: third, workload: "both", metric: "time", ratio: expect.closeTo(1.2, 1) },
+    ]);
+  });
+
+  it("is dropped if each workload gains from only one part", async () => {
+    expect(await measureSeries({ early: [0.04, 0.02, 0.02, 0.02], late: [0.04, 0.04, 0.04, 0.02] })).toMatchObject({
+      reason: "one_part_gains",
+      detail: expect.stringContaining(`late gains only from ${series.commit.slice(0, 12)}`),
+    });
   });
 });

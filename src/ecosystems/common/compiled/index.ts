@@ -60,7 +60,7 @@ async function equipSolver(tools: Toolchain, built: Built, request: SolverReques
   return makeSolverKit(built, request, {
     rebuild: { ...steps("tree"), request: rebuild },
     suite,
-    sampler: commandWorkloads.sampler(built),
+    sampler: commandWorkloads.sampler,
     programs: Object.fromEntries(programs.map(([name, command]) => [name, { command, env }])),
     path: [binPath(paths)],
     artefacts: tools.ignorePatterns,
