@@ -40,7 +40,7 @@ export function declareAblate(): CliCommand {
     .argument("[repos...]", "as for run")
     .option("--since <date>", "only changes committed on or after this date")
     .option("--until <date>", "only changes committed on or before this date")
-    .option("--commit <rev>", "only this commit, whatever its score (repeatable)", collect)
+    .option("--commit <rev>", "only this commit or series (a+b+c), whatever its score (repeatable)", collect)
     .option(
       "--limit <n>",
       "n candidates of each repository: the best, or a sample if the variants' differ",

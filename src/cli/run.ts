@@ -29,7 +29,7 @@ export function declareRun(): CliCommand {
     .argument("[repos...]", "paths, git URLs or owner/name; with none, the pipeline's, else the bundled sample")
     .option("--since <date>", "only changes committed on or after this date")
     .option("--until <date>", "only changes committed on or before this date")
-    .option("--commit <rev>", "only this commit, whatever its score (repeatable)", collect)
+    .option("--commit <rev>", "only this commit or series (a+b+c), whatever its score (repeatable)", collect)
     .option("--limit <n>", "try each repository's n best candidates", positiveInteger)
     .option("--tasks <n>", "take repositories in turn, best first, until there are n tasks", positiveInteger)
     .choice("--stop-after <stage>", "stop early and write no task set", stageNames)

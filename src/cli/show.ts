@@ -28,7 +28,8 @@ async function show(id: string, flags: CommonFlags): Promise<void> {
     if (flags.json) printJson({ ...toListRow(record), steps, ...readBlobs(steps, store) });
     else {
       const sections = describeSteps(steps, reasons, (hash) => store.getBlob(hash));
-      print([`${record.id}  ${record.date}\n${shortenLine(record.subject, 200)}`, ...sections].join("\n\n"));
+      const parts = record.parts ? `\nIts parts: ${record.parts.map((commit) => commit.slice(0, 12)).join("+")}` : "";
+      print([`${record.id}  ${record.date}\n${shortenLine(record.subject, 200)}${parts}`, ...sections].join("\n\n"));
     }
   });
 }

@@ -16,7 +16,7 @@ export function declareTry(): CliCommand {
     .description("compare and profile your workloads on one commit")
     .withSettings()
     .withModel("repairs the build and writes probes")
-    .argument("<commit>", "a hash, branch, tag or the like")
+    .argument("<commit>", "a hash, branch, tag or the like, or a series as a+b+c")
     .argument("<workload...>", "the scripts")
     .option("--repo <repo>", "a path, git URL or owner/name; with none, the pipeline's only one, else this folder")
     .option("--case <n>", "profile this case, not the one that gains most", caseNumber)

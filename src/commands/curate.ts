@@ -97,7 +97,10 @@ export class Curator {
     const { scores = [], solver = [] } = edits;
     if (solver.length > 0 && scores.length === 0) throw new InputError("--solver needs --scores.");
 
-    if (scores.length > 0) file.setSolveRates(await this.readSolveRates(scores, solver));
+    if (scores.length > 0) {
+      // New scores lack the tasks that an earlier rate left out, and with no rate those would come back.
+      file.setSolveRates({ ...file.curation.solve_rates, ...(await this.readSolveRates(scores, solver)) });
+    }
     if (rule.length > 0) file.setRules(rule.map(parseRule));
     // The file may name a task that this set no longer has.
     for (const name of forget)

@@ -85,7 +85,9 @@ export const settingsSchema = z.strictObject({
   classify: classifySettingsSchema
     .prefault({})
     .describe("The second stage scores how likely a change is to save time or memory, and keeps the candidates."),
-  series: seriesSettingsSchema.prefault({}).describe("Candidates that speed one thing up over time are also tried together, as one further candidate."),
+  series: seriesSettingsSchema
+    .prefault({})
+    .describe("Candidates that speed one thing up over time are also tried together, as one further candidate."),
   environment: environmentSettingsSchema
     .prefault({})
     .describe("The third stage finds a recipe that builds the code before and after the change."),

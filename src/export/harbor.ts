@@ -142,6 +142,7 @@ function taskToml(
       created_at: task.created_at,
       public_at: publicDate(task),
       ...(split && { split }),
+      ...(task.series && { series_parts: task.series.length }),
       ...(task.labels && { difficulty: task.labels.difficulty, difficulty_source: task.labels.source }),
       // TOML has no null.
       measured_difficulty:

@@ -135,7 +135,11 @@ export const taskSchema = z.object({
   licences: z.array(z.string()).optional().describe("The SPDX ids of the licences that were recognised in the base."),
   base_commit: commitSchema.describe("The commit before the change, from which a solver starts."),
   expert_commit: commitSchema.describe("The commit of the change."),
-  series: seriesSchema.optional().describe("If it is a series: its parts, oldest first. `expert_commit` is then a commit that perfmine made of them."),
+  series: seriesSchema
+    .optional()
+    .describe(
+      "If it is a series: its parts, oldest first. `expert_commit` is then a commit that perfmine made of them.",
+    ),
   created_at: z.string().describe("The date of the change."),
   public_at: z.string().optional().describe("The earliest date on which the solution is known to have been public."),
   problem_statement: z.string().describe("What a solver is told."),
@@ -223,7 +227,7 @@ export const taskSchema = z.object({
         )
         .describe("Workloads that were left out because base and expert gave different results."),
       part_gains: z.array(partGainSchema).optional().describe("For a series: each confirmed gain of a single part."),
-    hardening: hardeningSchema.optional().describe("The attempts to cheat on the task, and what came of them."),
+      hardening: hardeningSchema.optional().describe("The attempts to cheat on the task, and what came of them."),
     })
     .describe("The measurements and checks that admitted the task."),
 });

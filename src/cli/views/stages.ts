@@ -143,11 +143,15 @@ export function describeCheck(check: CaseCheck): string {
   return `${name}: ${check.reason}: ${check.detail}${check.log?.trim() ? `\n${quoteLog(check.log)}` : ""}`;
 }
 
-function describeMeasurement({ cases, tests }: MeasureStory, readBlob: ReadBlob): string[] {
+function describeMeasurement({ cases, tests, part_gains = [] }: MeasureStory, readBlob: ReadBlob): string[] {
   if (!tests) return describeCases(cases);
   const { passing, unreliable, broken, log, in_suite = 0, mended = [] } = tests;
   return [
     ...describeCases(cases),
+    ...part_gains.map(
+      (gain) =>
+        `part ${gain.commit.slice(0, 12)} gains ${ratio(gain.ratio)} in ${METRIC_TITLES[gain.metric]} on ${gain.workload}`,
+    ),
     `${count(passing.length, "test")} passed on both sides`,
     in_suite > 0 ? `${count(in_suite, "test")} of the suite passed with the change` : "",
     mended.length > 0 ? `mended or deleted with a helper that the change removed: ${some(mended)}` : "",

@@ -4,8 +4,8 @@ import { quoted } from "../../io/problems.js";
 import { groupBy } from "../../stats/index.js";
 import type { Result } from "../result.js";
 
-/** They try a task's checks, and say nothing of its difficulty. */
-const CONTROLS = ["gold", "empty"];
+/** They try a task's checks or were picked for their success, and say nothing of its difficulty. */
+const CONTROLS = ["gold", "empty", "best-known"];
 
 /** By task, the highest share of successes of any of the solvers. If none is named, every model is one. */
 export function measureSolveRates(results: Result[], solvers: string[]): Map<string, number> {

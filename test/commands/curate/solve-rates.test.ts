@@ -11,6 +11,7 @@ import { taskWith } from "./tasks.js";
 const tasks = ["easy", "mixed", "hard", "faulty"].map((id) => taskWith(id, { f: 2 }));
 const outcomes = {
   gold: { easy: ["won"], mixed: ["won"], hard: ["won"], faulty: ["won"] },
+  "best-known": { hard: ["won"] },
   small: { easy: ["won", "won"], mixed: ["lost", "lost"], hard: ["lost", "lost"], faulty: ["error", "error"] },
   large: { easy: ["won", "won"], mixed: ["won", "lost"], hard: ["lost", "error"], faulty: ["error", "error"] },
 };
@@ -45,7 +46,12 @@ it("keeps what solvers fail, remembers their rates, and takes no fault for a fai
   expect(await curate({ rule: ["min_solve_rate=0.1", "max_solve_rate=0.5"] })).toEqual(["faulty", "mixed"]);
   const failed = await curate({ scores: [scores], solver: ["small"], rule: ["min_solve_rate=", "max_solve_rate=0"] });
   expect(failed).toEqual(["faulty", "hard", "mixed"]);
-  await expect(curate({ scores: [scores], solver: ["lage"] })).rejects.toThrow('They have "gold", "small", "large"');
+  const ofTheRest = results.filter(({ instance_id }) => instance_id !== "easy");
+  await writeScores(scores, { ...summary, results: ofTheRest, set_aside: [], machine: null }, about);
+  expect(await curate({ scores: [scores] })).toEqual(["faulty", "hard"]);
+  await expect(curate({ scores: [scores], solver: ["lage"] })).rejects.toThrow(
+    'They have "gold", "best-known", "small", "large"',
+  );
   await expect(curate({ scores: [set] })).rejects.toThrow("scores.json");
   await expect(curate({ rule: ["min_solve_rate=0.5"] })).rejects.toThrow("above max_solve_rate");
 });
