@@ -133,6 +133,17 @@ classify:
   # The most characters of a diff that the model is shown.
   max_diff_chars: 24000
 
+# Candidates that speed one thing up over time are also tried together, as one further candidate.
+series:
+  # Whether series are looked for. One that `--commit` names is always tried.
+  find: true
+  # The least classifier's score of a part. One change that is no optimization can spoil a whole series.
+  min_score: 2.5
+  # The most days between one part and the next.
+  max_gap_days: 30
+  # The most parts. Each is built and timed once more.
+  max_parts: 10
+
 # The third stage finds a recipe that builds the code before and after the change.
 environment:
   # How long to search for the tests that run the changed code. Raise it for a project that is slow to import.

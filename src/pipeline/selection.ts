@@ -7,7 +7,7 @@ import { dropRepeatedSolutions } from "./duplicates.js";
 import { dropExcluded, dropFiltered, findExclusion } from "./filters.js";
 import type { MinedRun, OpenChange, OpenSource } from "./mining.js";
 import { SeriesFinder } from "./series/grouping.js";
-import { classifySeries, type Part } from "./series/joining.js";
+import { classifySeries, type PartState } from "./series/joining.js";
 
 export interface RunPlan extends MinedRun {
   /** Those to try, in order. */
@@ -38,7 +38,7 @@ export async function selectCandidates(run: MinedRun): Promise<RunPlan> {
 async function addSeries(source: OpenSource, run: MinedRun): Promise<OpenChange[]> {
   const { settings, state } = run;
   const taken = new Set(state.changes.flatMap(({ parts, solution }) => (solution && parts) ?? []));
-  function isEligible(change: ChangeState & Partial<OpenChange>): change is Part {
+  function isEligible(change: ChangeState & Partial<OpenChange>): change is PartState {
     const { commit, solution, veto, score = -Infinity } = change;
     if (change.source !== source || !change.change || !solution || veto || taken.has(commit)) return false;
     const isUnwanted = lastStep(change).reason === "filtered" || findExclusion(change, run.exclusions) !== undefined;

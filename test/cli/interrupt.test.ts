@@ -28,6 +28,7 @@ describeEachEngine("Ctrl-C", (engine) => {
     const { kind } = engine();
     const [folder, mark] = [scratchDirectory(), randomUUID()];
     const args = ["run", projectThatHangs(mark).path, "--sandbox", kind, "--stop-after", "environment"];
+    args.push("--set", "series.find=false");
     const hanging = async () =>
       kind === "local"
         ? execFileSync("ps", ["-Aww", "-o", "args"], { encoding: "utf8" }).includes(mark)

@@ -50,7 +50,7 @@ const gain = repo.commit("Tidy distinct", {
   "calc/__init__.py": "def distinct(values):\n    return list(dict.fromkeys(values))\n",
 });
 repo.commit("Make it faster", { "calc/other.py": "size = 1\n" });
-repo.commit("Make it faster still", { "calc/other.py": "size = 2\n" });
+repo.commit("Make it faster still", { "calc/other.py": "size = 1\nwidth = 2\n" });
 
 function verdictOn(text) {
   const labels = text.includes("fromkeys")

@@ -75,6 +75,7 @@ describeEachEngine("a private package index", (engine) => {
       await perfmineJson(folder, ["clean", "--all", "--sandbox", kind]);
     });
     const args = ["run", project(), "--sandbox", kind, "--stop-after", "environment", "--json"];
+    args.push("--set", "series.find=false");
     async function runWith(password) {
       const ended = await perfmine(folder, args, { UV_INDEX: index.url(password), UV_HTTP_RETRIES: "0" });
       expect(ended.stdout + ended.stderr).not.toContain(password);

@@ -77,6 +77,18 @@ describe("a series", () => {
     expect(await findSeries(repo, { settings: { series: { find: false } } })).toEqual([]);
   });
 
+  it("follows a call into another file, and takes no namesakes for one function", async () => {
+    const repo = project();
+    const define = (name: string, body: string) => `def ${name}():\n    return ${body}\n`;
+    const files = { "pkg/a.py": define("work", "1"), "pkg/b.py": define("work", "2"), "pkg/c.py": define("main", "3") };
+    repo.commit("Add functions", files, day("01-02"));
+    repo.commit("Speed up a", { "pkg/a.py": define("work", "4") }, day("02-01"));
+    const callee = repo.commit("Speed up b", { "pkg/b.py": define("work", "5") }, day("02-02"));
+    expect(await findSeries(repo)).toEqual([]);
+    const caller = repo.commit("Speed up c", { "pkg/c.py": define("main", "b.work()") }, day("02-03"));
+    expect(await findSeries(repo)).toMatchObject([{ parts: [callee, caller] }]);
+  });
+
   it.each([
     ["edits a line of", { join: "'other'" }, {}, "'swift'"],
     ["needs a name from", {}, { "pkg/b.py": "def new_helper():\n    return 1\n" }, "b.new_helper()"],

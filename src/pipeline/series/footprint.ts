@@ -1,5 +1,6 @@
 // Tells from their edits whether two changes work on the same thing, and whether one leans on a commit between them.
 
+import { posix } from "node:path";
 import { type Ecosystem, isPatchedSource } from "../../ecosystems/contract.js";
 import { getEcosystem } from "../../ecosystems/registry.js";
 import type { Repository } from "../../git/repository.js";
@@ -12,9 +13,9 @@ const USED = /\b[a-z_]\w*(?=\(|\.\w)/gi;
 const NAME_IN_CODE = /\b[a-z_]\w*(?=\(|\.\w)|(?<=\w\.)[a-z_]\w*|\b[a-z]*_\w+/gi;
 
 export interface Footprint {
-  /** The top-level classes, functions and constants that it edits. */
+  /** The top-level classes, functions and constants that it edits, as `PLACE:NAME`. */
   edits: string[];
-  /** The names that its edited functions call or look into. */
+  /** What its edited functions call or look into. A name from another file has no place. */
   uses: string[];
 }
 
@@ -23,12 +24,18 @@ export async function readFootprint(source: Repository, change: Change): Promise
   const [edits, uses] = [new Set<string>(), new Set<string>()];
   for (const file of change.files.filter(({ path }) => isPatchedSource(ecosystem, path))) {
     for (const side of await readEditedFile(ecosystem, { source, base: change.base, expert: change.commit }, file)) {
-      const { lines, names } = side;
+      const { path, lines, names } = side;
       const edited = side.edited.filter((at) => isCode(ecosystem, lines[at] ?? ""));
-      for (const name of edited.flatMap((at) => findOutermostName(side, at) ?? [])) edits.add(name);
+      for (const at of edited) {
+        const name = findOutermostName(side, at);
+        if (name) edits.add(`${path}:${name}`);
+        // Some languages spread a type's methods over the files of a folder.
+        if (name && /\W/.test(names[at] ?? "")) edits.add(`${posix.dirname(path)}:${name}`);
+      }
+      const own = new Set([...new Set(names)].join(" ").match(/\w+/g));
       const functions = new Set(edited.flatMap((at) => names[at] ?? []));
       const bodies = lines.filter((line, at) => functions.has(names[at] ?? "") && isCode(ecosystem, line));
-      for (const name of bodies.join("\n").match(USED) ?? []) uses.add(name);
+      for (const name of bodies.join("\n").match(USED) ?? []) uses.add(own.has(name) ? `${path}:${name}` : name);
     }
   }
   return { edits: [...edits], uses: [...uses] };
@@ -42,9 +49,11 @@ function findOutermostName({ lines, names }: EditedFile, at: number): string | u
 
 /** Both edit one definition, or one edits what the other's code uses. */
 export function areRelated(first: Footprint, second: Footprint): boolean {
+  const isUsed = (edit: string, { uses }: Footprint): boolean =>
+    uses.includes(edit) || uses.includes(edit.slice(edit.lastIndexOf(":") + 1));
   return (
-    first.edits.some((name) => second.edits.includes(name) || second.uses.includes(name)) ||
-    second.edits.some((name) => first.uses.includes(name))
+    first.edits.some((edit) => second.edits.includes(edit) || isUsed(edit, second)) ||
+    second.edits.some((edit) => isUsed(edit, first))
   );
 }
 

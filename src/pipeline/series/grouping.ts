@@ -6,11 +6,11 @@ import type { SeriesSettings } from "../../stages/mine/series-settings.js";
 import { hashJson } from "../../store/hash.js";
 import type { Store } from "../../store/store.js";
 import { areRelated, type Footprint, findMissingName, readFootprint } from "./footprint.js";
-import { beginSeries, findTip, type JoinedSeries, joinPart, type Part } from "./joining.js";
+import { beginSeries, findTip, type JoinedSeries, joinPart, type PartState } from "./joining.js";
 
 const DAY_MILLISECONDS = 86_400_000;
 /** Raise it whenever the same commits could be read or joined otherwise. */
-const VERSION = 1;
+const VERSION = 2;
 
 export class SeriesFinder {
   constructor(
@@ -20,7 +20,7 @@ export class SeriesFinder {
   ) {}
 
   /** Each part joins the longest series that can take it, or else begins one. */
-  async group(oldestFirst: Part[], signal: AbortSignal): Promise<JoinedSeries[]> {
+  async group(oldestFirst: PartState[], signal: AbortSignal): Promise<JoinedSeries[]> {
     const all: JoinedSeries[] = [];
     let open: JoinedSeries[] = [];
     for (const part of oldestFirst) {
@@ -38,7 +38,7 @@ export class SeriesFinder {
     return parts.length < this.settings.max_parts && gap <= this.settings.max_gap_days * DAY_MILLISECONDS;
   }
 
-  private async extendAny(open: JoinedSeries[], part: Part): Promise<JoinedSeries | undefined> {
+  private async extendAny(open: JoinedSeries[], part: PartState): Promise<JoinedSeries | undefined> {
     for (const series of open) {
       const commit = (await this.isRelated(series, part)) && (await this.join(series, part));
       if (!commit) continue;
@@ -49,7 +49,7 @@ export class SeriesFinder {
     return undefined;
   }
 
-  private async isRelated({ parts }: JoinedSeries, part: Part): Promise<boolean> {
+  private async isRelated({ parts }: JoinedSeries, part: PartState): Promise<boolean> {
     if (parts[0].change.ecosystem !== part.change.ecosystem) return false;
     for (const other of parts) {
       const [first, second] = [await this.readFootprint(other), await this.readFootprint(part)];
@@ -58,12 +58,12 @@ export class SeriesFinder {
     return false;
   }
 
-  private readFootprint({ change }: Part): Promise<Footprint | null> {
+  private readFootprint({ change }: PartState): Promise<Footprint | null> {
     return this.remember([change.base, change.commit], () => readFootprint(this.repository, change));
   }
 
   /** Null if the part conflicts with the series, or needs a name that only a commit outside it brought. */
-  private join(series: JoinedSeries, part: Part): Promise<string | null> {
+  private join(series: JoinedSeries, part: PartState): Promise<string | null> {
     const { repository } = this;
     async function compute(): Promise<string | null> {
       const result = await joinPart(repository, series, part);

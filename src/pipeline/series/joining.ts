@@ -15,11 +15,11 @@ import type { RunStage } from "../run-stage.js";
 
 const HEADING = "A series that perfmine joined from these commits:";
 
-export type Part = ChangeState & { change: Change };
+export type PartState = ChangeState & { change: Change };
 
 export interface JoinedSeries {
   /** Oldest first. */
-  parts: [Part, ...Part[]];
+  parts: [PartState, ...PartState[]];
   /** For each part, the commit that has the edits up to and with its own. */
   joined: string[];
 }
@@ -29,7 +29,7 @@ interface SeriesSource {
   runStage: RunStage;
 }
 
-export function beginSeries(first: Part): JoinedSeries {
+export function beginSeries(first: PartState): JoinedSeries {
   return { parts: [first], joined: [first.commit] };
 }
 
@@ -44,7 +44,7 @@ export function findTip({ joined }: JoinedSeries): string {
 export async function joinPart(
   repository: Repository,
   series: JoinedSeries,
-  { change }: Part,
+  { change }: PartState,
 ): Promise<{ commit: string } | { conflict: string }> {
   const picked = await repository.pick(findTip(series), change, change.files.flatMap(listPaths));
   if ("conflict" in picked) return picked;
@@ -80,9 +80,9 @@ export async function joinNamedParts(repository: Repository, states: ChangeState
   dropRepeatedSolutions(states);
   const [first, ...others] = states.map((state) => {
     const { reason, detail } = lastStep(state);
-    return isKept(state) ? (state as Part) : refuse(state, [reason, detail].filter(Boolean).join(". "));
+    return isKept(state) ? (state as PartState) : refuse(state, [reason, detail].filter(Boolean).join(". "));
   });
-  const series = beginSeries(first as Part);
+  const series = beginSeries(first as PartState);
   for (const part of others) {
     const result = await joinPart(repository, series, part);
     if ("conflict" in result) {
@@ -105,7 +105,7 @@ export async function classifySeries(
 ): Promise<ChangeState> {
   const { parts, joined } = series;
   const [commit, { repo, change: first }] = [findTip(series), parts[0]];
-  const { date } = parts.at(-1) as Part;
+  const { date } = parts.at(-1) as PartState;
   const subject = `Series of ${parts.length}: ${parts.map((part) => part.subject).join("; ")}`;
   const ids = parts.map((part) => part.commit);
   const state: ChangeState = { id: changeId(repo, commit), repo, commit, subject, date, steps: [], parts: ids };
