@@ -158,6 +158,12 @@ print(zipfile.Path(wheel, "pip/_vendor/packaging/version.py").read_text())`;
     );
   });
 
+  it("keeps the base for the timer, whatever becomes of the tree", async () => {
+    const script = `printf 'import x\\nsetup = int\\nrun = lambda _: x.LEVEL\\n' >"$PERFMINE_WORKLOAD_FILE"
+      echo 'LEVEL = 7' >"$PERFMINE_TREE/x.py"; perfmine-rebuild; perfmine-time --runs 1 || true`;
+    expect(await shell(script)).toContain("in result, the base has 1, and you have 7");
+  });
+
   it("has nothing that was given for the downloads", async () => {
     expect(
       await shell(

@@ -141,7 +141,9 @@ describe("an agent's attempts", () => {
   });
 
   it("lets the agent time, test and rebuild", () => {
-    expect(rows[0]?.log).toMatch(/size=3: median [\d.]+ ms.*heap peak [\d.]+ MiB.*\nsize=5: median/);
+    expect(rows[0]?.log).toMatch(
+      /size=3: median [\d.]+ ms.*heap peak [\d.]+ MiB.*outputs: the same as the base's\nsize=5: median/s,
+    );
     expect(rows[0]?.log).toMatch(/1 of 1 tests passed.\ntests-pass.*0 of 1 tests passed.\n.*\ntests-fail/s);
     expect(rows[0]?.log).toContain("The build succeeded.\ndoubled: 42");
   });
