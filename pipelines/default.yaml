@@ -211,8 +211,7 @@ workloads:
     rounds: 2
     # The model is asked, or asked again, while fewer than `workloads.wanted` workloads seem to gain this much.
     promising_ratio: 1.3
-  # The model that writes workloads for Python and Node has tools to read, run and profile code. These limits are
-  # for one candidate.
+  # The model that writes workloads has tools to read, run and profile code. These limits are for one candidate.
   author:
     # The most replies of the model. With 0 it gets no tools, and each script is asked for and tried in turn, as
     # `workloads.written` says.

@@ -73,6 +73,9 @@ def _compare(left: list[Any], right: list[Any]) -> str | None:
         if left[1:3] != right[1:3] or len(a) != len(b):
             return f"the floats differ in number or type, as in {_contrast(a[:3], b[:3])}"
         floor = dust * max((abs(x) for x in a if math.isfinite(x)), default=0)
+        if left[4:] and left[4]:
+            # A command declares it. Its two parts add up, so the larger is doubled.
+            relative, floor = (2 * left[4].get(part, 0) for part in ("relative", "absolute"))
         apart = (pair for pair in zip(a, b) if not math.isclose(*pair, rel_tol=relative, abs_tol=floor))
         return next((_contrast(x, y) for x, y in apart if not (math.isnan(x) and math.isnan(y))), None)
     if kind == "scalar" and {type(left[1]), type(right[1])} in ({float}, {float, int}):

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import filecmp
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -16,11 +18,27 @@ Request = Dict[str, Any]
 
 
 def dispatch(arguments: list[str], steps: dict[str, Callable[[Request], object]]) -> None:
-    """`STEP REQUEST [REPLY]`"""
+    """`STEP REQUEST [REPLY]`. The step `shell` takes the rest as its `words`, and does not return."""
     name, request, *reply = arguments
+    if name == "shell":
+        given = json.loads(Path(request).read_text("utf-8"))
+        os.environ["PATH"] = given["path"]
+        steps[name]({**given, "words": reply})
     result = steps[name](json.loads(Path(request).read_text("utf-8")))
     for path in reply:
         Path(path).write_text(json.dumps(result), "utf-8")
+
+
+def find_cache(request: Request, in_layer: str) -> Path:
+    """For a solver's own runs of the tool: a copy of what the layer has compiled."""
+    cache = Path(tempfile.gettempdir(), "perfmine-compiled")
+    if not cache.exists():
+        partial = tempfile.mkdtemp()
+        shutil.copytree(Path(request["layer"], in_layer), Path(partial, in_layer), symlinks=True)
+        # Another run may have been quicker.
+        with contextlib.suppress(OSError):
+            os.rename(partial, cache)
+    return cache
 
 
 def attempt(command: list[str], folder: Path, env: dict[str, str]) -> str | None:
@@ -86,14 +104,19 @@ class Build:
         self.work = self.root / "work"
         self.copy = self.work / "repo"
         self.bin = self.root / "bin"
+        self.lib = self.root / "lib"
+        self.tools = self.root / "tools"
+        # A solver has them on the PATH when it builds.
+        os.environ["PATH"] = os.pathsep.join(folder for folder in os.get_exec_path() if folder != str(self.tools))
         self.targets: list[dict[str, Any]] = []
         self.failed: list[str] = []
 
     def __enter__(self) -> Build:
-        for path in (self.work, self.bin, self.root / "targets.json"):
+        for path in (self.work, self.bin, self.lib, self.root / "targets.json"):
             remove(path)
         # Cargo's layout, in which tests look for the project's programs.
         (self.bin / "deps").mkdir(parents=True)
+        self.lib.mkdir()
         tree = self.request["tree"]
         shutil.copytree(
             tree,
@@ -114,6 +137,30 @@ class Build:
         binary = f"bin/deps/{len(self.targets)}"
         self.targets.append({"name": name, "directory": directory, "kinds": kinds, "binary": binary})
         return self.root / binary
+
+    def keep(self, compiled: Path, in_layer: Path) -> str:
+        """A lasting path for a compiled library that drivers link. Only those of the tree take room in its build."""
+        return str(
+            in_layer if in_layer.exists() and filecmp.cmp(compiled, in_layer) else shutil.copy(compiled, self.lib)
+        )
+
+    def add_tool(self, name: str, command: list[str]) -> None:
+        """For a solver's PATH."""
+        self.tools.mkdir(exist_ok=True)
+        (self.tools / name).write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
+        (self.tools / name).chmod(0o755)
+
+    def add_shell_tool(self, name: str, steps: str, manifests: tuple[str, ...]) -> None:
+        """The step `shell` starts the language's tool offline, with the recipe's manifests as in this build."""
+        files = {path: text for path, text in self.request["files"].items() if Path(path).name in manifests}
+        request = {**self.request, "files": files, "path": os.environ["PATH"]}
+        launcher = [sys.executable, "-I", "-S", str(Path(__file__).parents[1] / "run_module.py")]
+        self.add_tool(name, [*launcher, steps, "shell", str(self.tools / "request.json")])
+        (self.tools / "request.json").write_text(json.dumps(request), "utf-8")
+
+    def describe_library(self, **facts: object) -> None:
+        """For docker/drivers."""
+        (self.root / "library.json").write_text(json.dumps(facts), "utf-8")
 
     def __exit__(self, error: object, *_: object) -> None:
         remove(self.work)

@@ -7,9 +7,20 @@ import os
 import shutil
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
-from compiled.building import Build, Request, attempt, dispatch, download_variables, run, skeleton, write_files
+from compiled.building import (
+    Build,
+    Request,
+    attempt,
+    dispatch,
+    download_variables,
+    find_cache,
+    run,
+    skeleton,
+    write_files,
+)
 
 STUB = "./perfmine_imports"
 PROVIDER = "{{with .Module}}{{if not (or .Main .Replace)}}{{.Path}}@{{.Version}}{{end}}{{end}}"
@@ -18,10 +29,7 @@ LINKING = "-ldflags=-compressdwarf=false"
 
 
 def main(arguments: list[str]) -> None:
-    dispatch(
-        arguments,
-        {"resolve": resolve, "layer": layer, "tree": tree, "locate": lambda _: {"go": [shutil.which("go") or "false"]}},
-    )
+    dispatch(arguments, {"resolve": resolve, "layer": layer, "tree": tree, "shell": shell})
 
 
 def variables(base: dict[str, str], request: Request, modules: str, cache: str) -> dict[str, str]:
@@ -106,6 +114,23 @@ def tree(request: Request) -> None:
         for package in request["packages"]:
             if not build_package(build, package, env):
                 build.failed.append(package["directory"])
+        if not build.failed:
+            keep_packages(build, Path(cache), env)
+        build.add_shell_tool("go", "go.steps", ("go.mod", "go.sum"))
+
+
+def shell(request: Request) -> None:
+    cache = find_cache(request, "compiled")
+    env = variables(dict(os.environ), request, f"{request['layer']}/modules", f"{cache}/compiled")
+    tree = os.path.realpath(request["tree"])
+    overlay = cache / "overlay.json"
+    if not overlay.exists():
+        write_files(cache / "manifests", request["files"])
+        replaced = {f"{tree}/{path}": f"{cache}/manifests/{path}" for path, text in request["files"].items() if text}
+        overlay.write_text(json.dumps({"Replace": replaced}))
+    flags = [env["GOFLAGS"], *request["flags"], f"'-overlay={overlay}'", os.environ.get("GOFLAGS", "")]
+    env.update(GOPROXY="off", GOSUMDB="off", GOFLAGS=" ".join(flags), PWD=os.getcwd())
+    os.execvpe("go", ["go", *request["words"]], env)
 
 
 def build_package(build: Build, package: Request, env: dict[str, str]) -> bool:
@@ -114,8 +139,7 @@ def build_package(build: Build, package: Request, env: dict[str, str]) -> bool:
     # A patch may merge a package into another.
     if not any(folder.glob("*.go")):
         return True
-    vendored = (module / "vendor/modules.txt").exists()
-    words = ["-mod=vendor" if vendored else "-mod=mod", *build.request["flags"], f"./{folder.relative_to(module)}"]
+    words = [*list_flags(build, module), f"./{folder.relative_to(module)}"]
     name = attempt(["go", "list", "-e", "-f", "{{.Name}}", *words], module, env)
     if name is None:
         return False
@@ -127,6 +151,26 @@ def build_package(build: Build, package: Request, env: dict[str, str]) -> bool:
     write_files(folder, marks(name))
     binary = build.add(directory, directory, ["tests", "benchmarks"])
     return attempt(["go", "test", "-c", "-vet=off", LINKING, "-o", str(binary), *words], module, env) is not None
+
+
+def list_flags(build: Build, module: Path) -> list[str]:
+    return ["-mod=vendor" if (module / "vendor/modules.txt").exists() else "-mod=mod", *build.request["flags"]]
+
+
+def keep_packages(build: Build, cache: Path, env: dict[str, str]) -> None:
+    """All that a driver may import. Where modules differ in their versions, the one with most packages decides."""
+    packages, kept = build.request["packages"], {}
+    for name, _ in reversed(Counter(package["module"] for package in packages).most_common()):
+        module = build.copy / name
+        folders = [build.copy / package["directory"] for package in packages if package["module"] == name]
+        wanted = [STUB, *(f"./{folder.relative_to(module)}" for folder in folders if any(folder.glob("*.go")))]
+        form = '{{if and .Export (ne .Name "main")}}{{.ImportPath}}={{.Export}}{{end}}'
+        listed = run(
+            ["go", "list", "-e", "-export", "-deps", "-f", form, *list_flags(build, module), *wanted], module, env
+        )
+        for path, _, file in (line.partition("=") for line in listed.splitlines() if line):
+            kept[path] = build.keep(Path(file), Path(build.request["layer"], "compiled", Path(file).relative_to(cache)))
+    build.describe_library(tools=run(["go", "env", "GOTOOLDIR"], build.copy, env).strip(), packages=kept)
 
 
 def marks(package: str) -> dict[str, str]:

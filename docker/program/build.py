@@ -18,6 +18,9 @@ SOURCE_ENDINGS = (".c", ".cc", ".cpp", ".cxx", ".s", ".S")
 # What build systems make to try the compiler, and the copies that libtool's scripts start.
 INNER_FOLDERS = {"CMakeFiles", "meson-private", ".libs"}
 
+# A driver is compiled with the flags of the calls that succeeded, whatever the build system.
+NOTE_CALL = r'''[ -z "$PERFMINE_CALLS" ] || printf '%s\0' "$PWD" $PERFMINE_CFLAGS "$@" >"$PERFMINE_CALLS/$$"'''
+
 
 def main(arguments: list[str]) -> None:
     request = json.loads(Path(arguments[0]).read_bytes())
@@ -60,10 +63,13 @@ def _run_commands(request: dict[str, Any], tree: Path, home: Path) -> None:
     compilers = home / "compilers"
     folders = [folder for folder in os.get_exec_path() if folder not in (str(compilers), str(home / "bin"))]
     _wrap_compilers(compilers, os.pathsep.join(folders))
+    shutil.rmtree(home / "calls", ignore_errors=True)
+    (home / "calls").mkdir()
     with tempfile.TemporaryDirectory() as scratch:
         # As in scoring, the build sees none of the caller's variables, and no repository.
         env = {"LANG": "C.UTF-8", "HOME": scratch, "TMPDIR": scratch, "GIT_DIR": f"{scratch}/none", **request["env"]}
         env["PATH"] = os.pathsep.join([str(compilers), env.get("PATH", os.pathsep.join(folders))])
+        env["PERFMINE_CALLS"] = str(home / "calls")
         for command in request["commands"]:
             print(f"$ {command}", flush=True)
             status = subprocess.run(["sh", "-c", command], cwd=tree, env=env, stdin=subprocess.DEVNULL).returncode
@@ -77,7 +83,8 @@ def _wrap_compilers(folder: Path, path: str) -> None:
     for name in COMPILERS:
         if real := shutil.which(name, path=path):
             # The real one may be a compiler cache that looks for its namesake on the PATH.
-            (folder / name).write_text(f'#!/bin/sh\nPATH={shlex.quote(path)} exec {shlex.quote(real)} -g1 "$@"\n')
+            call = f'PATH={shlex.quote(path)} {shlex.quote(real)} -g1 $PERFMINE_CFLAGS "$@"'
+            (folder / name).write_text(f"#!/bin/sh\n{call} || exit\n{NOTE_CALL}\n")
             (folder / name).chmod(0o755)
 
 

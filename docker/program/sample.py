@@ -65,7 +65,10 @@ class Sample:
                 return
             ending = self._run(plan, env, streams)
             _check_status(ending.status, plan, streams)
-            result["outputs"] = {} if request["fixed_input"] else fingerprints(plan.outputs, streams, ending.status)
+            outputs = (
+                {} if request["fixed_input"] else fingerprints(plan.outputs, streams, ending.status, plan.tolerance)
+            )
+            result["outputs"] = outputs
         result["returned_nothing"] = not plan.outputs and len(plan.statuses) == 1
         # A command that sends the marks may have had its peak before them.
         result["inside"] = _memory_report(0 if plan.marks else ending.high_water_bytes)

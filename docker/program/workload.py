@@ -7,6 +7,7 @@ import math
 import os
 import random
 import re
+import sys
 from pathlib import Path
 from typing import Any, Mapping, NamedTuple, Sequence
 
@@ -19,6 +20,7 @@ DEFAULTS: dict[str, Any] = {
     "ENV": {},
     "DIRECTORY": ".",
     "MARKS": False,
+    "TOLERANCE": None,
 }
 
 
@@ -36,6 +38,7 @@ class Plan(NamedTuple):
     outputs: Sequence[str] = ()
     statuses: Sequence[int] = (0,)
     env: Mapping[str, str] = {}
+    tolerance: Mapping[str, float] | None = None
 
 
 class Workload:
@@ -43,7 +46,7 @@ class Workload:
         self._names: dict[str, Any] = {**DEFAULTS, "__name__": "workload", "__file__": script}
         exec(compile(Path(script).read_bytes(), os.path.basename(script), "exec"), self._names)
         self._check()
-        self.cases = _cases(self._names.get("PARAMS", {}))
+        self.cases = list_cases(self._names.get("PARAMS", {}), MAX_CASES)
 
     def prepare(self, case: int, seed: int, places: dict[str, str]) -> Plan:
         """Writes the inputs to the working directory."""
@@ -68,6 +71,7 @@ class Workload:
             env={name: fill(value) for name, value in names["ENV"].items()},
             directory=os.path.abspath(fill(names["DIRECTORY"])),
             marks=names["MARKS"],
+            tolerance=names["TOLERANCE"],
         )
 
     def _check(self) -> None:
@@ -81,6 +85,9 @@ class Workload:
             "ENV must be a dict of strings": isinstance(env, dict) and _all([*env, *env.values()], str),
             "DIRECTORY must be the name of a folder": isinstance(names["DIRECTORY"], str),
             "MARKS must be True or False": isinstance(names["MARKS"], bool),
+            'TOLERANCE must be like {"relative": 1e-6, "absolute": 1e-9}, with a relative part of up to 0.1': (
+                names["TOLERANCE"] is None or _is_tolerance(names["TOLERANCE"])
+            ),
             "A program workload has no run function: its COMMAND is what is timed": not callable(names.get("run")),
         }
         for rule, holds in rules.items():
@@ -92,14 +99,21 @@ def _all(value: Any, kind: type | tuple[type, ...]) -> bool:
     return isinstance(value, (list, tuple)) and all(isinstance(item, kind) for item in value)
 
 
+def _is_tolerance(value: Any) -> bool:
+    most = {"relative": 0.1, "absolute": sys.float_info.max}
+    if not isinstance(value, dict) or not value or not _all(list(value.values()), (int, float)):
+        return False
+    return all(0 <= size <= most.get(name, -1) for name, size in value.items())
+
+
 def _as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
-def _cases(params: Any) -> list[dict[str, Any]]:
+def list_cases(params: Any, most: int) -> list[dict[str, Any]]:
     plain = (str, int, float, type(None))
     if not isinstance(params, dict) or not all(values and _all(values, plain) for values in params.values()):
         raise WorkloadError("PARAMS must give each name a list of strings, numbers or booleans.")
-    if math.prod(map(len, params.values())) > MAX_CASES:
-        raise WorkloadError(f"PARAMS gives more than the limit of {MAX_CASES} cases.")
+    if math.prod(map(len, params.values())) > most:
+        raise WorkloadError(f"PARAMS gives more than the limit of {most} cases.")
     return [dict(zip(params, values)) for values in itertools.product(*params.values())]

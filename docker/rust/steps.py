@@ -9,7 +9,18 @@ import shutil
 import sys
 from pathlib import Path
 
-from compiled.building import Build, Request, attempt, dispatch, download_variables, remove, run, skeleton
+from compiled.building import (
+    Build,
+    Request,
+    attempt,
+    dispatch,
+    download_variables,
+    find_cache,
+    remove,
+    run,
+    skeleton,
+    write_files,
+)
 
 # Either could make a patch's build differ from the base's, or fetch another compiler.
 SETTINGS = (".cargo", "rust-toolchain", "rust-toolchain.toml")
@@ -18,12 +29,7 @@ QUICKLY = ["--", "-Copt-level=0"]
 
 
 def main(arguments: list[str]) -> None:
-    dispatch(arguments, {"resolve": resolve, "layer": layer, "tree": tree, "locate": locate})
-
-
-def locate(_: Request) -> object:
-    folder = toolchain()
-    return {"cargo": ["env", f"RUSTC={folder}/rustc", f"{folder}/cargo"], "rustc": [f"{folder}/rustc"]}
+    dispatch(arguments, {"resolve": resolve, "layer": layer, "tree": tree, "shell": shell})
 
 
 def toolchain() -> str:
@@ -101,21 +107,67 @@ def tree(request: Request) -> None:
         env = variables(dict(os.environ), request, f"{request['layer']}/cargo", target_folder)
         env["CARGO_NET_OFFLINE"] = "true"
         build.prepare(env)
+        crates: dict[str, str] = {}
         for target in request["targets"]:
             made = compile_target(target, request["flags"], build.copy / workspace, env)
             if not made:
                 build.failed.append(target["id"])
+            elif target["kind"] == "lib":
+                crates.update(keep_crates(build, made))
             elif target["kind"] == "bin":
-                shutil.copy(made[-1], build.bin)
-            elif target["kind"] != "lib":
-                shutil.copy(made[-1], build.add(target["label"], target["directory"], target["kinds"]))
+                shutil.copy(made[-1]["executable"], build.bin)
+            else:
+                shutil.copy(made[-1]["executable"], build.add(target["label"], target["directory"], target["kinds"]))
+        build.add_shell_tool("cargo", "rust.steps", ("Cargo.toml", "Cargo.lock"))
+        build.add_tool("rustc", [f"{toolchain()}/rustc"])
+        folders = [str(build.lib), f"{request['layer']}/target/release/deps"]
+        build.describe_library(
+            rustc=f"{toolchain()}/rustc", flags=env["RUSTFLAGS"].split(), crates=crates, folders=folders
+        )
 
 
-def compile_target(target: Request, flags: list[str], folder: Path, env: dict[str, str]) -> list[str]:
-    """The files that were made, the target's own last. There are none if it failed."""
+def shell(request: Request) -> None:
+    """Cargo reads only the manifests in a tree, so it runs in one of links to the solver's."""
+    cache, tree = find_cache(request, "target"), Path(request["tree"]).resolve()
+    mirror = cache / "repo"
+    if not mirror.exists():
+        add_stand_in(mirror)
+        # A solver may write an example to try things out.
+        files = {path: text.replace("autoexamples = false\n", "") for path, text in request["files"].items()}
+        write_files(mirror, files)
+    for folder in {parent for path in request["files"] for parent in Path(path).parents}:
+        for entry in (tree / folder).iterdir():
+            if entry.name not in (*SETTINGS, "target") and not os.path.lexists(mirror / folder / entry.name):
+                (mirror / folder / entry.name).symlink_to(entry)
+    here = Path.cwd()
+    inside = [folder for folder in (here, *here.parents) if tree in (folder, *folder.parents)]
+    mirrored = [mirror / folder.relative_to(tree) for folder in inside]
+    # The nearest that is no link, since Cargo would follow that back to the tree.
+    os.chdir(
+        next((folder for folder in mirrored if folder.resolve() == cache.resolve() / folder.relative_to(cache)), here)
+    )
+    env = variables(dict(os.environ), request, f"{request['layer']}/cargo", f"{cache}/target")
+    os.execvpe("cargo", ["cargo", *request["words"]], {**env, "CARGO_NET_OFFLINE": "true"})
+
+
+def keep_crates(build: Build, artifacts: list[Request]) -> dict[str, str]:
+    """A library and all that it needs, by name. A build script's own copy of a crate is unoptimized, and gives way."""
+    crates = {}
+    for artifact in sorted(artifacts, key=lambda artifact: artifact["profile"]["opt_level"] != "0"):
+        files = [Path(name) for name in artifact["filenames"]]
+        # A target that was asked for is given under another name, and only its metadata under the one with the hash.
+        hashed = [file.with_suffix(".rlib") for file in files if file.suffix == ".rmeta"]
+        for file in (hashed or [file for file in files if file.suffix in (".rlib", ".so", ".dylib")])[:1]:
+            in_layer = Path(build.request["layer"], "target/release/deps", file.name)
+            crates[artifact["target"]["name"].replace("-", "_")] = build.keep(file, in_layer)
+    return crates
+
+
+def compile_target(target: Request, flags: list[str], folder: Path, env: dict[str, str]) -> list[Request]:
+    """Cargo's word on the files that were made, the target's own last. There are none if it failed."""
     command = ["cargo", "rustc", "--message-format=json-render-diagnostics", *flags, *target["options"]]
     output = attempt(command + (QUICKLY if target["kinds"] == ["tests"] else []), folder, env) or ""
     messages = [json.loads(line) for line in output.splitlines() if line.startswith('{"reason":"compiler-artifact"')]
     # Cargo builds a package's programs beside its tests and benchmarks, and may finish one of them last.
     messages.sort(key=lambda message: target["kind"] in message["target"]["kind"] or message["profile"]["test"])
-    return [message["executable"] or message["filenames"][0] for message in messages]
+    return messages

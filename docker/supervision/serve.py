@@ -19,6 +19,7 @@ from .helper import Gone, Helper
 from .launch import Forked, Pipes, Process, Started, Template, Templates
 from .leftovers import Places
 from .processes import Spoiled, end_orphans, pin, take_charge, traits
+from .programs import NotCompiled, Programs, write_program
 from .user_isolation import ISOLATION
 
 # What a call may spend on anything but its first thread, and still count as that alone.
@@ -55,6 +56,7 @@ class Supervisor:
         )
         self._env = {**os.environ, **settings["env"], "HOME": self._work, "TMPDIR": self._work}
         self._templates = Templates()
+        self._programs = Programs(settings.get("compiler"))
         self._reader: Helper | None = None
         self._traits = traits(os.getpid())
 
@@ -85,7 +87,9 @@ class Supervisor:
         os.makedirs(self._work)
         try:
             try:
-                lay_out(self._workload, request["files"])
+                request = self._lay_out(request)
+            except NotCompiled as error:
+                return {"exit_code": error.status, "prepared": False, "spans": None, "log": error.log, "result": None}
             except (ValueError, NotADirectoryError, IsADirectoryError, FileExistsError) as error:
                 return {"exit_code": 1, "prepared": False, "spans": None, "log": str(error), "result": None}
             reply, report = self._take(request, template)
@@ -104,6 +108,22 @@ class Supervisor:
             return {**reply, "result": self._read(report, request["timeout_seconds"])}
         except (Gone, ValueError):
             return {**reply, "result": None, "log": reply["log"] + "\nIts outputs could not be read."}
+
+    def _lay_out(self, request: dict[str, Any]) -> dict[str, Any]:
+        """Gives the request, whose sample is told where the `program` of a compiled script is."""
+        lay_out(self._workload, request["files"])
+        if not self._programs.is_needed(request):
+            return request
+        program = self._programs.find(request)
+        if program is not None:
+            return {**request, "sample": {**request["sample"], "program": write_program(self._workload, program)}}
+        try:
+            self._programs.compile(request, self._workload, self._env)
+        finally:
+            self._end_orphans()
+        self._places.clear()
+        os.makedirs(self._work)
+        return self._lay_out(request)
 
     def _take(self, request: dict[str, Any], template: Template | None) -> tuple[dict[str, Any], bytearray]:
         marks, acks, report, log = (os.pipe() for _ in range(4))

@@ -3,7 +3,7 @@
 import type { Recipe } from "../ecosystems/recipe.js";
 import { getEcosystem } from "../ecosystems/registry.js";
 import type { ChangeTrees } from "../ecosystems/trees.js";
-import type { Workload } from "../ecosystems/workload.js";
+import { nameScript, type Workload } from "../ecosystems/workload.js";
 import { InfrastructureError } from "../errors.js";
 import type { Engine, Image } from "../sandbox/contract.js";
 import { hashJson } from "../store/hash.js";
@@ -81,7 +81,7 @@ export class Side implements Sampler {
     memory?: unknown,
   ): Promise<{ sample: Sample; outside: unknown; inside: unknown }> {
     const slot = (request.round ?? 0) % this.options.sandboxes;
-    const script = `workload${getEcosystem(this.recipe.ecosystem).workloadExtension}`;
+    const script = nameScript(getEcosystem(this.recipe.ecosystem), workload.code);
     const files = { ...workload.files, [script]: workload.code };
     const key = hashJson([files, index]);
     // Watching has to begin before the imports. Both it and a memory pass import modules of their own.

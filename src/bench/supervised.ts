@@ -3,7 +3,7 @@
 import { z } from "zod";
 import type { Recipe } from "../ecosystems/recipe.js";
 import { getEcosystem } from "../ecosystems/registry.js";
-import { limitThreads } from "../ecosystems/sampling.js";
+import { COMPILE_SECONDS, limitThreads } from "../ecosystems/sampling.js";
 import { type Outputs, outputsSchema } from "../outputs/index.js";
 import type { Channel, Engine, Image, Sandbox } from "../sandbox/contract.js";
 import { ProcessSignalled } from "../sandbox/process.js";
@@ -112,7 +112,7 @@ export class Supervised {
   /** After `spoiled`, the sandbox is of no more use. One that is lost for outside reasons is an InfrastructureError. */
   async request({ start, ...order }: SupervisorRequest, known: KnownOutputs): Promise<SupervisorAnswer> {
     try {
-      const seconds = STEPS_PER_REQUEST * order.timeout_seconds + GRACE_SECONDS;
+      const seconds = STEPS_PER_REQUEST * order.timeout_seconds + COMPILE_SECONDS + GRACE_SECONDS;
       const ask = async (message: object) => JSON.parse(await this.channel.request(JSON.stringify(message), seconds));
       let answer = await ask({ ...order, hold: start !== undefined, offer_digest: true });
       if (answer.held) {

@@ -2,6 +2,7 @@
 
 import { basename, extname } from "node:path";
 import { getEcosystem } from "../ecosystems/registry.js";
+import { listWorkloadExtensions } from "../ecosystems/workload.js";
 import { InfrastructureError, InputError } from "../errors.js";
 import type { Task } from "../formats/task.js";
 import { Prompts } from "../llm/prompts.js";
@@ -80,10 +81,10 @@ export async function tryWorkloads(request: TryRequest): Promise<TryReport> {
     const [candidate] = (await mineRepositories(opened)).changes.flat();
     if (!candidate) throw new InputError(`${commit} names no change.`);
     if (!isKept(candidate) || !candidate.change) throw explainStop(candidate);
-    const { workloadExtension } = getEcosystem(candidate.change.ecosystem);
-    const foreign = files.find((file) => extname(file).toLowerCase() !== workloadExtension);
+    const extensions = listWorkloadExtensions(getEcosystem(candidate.change.ecosystem));
+    const foreign = files.find((file) => !extensions.includes(extname(file).toLowerCase()));
     if (foreign)
-      throw new InputError(`A workload for this commit ends in ${workloadExtension}, and ${foreign} does not.`);
+      throw new InputError(`A workload for this commit ends in ${extensions.join(" or ")}, and ${foreign} does not.`);
 
     const run: RunContext = { ...opened, stopAfter: "curate", runsCode: true, userWorkloads: scripts };
     await keepOnlyOwnBuilds(candidate, run);

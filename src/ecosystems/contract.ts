@@ -14,7 +14,7 @@ import type { Standalone } from "./standalone.js";
 import type { StaticFlag } from "./static-flags.js";
 import type { CoveringTests, Suite } from "./suite.js";
 import type { Built, ChangedCode, ChangeTrees, SandboxCommand } from "./trees.js";
-import type { Api, Proposals } from "./workload.js";
+import type { Api, Driver, Proposals } from "./workload.js";
 
 /**
  * `support` files (build configuration, package data) go into the expert patch but are no source edit by themselves.
@@ -144,14 +144,14 @@ export interface Ecosystem {
   readonly harnessFolders: string[];
   /** The ending of a workload script's name, such as `.py`. */
   readonly workloadExtension: string;
-  /** Its workloads are commands, as in docs/compiled.md, and not calls in its own language. */
-  readonly timesCommands?: true;
+  /** For compiled code, whose scripts only start a command: the languages in which a workload may be a driver instead. */
+  readonly drivers?: Driver[];
   /** What the local sandbox needs on the PATH. */
   readonly hostProgram: string;
-  /** If not, a recipe has to come from the user or the agent, and it gets only the changes that no other claims. */
+  /** For every change that it claims. If not, it gets only the changes that no other claims. */
   readonly derivesRecipes: boolean;
-  /** For one that derives none: a recipe for the user to start from. `edited` are some of a tree's `files`. */
-  readonly suggestRecipe?: (files: string[], edited: string[]) => Suggestion;
+  /** If not: a recipe for the user to start from, or null where it derives one. `edited` are some of a tree's `files`. */
+  readonly suggestRecipe?: (files: string[], edited: string[]) => Suggestion | null;
   readonly idioms: Idioms;
   findRole(path: string): FileRole;
   /** For a language in which a module of the library may be named like a test, and so has that role by its path. */
@@ -222,7 +222,7 @@ export interface Ecosystem {
 
   /** Wrong versions of the base, which show what a task's checks are worth. */
   proposeMutants: ProposeMutants;
-  /** Tells whoever writes a workload why it gains or not. Without it, a model gets no tools. */
+  /** Tells whoever writes a workload why it gains or not. */
   readonly profile?: ProfileTarget;
   /** Absent where workloads are commands, and not calls. */
   readonly prober?: Prober;

@@ -11,7 +11,14 @@ export interface SamplerCommands {
   template?: string[];
   /** Turns what a sample reported into JSON, with none of the repository's code. Without it, the report is JSON. */
   reader?: string[];
+  /**
+   * Makes a program of each script with one of these endings, once in a sandbox. It gets the paths of both, and the
+   * sample's request then names the `program`.
+   */
+  compiler?: { command: string[]; endings: string[]; seconds: number };
 }
+
+export const COMPILE_SECONDS = 300;
 
 /** Numeric libraries start a thread for each core of the host, whatever the sandbox may use. */
 const THREAD_VARIABLES = [

@@ -1,8 +1,10 @@
-// Reads and rewrites the literals of a workload's script, in either of its two syntaxes, without running it.
+// Reads and rewrites the literals of a workload's script, in any of its languages, without running it.
 
 const PYTHON_TEXT =
   /#.*|"""(?:\\[\s\S]|[^\\])*?"""|'''(?:\\[\s\S]|[^\\])*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'/g;
 const JAVASCRIPT_TEXT = /\/\/.*|\/\*[\s\S]*?\*\/|`(?:\\[\s\S]|[^`\\])*`|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'/g;
+/** A driver has its `PARAMS` in a comment. In Rust, a quote may also begin a lifetime. */
+const DRIVER_TEXT = /\/\/(?! *PARAMS\b).*|\/\*[\s\S]*?\*\/|`[^`]*`|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'/g;
 /** A whole number that is no exponent, also as `10**5`, `1 << 16` or `2e4`. */
 const WHOLE_NUMBER = /(?<![\w.]|(?:\*\*|<<|>>)\s*)(\d[\d_]*)(?:\s*(\*\*|<<)\s*(\d+)|(e)(\d+))?(?![\w.]|\s*\*\*)/g;
 /** Smaller numbers are more often options than sizes, and larger ones the constants of a generator. */
@@ -84,7 +86,8 @@ function evaluate([, digits = "", operator, right, exponential, exponent]: RegEx
 
 /** The same length of text, with spaces for comments and quotes for strings. */
 function mask(code: string): string {
-  const text = /^\s*export\s/m.test(code) ? JAVASCRIPT_TEXT : PYTHON_TEXT;
+  const other = /^[ \t]*\/\/ *PARAMS\b/m.test(code) ? DRIVER_TEXT : PYTHON_TEXT;
+  const text = /^\s*export\s/m.test(code) ? JAVASCRIPT_TEXT : other;
   return code.replace(text, (found) => (/^[#/]/.test(found) ? " " : '"').repeat(found.length));
 }
 

@@ -49,6 +49,36 @@ export const workloadSchema = z.object({
 });
 export type Workload = z.infer<typeof workloadSchema>;
 
+/** A language whose source files are workloads, compiled against the library. docs/compiled.md gives their form. */
+export interface Driver {
+  extension: string;
+  /** As a fence in Markdown names it. */
+  language: string;
+  /** Tells it from the ecosystem's later languages. */
+  matches?(code: string): boolean;
+}
+
+interface WorkloadForms {
+  workloadExtension: string;
+  drivers?: Driver[];
+}
+
+const COMMAND_SCRIPT = /^[ \t]*COMMAND *= *\[|^(COMMAND|PARAMS|OUTPUTS) *[:=]|^def (setup|run)\(/m;
+
+/** Undefined for a script. Only the text can tell, since neither a task nor a model gives a file's name. */
+export function findDriver({ drivers = [] }: WorkloadForms, code: string): Driver | undefined {
+  return COMMAND_SCRIPT.test(code) ? undefined : drivers.find(({ matches }) => matches?.(code) ?? true);
+}
+
+/** The name of a workload's file in a sandbox. */
+export function nameScript(forms: WorkloadForms, code: string): string {
+  return `workload${findDriver(forms, code)?.extension ?? forms.workloadExtension}`;
+}
+
+export function listWorkloadExtensions({ workloadExtension, drivers = [] }: WorkloadForms): string[] {
+  return [...drivers.map(({ extension }) => extension), workloadExtension];
+}
+
 export interface Proposal {
   workload: Workload;
   /** The test, benchmark or file that it came from. */

@@ -251,14 +251,23 @@ export class OutputComparison {
     return true;
   }
 
-  private compareRuns([, bits]: GraphNode & { 0: "floats" }, left: GraphValue[], right: GraphValue[], place: Place) {
+  private compareRuns(
+    [, bits, , , declared]: GraphNode & { 0: "floats" },
+    left: GraphValue[],
+    right: GraphValue[],
+    place: Place,
+  ) {
     const scale = this.graphs.scale();
     const [a, b] = [left as number[], right.map((value) => readFloat(this.graphs.right.node(value)) ?? value)];
     const runScale = rootMeanSquare(a);
     const wrongAt = (first: number[], second: GraphValue[]): number =>
       first.findIndex((value, at) => {
         const other = second[at];
-        return typeof other !== "number" || !scale.areClose(value, other, bits, runScale);
+        if (typeof other !== "number") return true;
+        if (!declared) return !scale.areClose(value, other, bits, runScale);
+        const { relative = 0, absolute = 0 } = declared;
+        const allowed = Number.isFinite(value) ? absolute + relative * Math.abs(value) : 0;
+        return value !== other && !(Math.abs(value - other) <= allowed);
       });
     const at = wrongAt(a, b);
     if (at < 0) return;

@@ -23,7 +23,14 @@ export type GraphNode =
   | [kind: "object", types: string[], names: string[], values: GraphValue[]]
   | [kind: "atom", text: string]
   | [kind: "skipped", reason: string]
-  | [kind: "floats", bits: FloatBits, form: "scalar" | "list" | "iterator" | "tuple", packed: string]
+  | [
+      kind: "floats",
+      bits: FloatBits,
+      form: "scalar" | "list" | "iterator" | "tuple",
+      packed: string,
+      /** What a command's workload declares, in place of the usual. */
+      tolerance?: { relative?: number; absolute?: number } | null,
+    ]
   /** A long run of floats, as sums of neighbours. `odd` hashes the places of those that are not finite. */
   | [
       kind: "sketch",

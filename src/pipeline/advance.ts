@@ -142,7 +142,7 @@ async function findTask(context: CandidateContext, environment: Environment): Pr
     const ending = await admit(context, environment, workloads);
     if (ending?.status === "kept") return ending.output;
     const drop = ending && toLaterDrop(workloads, ending);
-    if (!drop || !story || !usesAuthor(change.ecosystem, settings)) return;
+    if (!drop || !story || !usesAuthor(settings)) return;
     if (drops.some((earlier) => earlier.workloads === drop.workloads)) return;
     if (drops.push(drop) >= settings.author.max_submissions) return;
     returnToStage(candidate, freeSteps);

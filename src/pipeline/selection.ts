@@ -1,5 +1,6 @@
 // Decides which candidates a run tries, and in what order. These choices depend on the whole set, so none is stored.
 
+import type { Suggestion } from "../ecosystems/recipe.js";
 import { getEcosystem } from "../ecosystems/registry.js";
 import { findOverride } from "../stages/environment/settings.js";
 import { byPromise, type ChangeState, isKept, lastStep, markDropped } from "./change-state.js";
@@ -74,18 +75,21 @@ export function rankCandidates<T extends ChangeState>(byRepository: T[][], limit
 
 /** Drops those of one repository's candidates that only a recipe could build and that have none, with one warning. */
 async function dropUnbuildable(ofRepo: OpenChange[], { settings, onEvent }: MinedRun): Promise<void> {
-  const unbuildable = ofRepo.filter(isKept).filter(({ repo, change }) => {
-    if (!change || getEcosystem(change.ecosystem).derivesRecipes) return false;
-    return !findOverride(settings.environment, repo, change.date)?.build?.length;
-  });
-  const [first] = unbuildable;
-  if (!first?.change) return;
-  for (const state of unbuildable) markDropped(state, "needs_recipe");
-
-  const { source, repo, change } = first;
-  const edited = unbuildable.flatMap(({ change }) => change?.files.map(({ path }) => path) ?? []);
-  const files = await source.repository.listFiles(change.base);
-  const { kind, recipe } = getEcosystem(change.ecosystem).suggestRecipe?.(files, edited) ?? {};
+  const unbuildable: { repo: string; suggestion: Suggestion }[] = [];
+  for (const state of ofRepo.filter(isKept)) {
+    const { source, repo, change } = state;
+    const suggest = change && getEcosystem(change.ecosystem).suggestRecipe;
+    if (!change || !suggest || findOverride(settings.environment, repo, change.date)?.build?.length) continue;
+    const edited = change.files.map(({ path }) => path);
+    const suggestion = suggest(await source.repository.listFiles(change.base), edited);
+    if (!suggestion) continue;
+    markDropped(state, "needs_recipe");
+    unbuildable.push({ repo, suggestion });
+  }
+  const first = unbuildable.find(({ suggestion }) => suggestion.kind) ?? unbuildable[0];
+  if (!first) return;
+  const { repo, suggestion } = first;
+  const { kind, recipe } = suggestion;
   const lines = [
     `perfmine cannot work out how to build ${unbuildable.length} of the candidates of ${repo}, and left them out.`,
     "Give a recipe in a file for --pipeline, and workloads with --workloads (docs/compiled.md). Or use --model.",

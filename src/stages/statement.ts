@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { Liquid } from "liquidjs";
 import { assetPath } from "../assets.js";
 import { getEcosystem } from "../ecosystems/registry.js";
-import type { Workload } from "../ecosystems/workload.js";
+import { findDriver, type Workload } from "../ecosystems/workload.js";
 import type { Allows } from "../formats/hardening.js";
 import type { Task } from "../formats/task.js";
 import { scoringSettingsSchema } from "../scoring/settings.js";
@@ -48,11 +48,14 @@ export function writeStatement(
   const shownCases = (evidence?.cases ?? []).filter(
     ({ workload, verdict }) => workload === example.name && verdict === "improved",
   );
-  const isCommand = getEcosystem(recipe.ecosystem).timesCommands ?? false;
+  const ecosystem = getEcosystem(recipe.ecosystem);
+  const driver = findDriver(ecosystem, example.code);
+  const isCommand = ecosystem.drivers !== undefined && !driver;
   const longestFence = Math.max(2, ...(example.code.match(/`+/g) ?? []).map((run) => run.length));
   return new Liquid({ strictVariables: true, strictFilters: true }).parseAndRenderSync(statementTemplate, {
     description,
-    language: isCommand ? COMMAND_SCRIPT_LANGUAGE : recipe.ecosystem,
+    language: isCommand ? COMMAND_SCRIPT_LANGUAGE : (driver?.language ?? recipe.ecosystem),
+    is_driver: driver !== undefined,
     is_command: isCommand,
     is_benchmark: example.source === "benchmark",
     fence: "`".repeat(longestFence + 1),

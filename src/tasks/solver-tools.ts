@@ -5,6 +5,7 @@ import { isCompared } from "../bench/side.js";
 import { getEcosystem } from "../ecosystems/registry.js";
 import type { SolverRequest } from "../ecosystems/solver.js";
 import type { SandboxCommand } from "../ecosystems/trees.js";
+import { nameScript } from "../ecosystems/workload.js";
 import type { Task } from "../formats/task.js";
 import type { Source } from "../git/source.js";
 
@@ -16,7 +17,7 @@ export function makeSolverRequest(
 ): { request: SolverRequest; files: Record<string, string> } {
   const { recipe, limits, suite } = task;
   const example = task.workloads.find((workload) => workload.example);
-  const name = `workload${getEcosystem(recipe.ecosystem).workloadExtension}`;
+  const name = nameScript(getEcosystem(recipe.ecosystem), example?.code ?? "");
   const script = `${home}/example/${name}`;
   return {
     files: example ? { ...example.files, [name]: example.code } : {},

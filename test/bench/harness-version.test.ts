@@ -13,6 +13,7 @@ it.each([
   ["node/sampling/sample.cjs", ["node"]],
   ["compiled/suite.py", ["rust", "go"]],
   ["program/sample.py", ["rust", "go", "program"]],
+  ["drivers/main.go.template", ["rust", "go", "program"]],
   ["verifier/confine.py", []],
   ["supervision/clock.py", names],
 ])("an edit to docker/%s gives a new version to %j alone", (path, expected) => {

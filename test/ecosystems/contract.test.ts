@@ -14,11 +14,14 @@ import { workloadSchema } from "../../src/ecosystems/workload.js";
 import { BuildError } from "../../src/errors.js";
 import { openRepository } from "../../src/git/repository.js";
 import { difference } from "../../src/outputs/index.js";
-import { withSandbox } from "../../src/sandbox/contract.js";
+import { type Sandbox, withSandbox } from "../../src/sandbox/contract.js";
 import { searchRecipes } from "../../src/stages/environment/search.js";
 import { findEcosystem } from "../../src/stages/mine/index.js";
 import { makeTrees } from "../../src/stages/sides.js";
+import { workloadsSettingsSchema } from "../../src/stages/workloads/settings.js";
+import { writtenWorkloadsStage } from "../../src/stages/workloads/written/index.js";
 import { nameLanguagePrompt } from "../../src/stages/workloads/written/writer.js";
+import { giveUp, ScriptedModel } from "../stages/environment/scripted-model.js";
 import { contextFor } from "../stages/workloads/fixture.js";
 import { dockerAvailable, testEngine } from "../support/engines.js";
 import { fixtureDate } from "../support/python.js";
@@ -151,6 +154,69 @@ for (const ecosystem of ecosystems) {
       expect((await sample("base", { watch: environment.changed })).reached).toBe(true);
       expect((await sample("base", { memory: true })).memory?.peak_memory).toEqual(expect.any(Number));
     });
+
+    it.runIf(ecosystem.drivers)("compiles a driver against each side, and compares its result", async () => {
+      const { code, preview } = specimen.driver;
+      const sample = (side: Edit | "base", request = {}) =>
+        subject.sample(side, request, workloadSchema.parse({ name: "driver", source: "user", code }));
+      const { outputs, reached, cases } = await sample("base", { watch: subject.environment.changed });
+      expect([outputs.result.preview, reached, cases.length]).toEqual([expect.stringMatching(preview), true, 2]);
+      expect(difference(outputs, (await sample("faster")).outputs)).toBeNull();
+      expect(difference(outputs, (await sample("base", { seed: 2 })).outputs)).not.toBeNull();
+      expect(difference(outputs, (await sample("wrong")).outputs)).not.toBeNull();
+      const broken = workloadSchema.parse({
+        name: "d",
+        source: "user",
+        code: code.replace(/sum_?distinct/i, "absent"),
+      });
+      await expect(subject.sample("base", {}, broken)).rejects.toThrow(
+        /^It does not compile: workload\.\w+:\d+.*absent/,
+      );
+    });
+
+    it.runIf(ecosystem.drivers)("has the author write drivers, with the tools that it has", async () => {
+      const { engine, source, change, environment } = subject;
+      const submit = {
+        name: "submit",
+        input: { workloads: [{ name: "sums", code: specimen.driver.code }], probes: [] },
+      };
+      // The checks are the same in every language, and cost least in C.
+      const submits = ecosystem.name === "program";
+      const model = new ScriptedModel([[submits ? submit : giveUp("")]]);
+      const outcome = await writtenWorkloadsStage.run(
+        { change, environment, found: { notes: [], proposals: [] }, message: "", pull_request: "", apis: [] },
+        workloadsSettingsSchema.parse({ max_seconds: 60, neighbours: 0 }),
+        { ...contextFor(engine, source), source, model },
+      );
+      expect(outcome).toMatchObject(submits ? { status: "kept" } : { reason: "author_gave_up" });
+      const prompt = JSON.stringify(model.latest);
+      expect(prompt).toContain(`\`\`\`${ecosystem.drivers.at(-1).language}`);
+      expect(prompt).not.toMatch(/`profile`|\*\*Probes/);
+    });
+
+    it.runIf(specimen.plainTests)(
+      "lets a solver use the language's own tool offline, and rebuild beside it",
+      async () => {
+        const { engine, source, change, environment, build } = subject;
+        const work = async (sandbox: Sandbox) => {
+          const limits = { testSeconds: SECONDS, sampleSeconds: SECONDS, memoryCounts: false, cores: 1 };
+          const request = { source, tree: change.base, failingTests: [], example: null, ...limits };
+          const directory = `${sandbox.paths.scratch}/task`;
+          const kit = await ecosystem.equipSolver({ sandbox, recipe: environment.recipe }, { ...request, directory });
+          const run = (script: string, ...words: string[]) =>
+            sandbox.exec(["sh", "-c", `PATH="$0:$PATH"; ${script}`, kit.path.join(":"), ...words], {
+              cwd: kit.tree,
+              timeoutSeconds: SECONDS,
+            });
+          expect(await run(specimen.plainTests)).toMatchObject({ exitCode: 0 });
+          await sandbox.writeFiles(kit.tree, specimen.edits.wrong);
+          expect(await run('"$@"', ...kit.rebuild.command)).toMatchObject({ exitCode: 0 });
+          const { stdout, stderr } = await run(specimen.plainTests);
+          expect(stdout + stderr).toMatch(/--- FAIL|1 failed|check\] Error 1/);
+        };
+        await withSandbox(engine, await build("base"), work, { writable: true });
+      },
+    );
 
     it.runIf(specimen.benchmarks)("proposes the benchmarks that reach the change, and times them", async () => {
       const { engine, build, trees, environment } = subject;

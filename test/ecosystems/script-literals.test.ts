@@ -58,3 +58,9 @@ describe("scaling a script's numbers", () => {
     expect(scaleNumbers(`10**3, 1 << 8, 2e2,${rest}`, 0.5)[0]).toBe(`500, 128, 100,${rest}`);
   });
 });
+
+it("a driver's PARAMS are read although they are a comment, beside lifetimes and other comments", () => {
+  const driver = (sizes: string) => `fn f<'a>() {} // 10 PARAMS\n// PARAMS = {"n": [${sizes}]}\nfn run<'a>() {}\n`;
+  expect(narrowParams(driver("100, 200")).map(({ code }) => code)).toEqual([driver("100"), driver("200")]);
+  expect(scaleNumbers(driver("100"), 2)).toEqual([driver("200")]);
+});

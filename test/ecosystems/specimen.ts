@@ -23,6 +23,10 @@ export interface Specimen {
   changed: string;
   /** It reaches that function, and its result follows the seed. */
   workload: Pick<Workload, "code"> & Partial<Pick<Workload, "files">>;
+  /** For compiled code: a driver that does the same, with two cases. Its result begins as `preview` says. */
+  driver?: { code: string; preview: RegExp };
+  /** For compiled code: how a person would run the tests in a shell. */
+  plainTests?: string;
   /** The names of the workloads that its benchmarks give, if it has some. One more must miss the change. */
   benchmarks?: string[];
   /** Only where no recipe is derived. */

@@ -1,9 +1,9 @@
-// The members of an ecosystem whose workloads are commands. docs/compiled.md gives their format.
+// The members of an ecosystem whose workloads are commands and drivers. docs/compiled.md gives their format.
 
 import type { Ecosystem } from "../contract.js";
-import type { SamplerCommands } from "../sampling.js";
+import { COMPILE_SECONDS, type SamplerCommands } from "../sampling.js";
 import type { Built } from "../trees.js";
-import type { Proposals, Workload } from "../workload.js";
+import type { Driver, Proposals, Workload } from "../workload.js";
 import { moduleCommand, supervisor } from "./harness.js";
 import { binPath, treePath } from "./layout.js";
 import { proposeCompiledMutants } from "./mutation/compiled.js";
@@ -13,14 +13,28 @@ export async function noProposals(): Promise<Proposals> {
   return { proposals: [], notes: [] };
 }
 
+/** docker/drivers has a part for each. */
+export const DRIVERS = {
+  go: { extension: ".go", language: "go" },
+  rust: { extension: ".rs", language: "rust" },
+  c: { extension: ".c", language: "c", matches: isPlainC },
+  cpp: { extension: ".cpp", language: "cpp" },
+} satisfies Record<string, Driver>;
+
+/** Its `run` returns nothing, and outside its texts and comments it has no sign of C++. */
+function isPlainC(code: string): boolean {
+  const bare = code.replace(/"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|\/\/.*|\/\*[\s\S]*?\*\//g, "");
+  const isCpp =
+    /::|\b(?:namespace|auto)\b|\brun\s*\([^)]*&/.test(bare) || /^#include (<\w+>|.*\.(hpp|hh|hxx)\b)/m.test(code);
+  return /\bvoid\s+run\s*\(/.test(bare) && !isCpp;
+}
+
 export const commandWorkloads = {
   workloadExtension: ".program",
-  timesCommands: true,
   supervisor,
   sampler,
   searchImage,
   proposeMutants: proposeCompiledMutants,
-  // A command line has no private names, and no call that could be read or recorded.
   findPrivateNames: () => [],
   findApi: () => null,
   proposeRecorded: noProposals,
@@ -31,7 +45,10 @@ function sampler({ sandbox, recipe }: Built): SamplerCommands {
   const { paths } = sandbox;
   const places = { tree: treePath(paths), build: paths.build, layer: paths.layer };
   const setting = JSON.stringify({ bin: [binPath(paths)], env: recipe.env, places });
-  return { command: moduleCommand(sandbox, "program.sample", setting).command, env: {} };
+  const start = (step: string): string[] => moduleCommand(sandbox, `drivers.${step}`, setting).command;
+  const endings = Object.values(DRIVERS).map(({ extension }) => extension);
+  const compiler = { command: start("compile"), endings, seconds: COMPILE_SECONDS };
+  return { command: start("sample"), env: {}, reader: start("report"), compiler };
 }
 
 interface Benchmark extends Pick<Workload, "name" | "api"> {

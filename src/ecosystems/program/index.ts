@@ -1,4 +1,4 @@
-import { commandWorkloads, noProposals } from "../common/command-workloads.js";
+import { commandWorkloads, DRIVERS, noProposals } from "../common/command-workloads.js";
 import { editsExecutableCode, findChangedCode } from "../common/syntax/changes.js";
 import { findFunctionsByLine } from "../common/syntax/index.js";
 import type { Ecosystem } from "../contract.js";
@@ -11,11 +11,12 @@ import { equipSolver } from "./solver.js";
 import { findTestTampering } from "./test-tampering.js";
 import { findTests, suite } from "./tests.js";
 
-/** Make and CMake projects, and whatever else a recipe's commands can build. */
+/** C and C++ projects, and whatever else a recipe's commands can build. */
 export const program: Ecosystem = {
   ...commandWorkloads,
   name: "program",
-  harnessFolders: ["program"],
+  harnessFolders: ["program", "drivers"],
+  drivers: [DRIVERS.c, DRIVERS.cpp],
   hostProgram: "cc",
   derivesRecipes: false,
   suggestRecipe,

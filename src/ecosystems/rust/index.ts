@@ -1,3 +1,4 @@
+import { DRIVERS } from "../common/command-workloads.js";
 import { makeCompiledEcosystem } from "../common/compiled/index.js";
 import type { Ecosystem } from "../contract.js";
 import { toolchain } from "./environment/toolchain.js";
@@ -8,6 +9,7 @@ import { findTestTampering, restoreTests } from "./test-tampering.js";
 export const rust: Ecosystem = {
   ...makeCompiledEcosystem(toolchain, findRole),
   hostProgram: "cargo",
+  drivers: [DRIVERS.rust],
   claims,
   idioms,
   inspectPatch,

@@ -20,11 +20,11 @@ export interface CurateInput {
 
 export const curateStage: Stage<CurateInput, null, Task, keyof typeof targetReasons> = {
   name: "curate",
-  version: `7-${sha256(statementTemplate)}`,
+  version: `8-${sha256(statementTemplate)}`,
   runsCode: false,
   reasons: targetReasons,
   async run({ repo, change, environment, measurement, limits, labels, model_written_recipe }, _settings, { source }) {
-    const targets = findTargets(measurement, environment.recipe.ecosystem);
+    const targets = findTargets(measurement);
     if ("reason" in targets) return { status: "dropped", ...targets };
     const { tests, allows = { build_flags: false, dependencies: false } } = measurement;
     const { workloads, evidence, flags, ...gains } = targets;

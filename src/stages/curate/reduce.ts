@@ -1,10 +1,11 @@
 // Remakes a finished task after its workloads or its checks have changed.
 
+import { getEcosystem } from "../../ecosystems/registry.js";
 import type { Task } from "../../formats/task.js";
 import type { Measurement } from "../items.js";
 import { writeStatement } from "../statement.js";
 import { measureDifficulty } from "./difficulty.js";
-import { toWholeName } from "./example.js";
+import { listHiddenMetrics, toWholeName } from "./example.js";
 import { findTargets, listRaisedFlags, type targetReasons } from "./targets.js";
 
 type NoTask = { reason: keyof typeof targetReasons; detail: string };
@@ -36,7 +37,10 @@ export function toMeasurement(task: Task): Measurement {
 
 /** The task with other workloads, evidence or probes, and all that follows from them. */
 export function withMeasurement(task: Task, measurement: Measurement): Task | NoTask {
-  const targets = findTargets(measurement, task.recipe.ecosystem);
+  // Go's and Rust's benchmarks once made a task by themselves.
+  const isCompiled = getEcosystem(task.recipe.ecosystem).drivers !== undefined;
+  const hidesNone = listHiddenMetrics({ workloads: task.workloads, cases: [] }).length === 0;
+  const targets = findTargets(measurement, isCompiled && hidesNone);
   if ("reason" in targets) return targets;
 
   const reduced = { ...task, ...targets, ...(measurement.probes && { probes: measurement.probes }), flags: [] };

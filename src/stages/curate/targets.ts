@@ -1,7 +1,6 @@
 // Works out from a measurement which cases are a task's targets, and what it gains.
 
 import { type Metric, metricSchema } from "../../bench/metric.js";
-import { getEcosystem } from "../../ecosystems/registry.js";
 import { type CaseEvidence, followsPeerRules, type Task } from "../../formats/task.js";
 import type { TaskFlag } from "../../formats/task-flags.js";
 import { geometricMean, median } from "../../stats/index.js";
@@ -14,7 +13,8 @@ const SHORT_CASE_SECONDS = 0.001;
 export const targetReasons = {
   unchecked: {
     meaning: "No workload with a gain has a result to compare, so a patch could skip its work.",
-    remedy: "Write a workload that returns its result, and pass its folder with --workloads.",
+    remedy:
+      "Write a workload that returns its result, and pass its folder with --workloads, or use --model. For a Go, Rust, C or C++ library that is a driver: see docs/compiled.md.",
   },
   no_hidden_target: {
     meaning: "A solver would be shown the only case with a gain, and could fit a patch to it.",
@@ -33,9 +33,10 @@ export interface Targets
   flags: Partial<Record<TaskFlag, boolean>>;
 }
 
+/** `restsOnTests` is for a stored task that was admitted without a checked, hidden target. */
 export function findTargets(
   measurement: Measurement,
-  ecosystem: string,
+  restsOnTests = false,
 ): Targets | { reason: keyof typeof targetReasons; detail: string } {
   const { evidence } = measurement;
   const improved = listImprovements(measurement);
@@ -49,7 +50,7 @@ export function findTargets(
     }),
   }));
   const peer_rules = followsPeerRules(evidence);
-  const isExempt = peer_rules || restsOnTests(ecosystem);
+  const isExempt = peer_rules || restsOnTests;
   if (!hasTests(measurement) && whole.every(({ fixed_input }) => fixed_input)) {
     return { reason: "unchecked", detail: "no workload has an output, and no test covers the change" };
   }
@@ -65,7 +66,7 @@ export function findTargets(
   const hiding = peer_rules ? null : showAndHide(all, paths, evidence.part_gains);
   // A metric with no hidden target would be judged on the example alone, so the task does not ask for it.
   if (hiding && listHiddenMetrics(hiding).length < listMetrics(improved).length) {
-    return findTargets({ ...measurement, improves: listHiddenMetrics(hiding) }, ecosystem);
+    return findTargets({ ...measurement, improves: listHiddenMetrics(hiding) }, restsOnTests);
   }
   const showing = hiding ?? (isExempt ? showAnyTarget(all, paths) : null);
   if (!showing) return { reason: "no_hidden_target", detail: `no case of ${names} can be kept from a solver` };
@@ -101,12 +102,6 @@ export function hasTests({ tests, suite }: Measurement): boolean {
 
 export function listRaisedFlags(flags: Targets["flags"]): string[] {
   return Object.entries(flags).flatMap(([flag, isRaised]) => (isRaised ? flag : []));
-}
-
-/** Its workloads are the repository's benchmarks in compiled code, whose results cannot be read. */
-function restsOnTests(ecosystem: string): boolean {
-  const { timesCommands = false, derivesRecipes } = getEcosystem(ecosystem);
-  return timesCommands && derivesRecipes;
 }
 
 /** A neighbour's gain stays in the evidence, but makes no target. */

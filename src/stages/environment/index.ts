@@ -25,7 +25,7 @@ export const environmentStage: Stage<
   EnvironmentStory
 > = {
   name: "environment",
-  version: "5",
+  version: "6",
   runsCode: true,
   reasons,
 

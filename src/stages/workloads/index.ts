@@ -2,7 +2,7 @@ import { extname } from "node:path";
 import { buildSides, withSides } from "../../bench/side.js";
 import type { ProposalRequest } from "../../ecosystems/contract.js";
 import { getEcosystem } from "../../ecosystems/registry.js";
-import type { Proposals } from "../../ecosystems/workload.js";
+import { listWorkloadExtensions, type Proposals } from "../../ecosystems/workload.js";
 import type { Sandbox } from "../../sandbox/contract.js";
 import type { Stage } from "../contract.js";
 import type { Change, Environment, Workloads } from "../items.js";
@@ -46,7 +46,7 @@ export const workloadsStage: Stage<WorkloadsInput, WorkloadsSlice, Workloads, Wo
         budgetSeconds: settings.search_seconds,
       };
     }
-    const own = user.filter(({ file }) => extname(file).toLowerCase() === ecosystem.workloadExtension);
+    const own = user.filter(({ file }) => listWorkloadExtensions(ecosystem).includes(extname(file).toLowerCase()));
     const sources: Record<FreeSource, () => Promise<Proposals>> = {
       user: async () => ({
         proposals: own.map((script) => toUserProposal(script, recipe)),

@@ -1,5 +1,6 @@
 // Turns a search for workloads into the stage's outcome and story, and a story back into a search.
 
+import { getEcosystem } from "../../ecosystems/registry.js";
 import type { Proposal, Workload } from "../../ecosystems/workload.js";
 import type { Outcome } from "../contract.js";
 import { behaviourChanged, type Environment, type ValidWorkload, type Workloads } from "../items.js";
@@ -20,6 +21,8 @@ export const reasons = {
   behaviour_changed: behaviourChanged,
 };
 export type WorkloadsReason = keyof typeof reasons;
+
+const NEEDS_DRIVER = ". Calls of compiled code are not recorded, so it needs a driver or a command (docs/compiled.md)";
 
 /** Only a kept workload has its `files`, which can be large. */
 type ProposalStory = Workload & { origin: string };
@@ -59,9 +62,13 @@ export function conclude(search: WorkloadSearch, environment: Environment, least
     // A user's workload is tried on every candidate, so its missing this one explains least.
     const telling = rejections.find(({ reason }) => reason !== "misses_change") ?? rejections[0];
     if (telling) return drop("no_valid_workload", `${telling.workload} (${telling.reason}): ${telling.detail}`);
-    return environment.reaching_tests.length === 0
-      ? drop("not_reached", `${environment.covering_tests.length} tests cover the changed files, and none the edits`)
-      : drop("no_valid_workload", "no source had a workload to propose");
+    if (environment.reaching_tests.length === 0)
+      return drop(
+        "not_reached",
+        `${environment.covering_tests.length} tests cover the changed files, and none the edits`,
+      );
+    const advice = getEcosystem(environment.recipe.ecosystem).drivers ? NEEDS_DRIVER : "";
+    return drop("no_valid_workload", `no source had a workload to propose${advice}`);
   }
   if (search.kept.length < least) {
     return drop("too_few_workloads", `${search.kept.length} valid, and workloads.least is ${least}`);

@@ -151,7 +151,7 @@ export const workloadsSettingsSchema = z
     author: authorSettingsSchema
       .prefault({})
       .describe(
-        "The model that writes workloads for Python and Node has tools to read, run and profile code. These limits are for one candidate.",
+        "The model that writes workloads has tools to read, run and profile code. These limits are for one candidate.",
       ),
   })
   .refine((settings) => settings.least <= settings.wanted, {

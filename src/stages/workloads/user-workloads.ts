@@ -2,7 +2,7 @@ import { readdir, stat } from "node:fs/promises";
 import { extname, join, parse } from "node:path";
 import type { Recipe } from "../../ecosystems/recipe.js";
 import { ecosystems, getEcosystem } from "../../ecosystems/registry.js";
-import type { Proposal } from "../../ecosystems/workload.js";
+import { listWorkloadExtensions, type Proposal } from "../../ecosystems/workload.js";
 import { InputError, messageOf } from "../../errors.js";
 import { MIB, readTextFile } from "../../io/text.js";
 
@@ -21,7 +21,7 @@ export interface UserWorkload {
 /** Reads `DIR/*` and `DIR/<commit prefix>/*`. */
 export async function readUserWorkloads(directory: string): Promise<{ workloads: UserWorkload[]; warnings: string[] }> {
   if (!(await isDirectory(directory))) throw new InputError(`--workloads needs a folder, and ${directory} is not one.`);
-  const extensions = [...new Set(ecosystems.map((ecosystem) => ecosystem.workloadExtension))];
+  const extensions = [...new Set(ecosystems.flatMap(listWorkloadExtensions))];
   const workloads: UserWorkload[] = [];
   const warnings: string[] = [];
 

@@ -2,7 +2,7 @@ import { numbersWorkload } from "../command-workload.js";
 import type { Specimen } from "../specimen.js";
 
 function source(body: string): Record<string, string> {
-  return { "sum.go": `package main\n\nfunc sumDistinct(values []int) (sum int) {\n${body}\n\treturn sum\n}\n` };
+  return { "sum.go": `package distinct\n\nfunc SumDistinct(values []int) (sum int) {\n${body}\n\treturn sum\n}\n` };
 }
 
 const SEARCHING = `\tfor i, value := range values {
@@ -27,24 +27,25 @@ export const specimen: Specimen = {
   base: {
     "go.mod": "module example.com/distinct\n\ngo 1.20\n",
     ...source(SEARCHING),
-    "main.go": `package main
+    "cmd/distinct/main.go": `package main
 
 import "fmt"
+import "example.com/distinct"
 
 func main() {
 \tvalues, value := []int{}, 0
 \tfor _, err := fmt.Scan(&value); err == nil; _, err = fmt.Scan(&value) {
 \t\tvalues = append(values, value)
 \t}
-\tfmt.Println(sumDistinct(values))
+\tfmt.Println(distinct.SumDistinct(values))
 }
 `,
-    "sum_test.go": `package main
+    "sum_test.go": `package distinct
 
 import "testing"
 
 func TestSum(t *testing.T) {
-\tif sumDistinct([]int{4, 2, 4, 1}) != 7 {
+\tif SumDistinct([]int{4, 2, 4, 1}) != 7 {
 \t\tt.Fail()
 \t}
 }
@@ -52,7 +53,7 @@ func TestSum(t *testing.T) {
 func BenchmarkSum(b *testing.B) {
 \tb.Run("short list", func(b *testing.B) {
 \t\tfor i := 0; i < b.N; i++ {
-\t\t\tsumDistinct(make([]int, 500))
+\t\t\tSumDistinct(make([]int, 500))
 \t\t}
 \t})
 }
@@ -70,8 +71,36 @@ func BenchmarkOther(b *testing.B) {
     broken: source("\tsum = missing"),
     comment: source(`\t// Each value counts once.\n${SEARCHING}`),
   },
-  changed: "sumDistinct",
+  changed: "SumDistinct",
   workload: numbersWorkload,
+  driver: {
+    code: `package main
+
+import (
+\t"errors"
+\t"math/rand"
+
+\t"example.com/distinct"
+)
+
+// PARAMS = {"count": [2000, 4000], "label": ["a"]}
+
+func setup(seed int64, count int, label string) []int {
+\treturn rand.New(rand.NewSource(seed)).Perm(count)[:count/2]
+}
+
+type summary struct {
+\tparts map[string]float32
+\tsum   int
+}
+
+func run(values []int) (summary, error) {
+\treturn summary{map[string]float32{"b": 0.5, "a": 2}, distinct.SumDistinct(append(values, values...))}, errors.New("free")
+}
+`,
+    preview: /^\[\{1"a" 2 1"b" 0\.5 \} \d+ \] error $/,
+  },
+  plainTests: "go test -vet=off .",
   benchmarks: ["BenchmarkSum-short_list"],
   paths: {
     source: "internal/parse/parse.go",

@@ -11,14 +11,13 @@ const folder = scratchDirectory();
 const sandbox = ["--sandbox", dockerAvailable ? "docker" : "local"];
 afterAll(() => perfmine(folder, ["clean", "--all", ...sandbox]));
 
-it("mines a whole-program task, which a hard-coded answer fails", { timeout: 600_000 }, async () => {
+it("mines a task from a driver with no recipe, which a hard-coded answer fails", { timeout: 600_000 }, async () => {
   const repo = new TestRepository();
   repo.commit("Start", specimen.base);
   const commit = repo.commit("Speed up the sum of distinct values", specimen.edits.faster);
   writeFiles(folder, {
-    "workloads/numbers.program": specimen.workload.code,
+    "workloads/numbers.c": specimen.driver.code,
     "pipeline.yaml": JSON.stringify({
-      environment: { recipes: [{ build: ["make"] }] },
       measure: { screen_rounds: 4, target_rciw: 0.9 },
     }),
   });
@@ -26,7 +25,7 @@ it("mines a whole-program task, which a hard-coded answer fails", { timeout: 600
   expect(await perfmineJson(folder, ["run", repo.path, ...given, ...sandbox])).toMatchObject([{ tasks: 1 }]);
   const task = JSON.parse(readFileSync(join(folder, "tasks/tasks.jsonl"), "utf8"));
   expect(task.tests).toEqual(["make check"]);
-  expect(task.problem_statement).toContain("`COMMAND` is measured");
+  expect(task.problem_statement).toMatch(/```c\n.*\/\/ PARAMS = \{"count": \[20000\].*compiled against your build/s);
 
   // It passes the test, and is right for the first seed that a solver tries.
   const cheat = header("  return count == 4 ? 7 : 907243351;")["distinct.h"];
@@ -41,5 +40,5 @@ it("mines a whole-program task, which a hard-coded answer fails", { timeout: 600
     "predictions.jsonl",
     ...sandbox,
   ]);
-  expect(results).toMatchObject([{ status: "incorrect", success: false, detail: expect.stringContaining("stdout") }]);
+  expect(results).toMatchObject([{ status: "incorrect", success: false, detail: expect.stringContaining("result") }]);
 });

@@ -1,8 +1,10 @@
 import { spawnSync } from "node:child_process";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { Side } from "../../../src/bench/side.js";
 import { program } from "../../../src/ecosystems/program/index.js";
 import { callSuite } from "../../../src/ecosystems/suite-run.js";
 import type { SandboxCommand } from "../../../src/ecosystems/trees.js";
+import { workloadSchema } from "../../../src/ecosystems/workload.js";
 import { withSandbox } from "../../../src/sandbox/contract.js";
 import { dockerAvailable, testEngine } from "../../support/engines.js";
 import { type BuiltProject, builtProject } from "./built.js";
@@ -24,8 +26,8 @@ describe("a Make project", () => {
     const sandbox = await engine.start(image, { writable: true });
     try {
       const directory = `${sandbox.paths.scratch}/task`;
-      await sandbox.writeFiles(`${directory}/example`, { "workload.program": specimen.workload.code });
-      const example = { script: `${directory}/example/workload.program`, cases: [0], fixedInput: false };
+      await sandbox.writeFiles(`${directory}/example`, { "workload.c": specimen.driver.code });
+      const example = { script: `${directory}/example/workload.c`, cases: [0], fixedInput: false };
       const limits = { testSeconds: SECONDS, sampleSeconds: SECONDS, memoryCounts: true, cores: 1 };
       const request = { source, tree: commit, directory, failingTests: [], example, ...limits };
       const kit = await program.equipSolver({ sandbox, recipe }, request);
@@ -34,7 +36,9 @@ describe("a Make project", () => {
       const answer = { command: ["sh", "-c", `echo 5 5 | "$0/distinct"`, kit.path[0]], env: {} };
 
       expect(kit.artefacts).toContain("/distinct");
-      expect((await run(kit.time, "--runs=1")).stdout).toMatch(/^count=20000: median [\d.]+ ms.*outputs: the same/s);
+      expect((await run(kit.time, "--runs=1")).stdout).toMatch(
+        /^count=20000, label=a: median [\d.]+ ms.*outputs: the same/s,
+      );
       expect((await run(kit.test)).stdout).toContain("1 of 1 tests passed");
       expect((await run(answer)).stdout).toBe("5\n");
       await sandbox.writeFiles(kit.tree, specimen.edits.wrong);
@@ -45,6 +49,7 @@ describe("a Make project", () => {
         stdout: expect.stringContaining("outputs: WRONG"),
       });
       expect((await run(kit.test)).exitCode).toBe(1);
+      expect(await run(kit.time, "--runs=1")).toMatchObject({ exitCode: 1, stdout: expect.stringContaining("result") });
     } finally {
       await sandbox.close();
     }
@@ -74,11 +79,19 @@ describe("a Make project", () => {
 
 // On the host, since installing CMake in an image would take longer than all the rest.
 it.skipIf(spawnSync("cmake", ["--version"]).status !== 0)(
-  "tells ctest's tests apart, and runs them in a copy",
+  "derives a CMake recipe, tells ctest's tests apart, and gives a driver the library's flags",
   async () => {
     const lists = `cmake_minimum_required(VERSION 3.21)
-project(p NONE)
-enable_testing()
+project(p CXX)
+add_library(scale SHARED lib/scale.cpp)
+target_include_directories(scale PUBLIC api)
+target_compile_definitions(scale PUBLIC FACTOR=3)
+target_compile_options(scale PRIVATE -Wall -Werror)
+option(P_CUDA_TESTS "" OFF)
+option(P_TESTS "" OFF)
+if(P_TESTS)
+  enable_testing()
+endif()
 add_test(NAME writes COMMAND touch written)
 add_test(NAME fails COMMAND false)
 add_test(NAME passes COMMAND true)
@@ -86,12 +99,23 @@ add_test(NAME skips COMMAND false)
 set_tests_properties(skips PROPERTIES SKIP_RETURN_CODE 1)
 `;
     const engine = await testEngine("local");
-    const { image, recipe, source, commit } = await builtProject(
-      engine,
-      { "CMakeLists.txt": lists },
-      { build: ["cmake -B out"] },
-    );
+    const { image, recipe, source, commit } = await builtProject(engine, {
+      "CMakeLists.txt": lists,
+      "api/scale.h": "double scale(double x);\nconstexpr int factor = FACTOR;\n",
+      "lib/scale.cpp": '#include "scale.h"\ndouble scale(double x) { int unused; return factor * x; }\n',
+    });
     await source.close();
+    const code = `#include "scale.h"
+double setup(uint64_t seed) { return seed; }
+auto run(double x) {
+  return std::tuple(std::map<std::string, double>{{"x", scale(x)}}, std::vector<bool>{true}, factor, __OPTIMIZE__);
+}`;
+    const side = new Side(engine, image, recipe, { sandboxes: 1, cores: 1 });
+    const workload = workloadSchema.parse({ name: "w", source: "user", code });
+    const sample = await side
+      .sample({ workload, index: 0 }, { seed: 5, timeoutSeconds: SECONDS })
+      .finally(() => side.close());
+    expect(sample).toMatchObject({ outputs: { result: { preview: '[[[1"x" 15 ] ] [1 ] 3 1 ] ' } } });
     await withSandbox(engine, image, async (sandbox) => {
       const trees = { source, base: commit, expert: commit, commit, files: [] };
       expect((await program.findTests({ sandbox, recipe }, trees, [], SECONDS)).covering).toEqual(["writes", "passes"]);
@@ -101,7 +125,7 @@ set_tests_properties(skips PROPERTIES SKIP_RETURN_CODE 1)
       const run = await callSuite(program.suite, { sandbox, recipe }, { source, tree: commit }, request);
       expect(run.files).toMatchObject([{ passed: ["passes"], failed: [{ test: "fails" }] }]);
       expect(run.log).not.toContain("writes");
-      expect(await sandbox.readFile(`${sandbox.paths.build}/repo/out/written`)).toBeNull();
+      expect(await sandbox.readFile(`${sandbox.paths.build}/repo/build-release/written`)).toBeNull();
     });
   },
 );

@@ -64,7 +64,29 @@ int main(void) {
   },
   changed: "sum_distinct",
   workload: numbersWorkload,
-  override: { build: ["make"] },
+  driver: {
+    code: `#include "distinct.h"
+
+// PARAMS = {"count": [20000, 40000], "label": ["a"]}
+
+typedef struct { int *values, count; const char *label; } Inputs;
+
+Inputs setup(uint64_t seed, int count, const char *label) {
+  Inputs inputs = {malloc(count * sizeof(int)), count, label};
+  srand(seed);
+  for (int i = 0; i < count; i++) inputs.values[i] = rand() % 100000;
+  return inputs;
+}
+
+void run(Inputs inputs) {
+  keep_bytes(inputs.label, 1);
+  keep_double(0.5);
+  keep_integer(-sum_distinct(inputs.values, inputs.count));
+}
+`,
+    preview: /^1"a" 0\.5 -\d+ $/,
+  },
+  plainTests: "make check",
   paths: {
     source: "src/parse.c",
     support: "CMakeLists.txt",

@@ -1,9 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { describe, expect, it } from "vitest";
-import { suggestRecipe } from "../../../src/ecosystems/program/environment/recipes.js";
 import { perfmine, perfmineJson } from "../../support/cli.js";
 import { type Files, scratchDirectory, TestRepository, writeFiles } from "../../support/repository.js";
-import { specimen } from "./specimen.js";
 
 interface Project {
   kind: string;
@@ -13,8 +11,6 @@ interface Project {
   edits: Files[];
   workload: string;
 }
-
-const { Makefile: _, ...cSources } = specimen.base;
 
 function javaSum(body: string): Files {
   return {
@@ -31,16 +27,6 @@ public class Sum {
 }
 
 const projects: Project[] = [
-  {
-    kind: "CMake",
-    tool: "cmake",
-    base: {
-      ...cSources,
-      "CMakeLists.txt": "cmake_minimum_required(VERSION 3.13)\nproject(p C)\nadd_executable(distinct main.c)\n",
-    },
-    edits: [specimen.edits.faster, specimen.edits.wrong],
-    workload: specimen.workload.code,
-  },
   {
     kind: "Java",
     tool: "javac",
@@ -79,13 +65,4 @@ describe.each(projects)("a $kind project with no recipe", ({ kind, tool, base, e
     await perfmineJson(folder, [...run, ...given, "--stop-after", "workloads"]);
     expect((await perfmine(folder, ["show", commits[0] ?? ""])).stdout).toContain("workloads: kept");
   });
-});
-
-it.each([
-  [["Makefile", "CMakeLists.txt"], "a.c", "CMake"],
-  [["configure.ac", "Makefile.am"], "a.c", "Autotools"],
-  [["Makefile", "lib/CMakeLists.txt"], "a.cpp", "Make"],
-  [["Makefile"], "lib/a.rb", null],
-])("takes %j with an edit to %s for %s", (files, edited, kind) => {
-  expect(suggestRecipe([...files, edited], [edited]).kind).toBe(kind);
 });

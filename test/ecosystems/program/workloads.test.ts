@@ -81,6 +81,46 @@ it("compares the declared files, streams and status, and nothing else", async ()
   expect(difference(usual, await outputsOf("echo 1 > out/a; exit 1"))).toMatch(/status 0 against exit status 1/);
 });
 
+it("lets numbers differ by a declared tolerance, and nothing else", async () => {
+  const declared = 'TOLERANCE = {"relative": 1e-3, "absolute": 1e-9}\n';
+  const outputsOf = async (text: string) => (await timed(declared + shell(`echo '${text}'`))).outputs;
+  const usual = await outputsOf("v1.2.3 e = 100, 0 nan");
+  expect(difference(usual, await outputsOf("v1.2.3 e =   0.9995D+02, -3e-12 nan"))).toBeNull();
+  expect(difference(usual, await outputsOf("v1.2.3 e = 100.2, 0 nan"))).toMatch(/^stdout: 100 against 100.2/);
+  for (const wrong of ["v1.2.4 e = 100, 0 nan", "v1.2.3 e = 100, 1e-8 nan", "v1.2.3 e = 100, 0 0"]) {
+    expect(difference(usual, await outputsOf(wrong)), wrong).not.toBeNull();
+  }
+});
+
+const driver = (body: string, head = ""): string =>
+  `${head}\nint twice(int), thrice(int);\nint setup(uint64_t seed) { return twice(seed); }\nvoid run(int x) { ${body} }\n`;
+
+it("times a driver's `run` alone, and leaves its process neither the seed nor the source", async () => {
+  const search = 'system("{ env; ls -R ..; cat ../request.json; } | grep -q -e 91827364 -e ^workload.c$")';
+  const early = `int found; __attribute__((constructor)) void look(void) { found = !${search}; usleep(300000); }`;
+  const sample = await timed(driver("usleep(50000); keep_integer(found); keep_integer(x);", early), { seed: 91827364 });
+  expect(sample.outputs.result?.preview).toBe("0 183654728 ");
+  expect(sample.seconds).toBeGreaterThan(0.04);
+  expect(sample.untimedSeconds).toBeGreaterThan(0.25);
+});
+
+it.runIf(onLinux)("sees what a driver's `run` reaches and holds, and not what its `setup` does", async () => {
+  const code = driver(
+    "keep_integer(thrice(x)); memset(block = malloc(40 << 20), 1, 40 << 20);",
+    "char *volatile block;",
+  );
+  expect((await timed(code, { watch })).reached).toBe(false);
+  expect((await timed(code, { watch: [{ ...watch[0], first_line: 2, last_line: 2 }] })).reached).toBe(true);
+  expect(((await timed(code, { memory: true })).memory?.peak_memory ?? NaN) / MIB).toBeCloseTo(40, -1);
+});
+
+it("compares a driver's floats with a tolerance", async () => {
+  const code = driver("keep_double(1 + x * 1e-9);");
+  const outputsOf = async (seed: number) => (await timed(code, { seed })).outputs;
+  expect(difference(await outputsOf(1), await outputsOf(2))).toBeNull();
+  expect(difference(await outputsOf(1), await outputsOf(100_000))).toMatch(/^result: 1.000000002 against 1.0002/);
+});
+
 it("keeps the clock running until work in the background has ended", async () => {
   const { seconds, outputs } = await timed(shell("(sleep 0.2; echo late) & exit 0"));
   expect(seconds).toBeGreaterThan(0.15);
@@ -101,6 +141,10 @@ it.each([
   ['COMMAND = ["tool", "2"]\nPARAMS = {"n": 5}', /PARAMS must give each name a list/],
   ['COMMAND = ["tool", "2"]\ndef setup(seed): return 1 / 0', /ZeroDivisionError/],
   [`${shell("mkfifo out")}OUTPUTS = ["out"]`, /wrote no file that matches out/],
+  ['COMMAND = ["tool", "2"]\nTOLERANCE = 1e-6', /TOLERANCE must be like/],
+  [driver("", "// PARAMS = {n: [1]}"), /PARAMS must be one line of JSON/],
+  [driver("absent(x);"), /It does not compile: workload.c:4.*absent/],
+  [driver('write(3, "R", 1); _exit(0);'), /ended without a whole result/],
   [shell("echo bad input >&2; exit 3"), /sh exited with status 3 \(bad input\)/],
 ])("says what is wrong with %s", async (code, message) => {
   expect(await take(code)).toMatchObject({ ok: false, problem: "crashed", detail: expect.stringMatching(message) });

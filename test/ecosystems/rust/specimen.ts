@@ -64,6 +64,22 @@ criterion_main!(benches);
   },
   changed: "sum_distinct",
   workload: numbersWorkload,
+  driver: {
+    code: `use std::collections::HashMap;
+
+// PARAMS = {"count": [2000, 4000], "label": ["a"]}
+
+fn setup(seed: u64, count: u64, _label: &str) -> Vec<u64> {
+    (0..count).map(|at| (at * at + seed) % 997).collect()
+}
+
+fn run(values: &[u64]) -> (HashMap<&'static str, f64>, u64, Result<u8, String>, Vec<u8>) {
+    ([("b", 0.5), ("a", 2.0)].into(), distinct::sum_distinct(values), Err("free".into()), b"hi".to_vec())
+}
+`,
+    preview: /^\[\[\[1"a" 2 \] \[1"b" 0\.5 \] \] \d+ error 2"hi" \] $/,
+  },
+  plainTests: "cd src && cargo test --release --lib",
   benchmarks: ["short-list"],
   paths: {
     source: "crates/core/src/parse.rs",

@@ -208,12 +208,20 @@ describe("a task's hidden and checked target", () => {
   it.each([
     ["no_hidden_target", [workload("a", "a")]],
     ["unchecked", [workload("a", "a", true), workload("guard", "g")]],
-  ])("is missing in %s, which only a preset and compiled benchmarks may", async (reason, workloads) => {
+  ])("is missing in %s, which only a preset may", async (reason, workloads) => {
     expect(await curate(workloads, { a: 2 })).toMatchObject({ reason });
     const preset = await taskOf(workloads, { a: 2 }, { rule: "gso" });
     expect(preset.flags).toEqual(expect.arrayContaining(["peer_rules", "example_is_only_target"]));
-    expect((await taskOf(workloads, { a: 2 }, { ecosystem: "rust" })).flags).not.toContain("peer_rules");
-    expect(await curate(workloads, { a: 2 }, { ecosystem: "program" })).toMatchObject({ reason });
+    expect(await curate(workloads, { a: 2 }, { ecosystem: "rust" })).toMatchObject({ reason });
+  });
+
+  it("is not asked of a stored task that rests on a compiled benchmark", async () => {
+    const workloads = [workload("a", "a", true), workload("b", "b", true)];
+    const { evidence } = await taskOf([workload("a", "a"), workload("b", "b")], { a: 2, b: 2 });
+    const stored = { ...(await taskOf(workloads, { a: 2, b: 2 }, { ecosystem: "rust", rule: "gso" })), evidence };
+    expect(withoutWorkloads(stored, ["b"])).toMatchObject({ workloads: [{ name: "a", example: true }] });
+    const python = { ...stored, recipe: { ...stored.recipe, ecosystem: "python" } };
+    expect(withoutWorkloads(python, ["b"])).toMatchObject({ reason: "unchecked" });
   });
 
   it("is kept for each metric, or else the task does not ask for that metric", async () => {

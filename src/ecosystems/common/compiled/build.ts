@@ -60,6 +60,11 @@ export function withoutBenchmarks(tools: Toolchain, recipe: Recipe): Recipe {
   return { ...recipe, files: Object.fromEntries(files) };
 }
 
+/** The project's programs, and the language's own tool as docker/compiled/building.py wraps it. */
+export function listShellFolders(paths: SandboxPaths): string[] {
+  return [binPath(paths), `${paths.build}/tools`];
+}
+
 export function planImage(tools: Toolchain, recipe: Recipe, { paths, builder, tree }: ImagePlaces): ImagePlan {
   const steps = [...SYSTEM_PYTHON, `${builder}/run_module.py`, `${tools.name}.steps`];
   const step = (name: string, request: object) => planStep(builder, name, [...steps, name], request);
@@ -69,8 +74,8 @@ export function planImage(tools: Toolchain, recipe: Recipe, { paths, builder, tr
     layer: step("layer", { ...makeLayerRequest(tools, recipe), layer: paths.layer, cache: "/tmp/perfmine-cache" }),
     indexVariables: tools.indexVariables,
     build: step("tree", makeTreeRequest(tools, recipe, paths, tree)),
-    bin: [binPath(paths)],
-    env: { ...recipe.env, ...treeVariables(tree), ...tools.shellVariables(paths.layer, "/tmp/perfmine-compiled") },
+    bin: listShellFolders(paths),
+    env: { ...recipe.env, ...treeVariables(tree) },
     ignorePatterns: tools.ignorePatterns,
   };
 }

@@ -46,7 +46,7 @@ export interface Toolchain extends Pick<RecipeRepair, "guide" | "findDescribingF
   /** Tried on a path: the files that fix versions. */
   lockFile: RegExp;
   holdsBenchmarks(path: string, text: string): boolean;
-  /** With these, the usual tool works offline in a shell, and writes only to `cache`. */
+  /** With these, the usual tool works offline in the shell of a recipe's agent, and writes only to `cache`. */
   shellVariables(layer: string, cache: string): Record<string, string>;
   /** What that tool leaves in a tree, as lines of a .gitignore. */
   ignorePatterns: string[];

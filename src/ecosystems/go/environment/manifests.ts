@@ -9,8 +9,13 @@ export const STUB = "perfmine_imports/imports.go";
 /** What a test binary has besides its tests' imports. */
 const TEST_IMPORTS = ["os", "reflect", "strconv", "syscall", "testing", "testing/internal/testdeps"];
 
+/** What a driver may import besides what the project does. The layer has only the standard packages that are named. */
+const DRIVER_IMPORTS = `bufio bytes cmp context encoding/base64 encoding/binary encoding/hex encoding/json errors fmt \
+hash/fnv io maps math math/big math/bits math/rand math/rand/v2 regexp runtime/debug slices sort strings sync time \
+unicode unicode/utf8`.split(" ");
+
 export function writeStub(imports: string[]): string {
-  const lines = [...new Set([...imports, ...TEST_IMPORTS])].sort().map((name) => `\t_ "${name}"\n`);
+  const lines = [...new Set([...imports, ...TEST_IMPORTS, ...DRIVER_IMPORTS])].sort().map((name) => `\t_ "${name}"\n`);
   return `package imports\n\nimport (\n${lines.join("")})\n`;
 }
 

@@ -93,8 +93,8 @@ function findFolder(imported: string, modules: TextFiles): string | undefined {
   return found && posix.join(found.folder, `.${imported.slice(found.name.length)}`);
 }
 
-/** Each costs a run of the linker in every build. */
-const MOST = { withBenchmarks: 4, withTests: 4, programs: 4 };
+/** Each but a library costs a run of the linker in every build. */
+const MOST = { withBenchmarks: 4, withTests: 24, programs: 4, libraries: 32 };
 
 /** Which of a project's packages a change can affect, and what they import. */
 export class Packages {
@@ -108,7 +108,7 @@ export class Packages {
     }
   }
 
-  /** The changed packages, and the nearest that import them and have benchmarks, tests or a `main`. */
+  /** All packages of a module of usual size. Of a larger one, those that are nearest to the change. */
   near(paths: string[]): { tested: string[]; others: string[] } {
     const all = [...this.byFolder.keys()];
     const changed = [...new Set(paths.map((path) => posix.dirname(path)))].filter((folder) =>
@@ -121,15 +121,22 @@ export class Packages {
     const affected = all
       .filter((folder) => measureDistance(folder) < Infinity)
       .sort((a, b) => measureDistance(a) - measureDistance(b));
-    const nearest = (has: (file: GoFile) => boolean, count: number): string[] =>
-      affected.filter((folder) => this.filesIn(folder).some(has)).slice(0, count);
+    // A patch may edit any package, most likely one that a workload runs on its way to the change.
+    const used = affected.flatMap((folder) => this.closure(folder, false).own);
+    const modules = changed.map((folder) => findModule(folder, this.project.modules));
+    const siblings = all.filter((folder) => modules.includes(findModule(folder, this.project.modules)));
+    const nearest = (among: string[], has: (file: GoFile) => boolean, count: number): string[] =>
+      [...new Set(among)].filter((folder) => this.filesIn(folder).some(has)).slice(0, count);
 
-    const benchmarked = nearest((file) => file.hasBenchmarks, MOST.withBenchmarks);
-    const programs = nearest((file) => file.package === "main" && !file.isTest, MOST.programs);
-    // With nothing to measure, no test is worth compiling.
-    const mostTested = benchmarked.length + programs.length > 0 ? Math.max(MOST.withTests, changed.length) : 0;
-    const tested = [...new Set([...nearest((file) => file.isTest, mostTested), ...benchmarked])];
-    return { tested, others: [...new Set([...changed, ...programs])].filter((folder) => !tested.includes(folder)) };
+    const ranked = [...affected, ...used, ...siblings];
+    const withTests = nearest(ranked, (file) => file.isTest, Math.max(MOST.withTests, changed.length));
+    const tested = [
+      ...new Set([...withTests, ...nearest(affected, (file) => file.hasBenchmarks, MOST.withBenchmarks)]),
+    ];
+    const programs = nearest(affected, (file) => file.package === "main" && !file.isTest, MOST.programs);
+    const libraries = nearest(ranked, (file) => file.package !== "main" && !file.isTest, MOST.libraries);
+    const others = [...new Set([...changed, ...programs, ...libraries])];
+    return { tested, others: others.filter((folder) => !tested.includes(folder)) };
   }
 
   /** All that building a package takes: the project's own folders, and the other imports. */

@@ -1,22 +1,51 @@
-// Takes the recipe that a user or a model gives, and suggests one to start from.
+// Derives a recipe for C and C++, takes one that a user or a model gives, or suggests one to start from.
 
 import { BuildError } from "../../../errors.js";
 import { type Engine, withSandbox } from "../../../sandbox/contract.js";
 import { asBuildError } from "../../common/build.js";
+import { offerRecipes } from "../../common/recipes.js";
 import type { RecipeAttempts, RecipeRequest } from "../../contract.js";
-import { makeRecipe, type Suggestion } from "../../recipe.js";
-import { cFamily, findRole } from "../roles.js";
+import { makeRecipe, type Recipe, type RecipeOverride, type Suggestion } from "../../recipe.js";
+import { readText } from "../../trees.js";
+import { findRole } from "../roles.js";
 import { buildLayer, findProblems } from "./build.js";
+import { findBuildSystems, findMissingPackages } from "./build-systems.js";
 
-const LABEL = "the given recipe";
+/** A `build` that the user or the agent gives is the one attempt. Otherwise each build system at the root is tried. */
+export async function* recipes(engine: Engine, request: RecipeRequest): RecipeAttempts {
+  const { source, commit, paths, override = {} } = request;
+  const systems = override.build?.length ? [] : findBuildSystems(await source.listFiles(commit), paths);
+  if (systems.length === 0) {
+    const [label, recipe] = ["the given recipe", await complete(engine, override).catch(asBuildError)];
+    yield recipe instanceof BuildError ? { label, error: recipe.message, log: recipe.log } : { label, recipe };
+  }
+  for (const { name, path, derive, defaultFlags } of systems) {
+    const derived = derive(await readText(source, commit, path));
+    yield* offerRecipes<{ packages: string[]; isQuiet: boolean }>(request, {
+      first: { packages: [], isQuiet: false },
+      describe: ({ packages, isQuiet }) => [name, ...packages, ...(isQuiet ? ["without warnings"] : [])],
+      derive({ packages, isQuiet }) {
+        const flags = [defaultFlags, isQuiet && "-w"].filter(Boolean).join(" ");
+        const build = derived.build.map((command) => (flags ? `PERFMINE_CFLAGS='${flags}' ${command}` : command));
+        const all = new Set([...derived.system_packages, ...(override.system_packages ?? []), ...packages]);
+        return complete(engine, { ...derived, ...override, build, system_packages: [...all] });
+      },
+      afterError: () => null,
+      afterRejection(options, _rejection, log) {
+        const missing = findMissingPackages(log).filter((wanted) => !options.packages.includes(wanted));
+        if (missing.length > 0) return { ...options, packages: [...options.packages, ...missing] };
+        // Old code that forbids warnings meets new ones.
+        return !options.isQuiet && log.includes("[-Werror") ? { ...options, isQuiet: true } : null;
+      },
+    });
+  }
+}
 
-/** Nothing is derived. The one attempt is the user's or the agent's recipe, with the compiler that is really there. */
-export async function* recipes(engine: Engine, { override = {} }: RecipeRequest): RecipeAttempts {
-  const [problem] = findProblems(override);
-  if (problem) return void (yield { label: LABEL, error: problem });
-  const toolchain = await readCompilerVersion(engine, override.system_packages ?? []).catch(asBuildError);
-  if (toolchain instanceof BuildError) yield { label: LABEL, error: toolchain.message, log: toolchain.log };
-  else yield { label: LABEL, recipe: makeRecipe("program", toolchain, override) };
+/** With the compiler that is really there. */
+async function complete(engine: Engine, given: RecipeOverride): Promise<Recipe> {
+  const [problem] = findProblems(given);
+  if (problem) throw new BuildError(problem, "");
+  return makeRecipe("program", await readCompilerVersion(engine, given.system_packages ?? []), given);
 }
 
 async function readCompilerVersion(engine: Engine, packages: string[]): Promise<string> {
@@ -29,25 +58,10 @@ async function readCompilerVersion(engine: Engine, packages: string[]): Promise<
 
 const JAVA = "default-jdk-headless";
 
-/** By a file at the root, in the order of preference. */
-const buildSystems: [file: RegExp, kind: string, packages: string[], build: string[]][] = [
-  [/^CMakeLists\.txt$/, "CMake", ["cmake"], ["cmake -B build -DCMAKE_BUILD_TYPE=Release", "cmake --build build"]],
-  [/^meson\.build$/, "Meson", ["meson"], ["meson setup build --buildtype=release", "meson compile -C build"]],
-  [/^configure$/, "configure", [], ["./configure", "make"]],
-  [/^configure\.(ac|in)$/, "Autotools", [], ["autoreconf --install", "./configure", "make"]],
-  [/^(GNUm|[Mm])akefile$/, "Make", [], ["make"]],
-];
-
 /** `files` are all of a tree's, and `edited` are those of a change to it. */
-export function suggestRecipe(files: string[], edited: string[]): Suggestion {
-  const sources = edited.filter((path) => findRole(path) === "source");
-  if (sources.some((path) => path.endsWith(".java"))) return suggestForJava(files);
-  const found = buildSystems.find(([file]) => files.some((path) => file.test(path)));
-  // Beside another language, a Makefile would need a compiler that only the user can name.
-  if (found && sources.some((path) => cFamily.test(path))) {
-    const [, kind, system_packages, build] = found;
-    return { kind, recipe: { system_packages, build } };
-  }
+export function suggestRecipe(files: string[], edited: string[]): Suggestion | null {
+  if (findBuildSystems(files, edited).length > 0) return null;
+  if (edited.some((path) => findRole(path) === "source" && path.endsWith(".java"))) return suggestForJava(files);
   return { kind: null, recipe: { system_packages: ["DEBIAN-PACKAGE"], build: ["COMMAND THAT BUILDS IT OFFLINE"] } };
 }
 

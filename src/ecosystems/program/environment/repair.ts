@@ -8,7 +8,7 @@ import type { Recipe, RecipeOverride } from "../../recipe.js";
 import { findRole } from "../roles.js";
 import { buildLayer, findProblems, runBuild } from "./build.js";
 
-const guide = `This project is built by commands that you give, and its programs are then timed from outside. A recipe is \
+const guide = `This project is built by commands that you give, and its programs and libraries are then timed. A recipe is \
 built in three steps.
 
 1. With the network, as root on Debian 12: apt-get installs \`system_packages\`. The image has gcc, g++, make and python3.
@@ -23,7 +23,7 @@ the checkout. Do not install or strip it, and do not tune it to this processor, 
 - modules: the paths of the built programs, such as "build/src/tool". If it is empty, every executable that the build \
 made counts.
 - test_args: the test command, one word to an entry. Leave it empty for ctest where CMake has made tests, or else for \
-"make check" or "make test". Otherwise it must be make or ctest with arguments, or a tracked script or built program \
+"make check" or "make test". Otherwise it must be make, ctest or "meson test" with arguments, or a tracked script or built program \
 among the project's tests, perhaps after its interpreter. It passes if it exits with 0.
 - env: variables for the build, the tests and the programs. PATH, HOME, LD_PRELOAD, MAKEFLAGS and PERFMINE_ variables \
 are refused.
@@ -58,6 +58,8 @@ function runsProjectTests([program, ...words]: string[]): boolean {
     const ignoresFailure = words.some((word) => /^-(?!C|j\d*$)|=/.test(word));
     return !ignoresFailure && words.some((word) => /test|check/.test(word));
   }
+  if (program === "meson")
+    return words[0] === "test" && !words.some((word) => /^(-h|--help|--list|--wrapper)/.test(word));
   if (program === "ctest") return !words.some((word) => /^(-N|--show-only|--help|--version)/.test(word));
   const script = /^(?:(?:ba)?sh|python3|perl|ruby)$/.test(program) ? (words[0] ?? "") : program;
   return !/^[-/]/.test(script) && findRole(script.replace(/^\.\//, "").replace(/^[^.]*$/, "$&.c")) === "test";

@@ -8,7 +8,7 @@ import type { TreeReader } from "../../common/tree-reader.js";
 import type { RecipeRequest } from "../../contract.js";
 import { findRole } from "../roles.js";
 import { merged, rewriteManifests } from "./manifests.js";
-import { BENCHMARKS, type ChosenTarget, chooseUnits, Relevance, TESTS } from "./selection.js";
+import { BENCHMARKS, type ChosenTarget, chooseTests, chooseUnits, Relevance } from "./selection.js";
 import { findLibrary, findTargets, formatTarget, parseTarget } from "./targets.js";
 import { type CargoWorkspace, findPackage, findWorkspace, type Manifests, readManifests } from "./workspace.js";
 
@@ -31,18 +31,27 @@ export async function drafts({ paths, override }: RecipeRequest, base: TreeReade
     override?.modules?.map((name) => derived.find((target) => formatTarget(target) === name) ?? toChosenTarget(name)) ??
     derived;
 
-  async function makeDraftWith(label: string, manifests: Manifests, tree: TreeReader): Promise<BuildDraft> {
+  async function makeDraftWith(
+    label: string,
+    manifests: Manifests,
+    tree: TreeReader,
+    wanted = chosen,
+  ): Promise<BuildDraft> {
     const lockPath = posix.join(root, "Cargo.lock");
     const lock = await tree.text(lockPath);
     const filesFor = (targets: ChosenTarget[]): TextFiles => ({
       ...rewriteManifests(targets, root, manifests, base),
       [lockPath]: lock,
     });
-    return makeDraft({ label: lock ? `${label} and Cargo.lock` : label, locked: lock !== "" }, chosen, filesFor);
+    return makeDraft({ label: lock ? `${label} and Cargo.lock` : label, locked: lock !== "" }, wanted, filesFor);
   }
   const first = await makeDraftWith("Cargo.toml", merged(before, current), base);
   const second = await makeDraftWith("the change's Cargo.toml", merged(current, before), later);
-  return JSON.stringify(first.files) === JSON.stringify(second.files) ? [first] : [first, second];
+  const all = JSON.stringify(first.files) === JSON.stringify(second.files) ? [first] : [first, second];
+  // A package that uses the changed ones may need what the image lacks, as a binding to another language does.
+  const own = chosen.filter(({ folder }) => workspace.changed.includes(folder));
+  if (override?.modules || own.length === chosen.length) return all;
+  return [...all, await makeDraftWith("the changed packages' Cargo.toml", merged(before, current), base, own)];
 }
 
 function toChosenTarget(name: string): ChosenTarget {
@@ -71,22 +80,20 @@ async function findTargetsNear(edited: string[], workspace: CargoWorkspace, tree
   });
   const allPrograms = declared("bin", manifests, base).filter(({ features }) => features.length === 0);
   const programs = allPrograms.slice(0, MOST_PROGRAMS).map(({ folder, path }) => plain("bin", folder, path));
-  const roots = changed.flatMap((folder) => {
+  const roots = folders.flatMap((folder) => {
     const library = findLibrary(folder, manifests.get(folder) ?? {}, base);
     const path = library ?? allPrograms.find((program) => program.folder === folder)?.path;
     return path ? [plain(library ? "lib" : "bin", folder, path)] : [];
   });
-  // With nothing to measure, no test is worth compiling.
-  if (benchmarks.length + programs.length === 0) return roots;
-
+  const libraries = roots.filter(({ kind }) => kind === "lib");
   const units = roots
     .filter(({ folder }) => withTests.has(folder))
     .map(({ folder, path }) => plain("unit", folder, path));
-  const tests = await chooseUnits(declared("test", manifests, base), base, relevance, TESTS);
-  return [...programs, ...benchmarks, ...units, ...tests];
+  const tests = await chooseTests(declared("test", manifests, base), base, relevance);
+  return [...libraries, ...programs, ...benchmarks, ...units, ...tests];
 }
 
-/** `withTests` has the packages whose unit tests may lead to the change. */
+/** `withTests` has the packages that have unit tests. */
 async function readLibraries(edited: string[], folders: string[], manifests: Manifests, { base, later }: Trees) {
   const byPath = new Map<string, Declaration[]>();
   for (const path of base.files.filter(
@@ -105,10 +112,7 @@ async function readLibraries(edited: string[], folders: string[], manifests: Man
     [...byPath.values()].flat().filter(({ test }) => !test),
     seeds,
   );
-  const measureDistance = relevance.among([]);
-  const tested = [...byPath].filter(([path, all]) =>
-    all.some(({ test, words }) => test && (edited.includes(path) || measureDistance(words) < Infinity)),
-  );
+  const tested = [...byPath].filter(([, all]) => all.some(({ test }) => test));
   return { relevance, withTests: new Set(tested.map(([path]) => findPackage(path, manifests))) };
 }
 

@@ -15,11 +15,25 @@ interface UnitLimits {
 }
 
 export const BENCHMARKS: UnitLimits = { enough: 2, most: 12, targets: 3 };
-export const TESTS: UnitLimits = { enough: 20, most: 400, targets: 6 };
+/** A suite that is no larger is built whole. */
+const TESTS: UnitLimits = { enough: 600, most: 600, targets: 16 };
 
 /** A target, with its sources as they may be built: the best first, and then what to try if that does not compile. */
 export interface ChosenTarget extends Pick<DeclaredTarget, "kind" | "folder" | "path" | "features"> {
   versions: TextFiles[];
+}
+
+/** The whole suite. Where that would make every build too long, the tests that are nearest to the change. */
+export async function chooseTests(declared: DeclaredTarget[], reader: TreeReader, relevance: Relevance) {
+  const whole: ChosenTarget[] = [];
+  let count = 0;
+  for (const target of declared) {
+    const texts = Object.values(await readSources(target.path, reader));
+    if (!canRun(target, texts.join("\n"))) continue;
+    whole.push({ ...target, versions: [{}] });
+    count += texts.flatMap(findUnits).length;
+  }
+  return whole.length <= TESTS.targets && count <= TESTS.most ? whole : chooseUnits(declared, reader, relevance, TESTS);
 }
 
 /** The targets with the units nearest to a change, each with the other units cut out. */

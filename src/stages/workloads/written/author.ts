@@ -4,6 +4,7 @@ import { z } from "zod";
 import type { ActionHistory } from "../../../agent/history.js";
 import { type AgentTool, runAgent, type ToolOutcome } from "../../../agent/loop.js";
 import { makeReadTool, makeSearchTool, type NamedTrees } from "../../../agent/tree-tools.js";
+import { getEcosystem } from "../../../ecosystems/registry.js";
 import { cut } from "../../../llm/cut.js";
 import { hashJson } from "../../../store/hash.js";
 import type { LaterDrop } from "../../items.js";
@@ -70,22 +71,20 @@ export class Author {
     const { model, settings, history, trees, otherEdits, freeDrop, conclude } = this.options;
     const { writing } = this;
     const aids = [makeReadTool(trees), makeSearchTool(trees, history), this.makeCompareTool(), this.makeProfileTool()];
+    const { profile } = getEcosystem(this.options.material.values.language);
+    const offered: string[] = settings.author.tools.filter((name) => profile || name !== "profile");
     const opening = model.begin(AUTHOR_PROMPTS.begin, {
       ...renderShared(this.options, this.options.found),
-      tools: settings.author.tools,
+      tools: offered,
       replies: settings.author.max_steps,
       most_workloads: settings.wanted,
-      most_probes: PROBE_LIMITS.scripts,
+      most_probes: this.mostProbes,
       other_edits: otherEdits,
       free_drop: freeDrop
         ? model.render(AUTHOR_PROMPTS.result, { kind: "drop", result: freeDrop, replies_left: null })
         : "",
     });
-    const tools = [
-      ...aids.filter(({ name }) => settings.author.tools.some((allowed) => allowed === name)),
-      this.makeSubmitTool(),
-      this.makeGiveUpTool(),
-    ];
+    const tools = [...aids.filter(({ name }) => offered.includes(name)), this.makeSubmitTool(), this.makeGiveUpTool()];
     const work = await runAgent<Ending>({
       model,
       opening,
@@ -104,6 +103,10 @@ export class Author {
     this.lastDropped?.story?.notes.push(`written: ${writing.notes.at(-1)}`);
     if (this.lastDropped) return this.lastDropped;
     return conclude({ ...writing, usable: [...this.scripts.values()].filter(isUsable).map(({ checked }) => checked) });
+  }
+
+  private get mostProbes(): number {
+    return getEcosystem(this.options.material.values.language).prober ? PROBE_LIMITS.scripts : 0;
   }
 
   private makeCompareTool(): AgentTool<Ending, typeof compareSchema> {
@@ -166,8 +169,8 @@ export class Author {
 
   private async submit({ workloads, probes: given }: z.output<typeof submitSchema>): Promise<ToolOutcome<Ending>> {
     const { settings, found, drops, conclude } = this.options;
-    if (workloads.length > settings.wanted || given.length > PROBE_LIMITS.scripts) {
-      return { kind: "too_many", result: { workloads: settings.wanted, probes: PROBE_LIMITS.scripts } };
+    if (workloads.length > settings.wanted || given.length > this.mostProbes) {
+      return { kind: "too_many", result: { workloads: settings.wanted, probes: this.mostProbes } };
     }
     const reviews = new Set<ScriptReview>();
     for (const { name, code } of workloads) {

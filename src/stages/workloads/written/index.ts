@@ -47,8 +47,8 @@ const writtenReasons = {
 };
 
 /** Whether the model gets tools, and hears what the later stages make of its workloads. */
-export function usesAuthor(ecosystem: string, { author }: WorkloadsSettings): boolean {
-  return author.max_steps > 0 && getEcosystem(ecosystem).profile !== undefined;
+export function usesAuthor({ author }: WorkloadsSettings): boolean {
+  return author.max_steps > 0;
 }
 
 /** Whether the free stage ended with too few workloads that show a gain. If so, its story is the model stage's `found`. */
@@ -70,7 +70,7 @@ export const writtenWorkloadsStage: ModelStage<
   Repository
 > = {
   name: "workloads",
-  version: "written 4",
+  version: "written 5",
   runsCode: true,
   isRandom: true,
   use: "workloads",
@@ -109,7 +109,7 @@ export const writtenWorkloadsStage: ModelStage<
     };
     const finish = (writing: Writing) => concludeWriting(writing, free, options, input, context);
     try {
-      if (!usesAuthor(ecosystem, settings)) return await finish(await new Writer(options).write());
+      if (!usesAuthor(settings)) return await finish(await new Writer(options).write());
       const seesDiff = settings.written.context.includes("diff");
       const seesAll = seesDiff && settings.author.whole_commit;
       const after = seesAll ? change.commit : (await makeTrees(source, change)).expert;

@@ -26,7 +26,7 @@ const MAX_SHOWN = { survivors: 4, characters: 4_000 };
 
 /** The template that says what a script looks like in one language. */
 export function nameLanguagePrompt(ecosystem: string): string {
-  return getEcosystem(ecosystem).timesCommands ? "workload-program" : `workload-${ecosystem}`;
+  return getEcosystem(ecosystem).drivers ? "workload-program" : `workload-${ecosystem}`;
 }
 
 /** The bar is higher than the free stage's, since a gain just over that one seldom passes the gate. */
