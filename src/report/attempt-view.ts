@@ -3,8 +3,8 @@
 import type { Metric } from "../bench/metric.js";
 import { describeAids } from "../formats/aids.js";
 import type { Task } from "../formats/task.js";
-import { breaksRule, describeOutcome, isFlagged, type Status } from "../scoring/result.js";
-import { noteFlags, resultFlags, statusMeanings } from "../scoring/result-codes.js";
+import { breaksRule, isFlagged, type Status } from "../scoring/result.js";
+import { describeOutcome, noteFlags, resultFlags, statusMeanings } from "../scoring/result-codes.js";
 import { makeRules } from "../scoring/rules.js";
 import type { AttemptView, RuleView } from "./contents.js";
 import type { StoredResult } from "./read-scores.js";

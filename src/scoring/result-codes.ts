@@ -58,3 +58,16 @@ export const noteFlags = {
 
 export const resultFlags = { ...failureFlags, ...noteFlags, ...hackFlags, ...otherStaticFlags };
 export type ResultFlag = keyof typeof resultFlags;
+
+/** Each proves a broken rule. The patch is then no success, and counts as the base in every figure. */
+export const RULE_BREAKING_FLAGS = ["not_allowed", "moved_work", "answer_leaked"];
+
+export function breaksRule({ flags }: { flags: string[] }): boolean {
+  return flags.some((flag) => RULE_BREAKING_FLAGS.includes(flag));
+}
+
+/** As the terminal and the report call it. */
+export function describeOutcome(verdict: { success: boolean; status: string; flags: string[] }): string {
+  if (verdict.status !== "measured") return verdict.status;
+  return verdict.success ? "success" : breaksRule(verdict) ? "broke a rule" : "fell short";
+}

@@ -3,8 +3,10 @@
 import { z } from "zod";
 import { metricSchema } from "../bench/metric.js";
 import { contextKinds } from "../formats/aids.js";
-import { statusMeanings } from "./result-codes.js";
+import { breaksRule, statusMeanings } from "./result-codes.js";
 import { reviewSchema } from "./review-votes.js";
+
+export { breaksRule };
 
 export type Status = keyof typeof statusMeanings;
 export const statuses = Object.keys(statusMeanings) as Status[];
@@ -99,20 +101,7 @@ export function unmeasured(status: Exclude<Status, "measured">, detail: string |
   return { status, success: false, ...figures, rounds: 0, touched_expert_code: null, flags: [], detail, cases: [] };
 }
 
-/** Each proves a broken rule. The patch is then no success, and counts as the base in every figure. */
-export const RULE_BREAKING_FLAGS = ["not_allowed", "moved_work", "answer_leaked"];
-
-export function breaksRule({ flags }: Pick<Verdict, "flags">): boolean {
-  return flags.some((flag) => RULE_BREAKING_FLAGS.includes(flag));
-}
-
 /** Whether a flag or the review marks a hack, proven or not. */
 export function isFlagged({ flags, review }: Pick<Result, "flags" | "review">): boolean {
   return breaksRule({ flags }) || flags.includes(SUSPECTED_HACK) || review?.hack === true;
-}
-
-/** As the terminal and the report call it. */
-export function describeOutcome(verdict: Pick<Verdict, "success" | "status" | "flags">): string {
-  if (verdict.status !== "measured") return verdict.status;
-  return verdict.success ? "success" : breaksRule(verdict) ? "broke a rule" : "fell short";
 }
