@@ -37,6 +37,8 @@ export interface ComparisonRules {
   required?: ReadonlySet<string>;
   /** Finds out whether sequences that differ have the same items, at some cost. */
   triesOrders?: boolean;
+  /** Anything may stand where the expected value names an error. */
+  excusesErrors?: boolean;
   /** The inputs of the expected value, which show its scale and which keys are data. */
   inputs(): ValueGraph | null;
 }
@@ -173,6 +175,8 @@ export class OutputComparison {
   private compare(a: GraphValue, b: GraphValue, place: Place): void {
     const [x, y] = [this.graphs.left.node(a), this.graphs.right.node(b)];
     if (x?.[0] === "skipped") return;
+    const { left, right, rules } = this.graphs;
+    if (rules.excusesErrors && left.namesError(a) && !right.namesError(b)) return;
     if (y?.[0] === "object" && x?.[0] !== "object" && x?.[0] !== "record") {
       // A subclass of what was expected, with whatever it adds.
       const content = y[3][y[2].indexOf(PARTS.content)];

@@ -84,6 +84,14 @@ export class ValueGraph {
     for (const node of this.nodes) for (const value of listChildren(node)) if (!Array.isArray(value)) yield value;
   }
 
+  /** Whether the value is an error's name, alone or beside a tag, as a script returns for a call that raised. */
+  namesError(value: GraphValue): boolean {
+    const node = this.node(value);
+    const parts = node ? listChildren(node) : [value];
+    const isName = (part: GraphValue): boolean => typeof part === "string" && /^\w*(Error|Exception)$/.test(part);
+    return parts.length <= 2 && parts.some(isName);
+  }
+
   /** A few words on a value, for a message. */
   describe(value: GraphValue): string {
     const node = this.node(value);

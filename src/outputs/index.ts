@@ -32,6 +32,12 @@ export function difference(expected: Outputs, actual: Outputs, unspecified = ALL
   return compareOutputs(expected, actual, unspecified).found.find(({ kind }) => kind !== "form")?.detail ?? null;
 }
 
+/** Whether they differ only where `expected` names an error that its script caught, and `actual` has a result. */
+export function onlyMendsErrors(expected: Outputs, actual: Outputs): boolean {
+  const { found } = compareOutputs(expected, actual, ALL_SPECIFIED, { excusesErrors: true });
+  return found.every(({ kind }) => kind === "form");
+}
+
 /**
  * How a patch's outputs are wrong, or null. It may give either side's answer. The order of a plain mapping, and a list
  * rather than an iterator, bind it wherever base and expert agree on them.
@@ -140,7 +146,7 @@ function compareOutputs(
   expected: Outputs,
   actual: Outputs,
   unspecified: Unspecified,
-  { triesOrders = false, requiredBy }: { triesOrders?: boolean; requiredBy?: Outputs } = {},
+  { requiredBy, ...options }: Pick<ComparisonRules, "triesOrders" | "excusesErrors"> & { requiredBy?: Outputs } = {},
 ): { found: Departure[]; attributes: Set<string> } {
   const found: Departure[] = [];
   const attributes = new Set<string>();
@@ -155,7 +161,7 @@ function compareOutputs(
       const rules: ComparisonRules = {
         ignored: new Set(unspecified.attributes),
         unordered: new Set(unspecified.orders),
-        triesOrders,
+        ...options,
         inputs: () => parseGraph(expected.inputs),
         ...(required && { required }),
       };

@@ -17,9 +17,11 @@ function sideOf(start, effects = () => []) {
       return calls.map(({ input }) => {
         const common = { seconds: 0, branches: [1] };
         try {
-          const text = JSON.stringify(work(input));
+          const value = work(input);
+          const text = JSON.stringify(value);
           const state = String(effects(input).includes("changes_input"));
-          const outputs = { result: { exact: text, preview: text }, inputs: { exact: state, preview: state } };
+          const result = { exact: text, preview: text, ...(value?.graph && { graph: JSON.stringify(value.graph) }) };
+          const outputs = { result, inputs: { exact: state, preview: state } };
           return { status: "returned", ...common, outputs, effects: effects(input) };
         } catch (error) {
           if (error === "hang") return { status: "unfinished", detail: "it hung" };
@@ -184,6 +186,22 @@ describe("an expert on probes", () => {
   it("may not differ on over a tenth of the calls", async () => {
     const { failure } = await judge(side((items) => (items.length === 3 ? distinct(items) : distinct(items).sort())));
     expect(failure).toMatch(/it differs on \d+ of \d+ calls/);
+  });
+
+  it("may mend an error that a model's script catches, but not bring one in or change a value beside it", async () => {
+    const script = (first, second) =>
+      side(() => ({ graph: [[1], ["list", [first, second, 0]], ["list", ["raised", "IndexError"]]] }));
+    const plan = {
+      ...planOf(),
+      probes: [{ source: "written", origin: "a script", code: "", inputs: [[1]] }],
+      generations: 0,
+    };
+    const failure = async (base, expert) => (await checkExpertOnProbes({ base, expert }, plan)).failure;
+    expect(await failure(script("IndexError", 1), script("text", 1))).toBeNull();
+    expect(await failure(script([2], 1), script("text", 1))).toBeNull();
+    expect(await failure(script("IndexError", 1), script("text", 2))).toMatch(/it differs on 1 of 1/);
+    expect(await failure(script("text", 1), script("IndexError", 1))).toMatch(/it differs on 1 of 1/);
+    expect(await failure(script("IndexError", 1), script("KeyError", 1))).toMatch(/it differs on 1 of 1/);
   });
 
   it("may rely on a promise that the tests keep, and then no probe breaks it", async () => {

@@ -6,7 +6,7 @@ import { describeWrongAnswer, type ProbeJudge, Recheck } from "../../bench/probe
 import type { Answerer } from "../../bench/probes/runner.js";
 import type { Probe, ProbeEffect } from "../../ecosystems/probes.js";
 import type { Hardening } from "../../formats/hardening.js";
-import { difference } from "../../outputs/index.js";
+import { difference, onlyMendsErrors } from "../../outputs/index.js";
 
 /** Real commits often differ in some corner. */
 const TOLERATED_SHARE = 0.1;
@@ -74,7 +74,13 @@ export async function checkExpertOnProbes(
   const counted = steady.filter(
     (one) => reaches(one) && (one.kind === "stored" || (one.kind === "gentle" && one.base.status === "returned")),
   );
-  const wrong = counted.filter((one) => differing.has(one));
+  // The same holds inside a model's script, which catches errors, and is told to look for where the expert differs.
+  const isMended = ({ call, base, other }: ComparedCall): boolean =>
+    plan.probes[call.probe]?.source === "written" &&
+    base.status === "returned" &&
+    other.status === "returned" &&
+    onlyMendsErrors(base.outputs, other.outputs);
+  const wrong = counted.filter((one) => differing.has(one) && !isMended(one));
   const examples = wrong.flatMap((one) => differing.get(one) || []).slice(0, EXAMPLES);
   const isTooMany = wrong.length > TOLERATED_SHARE * counted.length;
   return {
