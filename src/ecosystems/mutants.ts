@@ -1,4 +1,5 @@
 // What an ecosystem does for mutation testing: wrong versions of the base, made by editing its source.
+// The edits of each kind are in common/mutation/edits.ts, and their ranking in choose.ts beside it.
 
 import { z } from "zod";
 import type { Source } from "../git/source.js";

@@ -3,7 +3,8 @@ import { type FloatBits, unpackFloats, type ValueGraph } from "./graph.js";
 
 /**
  * By precision: the relative error that is allowed, and the dust that cancellation leaves where a zero belongs, as a
- * share of the data's scale. The harnesses' sketches bend at the ratio of the two.
+ * share of the data's scale. The harnesses' sketches bend at the ratio of the two. Code in docker/ cannot import these,
+ * and test/outputs/tolerances.test.ts lists its copies.
  */
 export const TOLERANCES = {
   16: { relative: 1e-2, dust: 2e-3 },
