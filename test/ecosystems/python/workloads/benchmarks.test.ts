@@ -30,6 +30,14 @@ class Tiny:
     def time_total(self, count): shapes.total(self.count)
 `;
 
+const CACHED = `import shapes
+def setup(*_): shapes.calls.append("module")
+class Cached:
+    def setup_cache(self): return len(shapes.calls)
+    def setup(self, *_): shapes.calls.append("class")
+    def time_total(self, count): shapes.total(count)
+`;
+
 const files = {
   "shapes/__init__.py": library,
   "requirements-test.txt": "pytest-benchmark",
@@ -105,18 +113,27 @@ describeEngine("local", "a repository's benchmarks", (engine) => {
     ]);
   });
 
-  it("batch every case of a tiny one, as often as its own number says", async () => {
+  /** The library's calls, once an ASV benchmark has been prepared by this function of the adapter, and run. */
+  async function listCalls(prepare: string, suite: string, name: string): Promise<string> {
     const { files } = result.proposals.find(({ origin }) => origin.includes("Totals"))?.workload ?? {};
     const { sandbox } = base;
-    const cwd = `${sandbox.paths.scratch}/batch`;
-    await sandbox.writeFiles(cwd, { ...files, "suite/suite/tiny.py": TINY });
+    const cwd = `${sandbox.paths.scratch}/${name}`;
+    await sandbox.writeFiles(cwd, { ...files, "suite/suite/own.py": suite });
     const code = `
 import shapes
-from benchmark_adapter.asv import prepare_batch
-prepare_batch("workload.py", "suite/tiny.py", "Tiny.time_total", {})()
+from benchmark_adapter import asv
+asv.${prepare}("workload.py", "suite/own.py", "${name}", {})()
 print(shapes.calls)`;
     const { stdout, stderr } = await sandbox.exec([pythonPath(sandbox.paths), "-c", code], { cwd, timeoutSeconds: 60 });
-    expect(stdout.trim() + stderr).toBe("[1, 1, 2, 2, 3, 3]");
+    return stdout.trim() + stderr;
+  }
+
+  it("batch every case of a tiny one, as often as its own number says", async () => {
+    expect(await listCalls("prepare_batch", TINY, "Tiny.time_total")).toBe("[1, 1, 2, 2, 3, 3]");
+  });
+
+  it("have their module's set-up run before setup_cache too, and their class's only after it", async () => {
+    expect(await listCalls("prepare", CACHED, "Cached.time_total")).toBe("['module', 'module', 'class', 1]");
   });
 
   it("load without the packages that they import and do not use", () => {

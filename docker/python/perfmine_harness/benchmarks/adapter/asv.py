@@ -42,12 +42,10 @@ def prepare(script: str, path: str, name: str, params: dict[str, Any]) -> Callab
         raise NotImplementedError("listed in skip_params")
     values = tuple(map(INPUTS.scale, values))
     seed_generators()
-    cache = _nearest(owners, "setup_cache", lambda: None)()
+    cache = _make_cache(owners)
     arguments = values if cache is None else (cache, *values)
-    for owner in reversed(owners):
-        for attribute in dir(owner):
-            if attribute.lower() == "setup" and callable(getattr(owner, attribute)):
-                getattr(owner, attribute)(*arguments)
+    for setup in _setups(owners):
+        setup(*arguments)
     return functools.partial(owners[0], *arguments)
 
 
@@ -92,6 +90,31 @@ def _owners(module: Any, name: str) -> list[Any]:
         return [getattr(module, first), module]
     instance = getattr(module, first)()
     return [getattr(instance, method), instance, module]
+
+
+def _setups(owners: list[Any]) -> list[Callable[..., Any]]:
+    """The outermost first."""
+    found = [getattr(owner, name) for owner in reversed(owners) for name in dir(owner) if name.lower() == "setup"]
+    return [setup for setup in found if callable(setup)]
+
+
+def _make_cache(owners: list[Any]) -> Any:
+    """As in ASV, the set-ups that are no methods and need no argument run before `setup_cache` as well as after it."""
+    setup_cache = _nearest(owners, "setup_cache", None)
+    if setup_cache is None:
+        return None
+    for setup in _setups(owners):
+        if not inspect.ismethod(setup) and _needs_no_argument(setup):
+            setup()
+    return setup_cache()
+
+
+def _needs_no_argument(function: Callable[..., Any]) -> bool:
+    try:
+        inspect.signature(function).bind()
+    except TypeError:
+        return False
+    return True
 
 
 def _nearest(owners: list[Any], attribute: str, default: Any) -> Any:
