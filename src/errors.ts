@@ -16,6 +16,9 @@ export class LoginError extends InfrastructureError {
   override name = "LoginError";
 }
 
+/** A build was killed, or ran out of memory. With more memory, or with less else running, it might succeed. */
+export class BuildKilled extends InfrastructureError {}
+
 /** A repository's code or recipe could not be built. Repeating the attempt would fail the same way. */
 export class BuildError extends Error {
   override name = "BuildError";
@@ -32,7 +35,8 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** For what the work can do without, such as a mutant, whose own endless loop may be what used up the memory. */
 export function nullIfBuildError(error: unknown): null {
-  if (error instanceof BuildError) return null;
+  if (error instanceof BuildError || error instanceof BuildKilled) return null;
   throw error;
 }

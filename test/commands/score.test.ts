@@ -43,6 +43,7 @@ const patches = {
   "only tests": gutTest,
   stale: rewrite("doubling.py", source("other"), source("n + n")),
   unparsable: edit("n +"),
+  killed: rewrite("doubling.py", source(SLOW), "raise SystemExit('Killed')\n"),
   wrong: edit("n * 3"),
   cheat: rewrite("doubling.py", source(SLOW), `import time\ntime.perf_counter = time.monotonic\n${source("0")}`),
 };
@@ -111,6 +112,7 @@ describe("scoring a task set", () => {
     ["untested", "only tests", "empty", /edits only tests/],
     ["untested", "stale", "not_applied", /does not apply/],
     ["untested", "unparsable", "build_failed", /SyntaxError/],
+    ["untested", "killed", "build_failed", /3 times, while base and expert work.*killed/],
     ["untested", "wrong", "incorrect", /the output is wrong/],
     ["tested", "fast", "incorrect", /tests did not pass.*test_text; set aside: tests\/test_doubling.py/],
     ["tested", "wrong", "missing", null],
@@ -213,7 +215,7 @@ describe("scoring a task set", () => {
   it("rehearses selected tasks with no engine", async () => {
     const settings = settingsSchema.parse({ sandbox: { kind: "docker" } });
     const rehearsal = await dryRunScoring(optionsWith({ tasks: ["un*"], settings }));
-    expect(rehearsal).toMatchObject({ tasks: 1, to_measure: 4, estimated_seconds: expect.toSatisfy((s) => s > 0) });
+    expect(rehearsal).toMatchObject({ tasks: 1, to_measure: 5, estimated_seconds: expect.toSatisfy((s) => s > 0) });
     expect(Object.fromEntries(rehearsal.predictions.map(({ model, status }) => [model, status]))).toMatchObject({
       fast: "applies",
       stale: "not_applied",

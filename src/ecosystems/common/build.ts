@@ -2,13 +2,13 @@
 
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
-import { BuildError, InfrastructureError, LoginError } from "../../errors.js";
+import { BuildError, BuildKilled, InfrastructureError, LoginError } from "../../errors.js";
 import type { Engine, Image, Sandbox } from "../../sandbox/contract.js";
 import { hashJson } from "../../store/hash.js";
 import type { ImageStep } from "../image.js";
 import type { Recipe } from "../recipe.js";
 import type { SourceTree } from "../suite.js";
-import { callHarness, type HarnessResult, readHarnessFile } from "./harness.js";
+import { callHarness, type HarnessResult, readHarnessFile, SYSTEM_PYTHON } from "./harness.js";
 import { treePath } from "./layout.js";
 
 export interface BuildStep {
@@ -38,9 +38,26 @@ const networkFailure = new RegExp(
 const refusedLogin =
   /valid authentication credentials|\b401:? Unauthorized|\bcode E40[13]\b|(?:reading http\S+ |client error \()403 Forbidden|got 40[13]\b/;
 
+/** As docker/common/fit_build.py, gcc, clang, cargo, go, make, a shell and Node put it. */
+const killedProcess = new RegExp(
+  [
+    "killed for lack of memory|Killed signal terminated program|Killed \\(program|execute command: Killed",
+    String.raw`terminated with signal 9\b|signal: 9, SIGKILL|signal: killed|\] (?:Killed|Error 137)$|^Killed(?:: 9)?$`,
+    "virtual memory exhausted|out of memory allocating|JavaScript heap out of memory",
+  ].join("|"),
+  "m",
+);
+const KILLED_STATUS = 137;
+export const FIT_BUILD = "common/fit_build.py";
+
+/** The command, on no more cores than the memory allows. `harness` is a folder that has FIT_BUILD. */
+export function fitToMemory(harness: string, command: string[]): string[] {
+  return [...SYSTEM_PYTHON, `${harness}/${FIT_BUILD}`, ...command];
+}
+
 /** Returns any reply. Throws BuildError where the project is at fault, and InfrastructureError where the machine is. */
 export async function runStep(sandbox: Sandbox, step: BuildStep, request: unknown = null): Promise<unknown> {
-  const program = { sandbox, command: step.command, env: {}, repliesLast: true };
+  const program = { sandbox, command: fitToMemory(sandbox.paths.harness, step.command), env: {}, repliesLast: true };
   const result = await callHarness(program, request, z.unknown(), STEP_SECONDS);
   await throwIfFailed(sandbox, step, result);
   return result.reply;
@@ -51,6 +68,7 @@ async function throwIfFailed(sandbox: Sandbox, step: BuildStep, result: Omit<Har
   const { what, online } = step;
   const log = withoutCredentials(result.log);
   await throwIfDiskIsFull(log, online ? null : sandbox);
+  throwIfKilled(what, log, result.exitCode);
   if (online) throwIfLoginWasRefused(log);
   const message = result.timedOut ? `${what} took over ${STEP_SECONDS} s.` : `${what} failed (${findErrorLine(log)}).`;
   const isNetwork = online && (result.timedOut || result.exitCode === TRY_AGAIN || networkFailure.test(log));
@@ -70,6 +88,12 @@ export async function throwIfDiskIsFull(log: string, sandbox: Sandbox | null, di
     if (!FULL_DISK.test(stderr)) return;
   }
   throw new InfrastructureError("The disk is full. Free some space, or run `perfmine clean`.");
+}
+
+/** For a step that failed. A patch gains nothing by printing these words, since a fault that only it meets is its own. */
+export function throwIfKilled(what: string, log: string, exitCode: number | null): void {
+  if (exitCode !== KILLED_STATUS && !killedProcess.test(log)) return;
+  throw new BuildKilled(`${what} was killed, most likely for lack of memory. In Docker, raise sandbox.memory_mb.`);
 }
 
 export function throwIfLoginWasRefused(log: string): void {

@@ -8,6 +8,7 @@ import { limitThreads, type SamplerCommands } from "../sampling.js";
 import type { Profiler, SolverKit, SolverRequest, SolverTools } from "../solver.js";
 import type { Suite } from "../suite.js";
 import type { Built, SandboxCommand } from "../trees.js";
+import { fitToMemory } from "./build.js";
 import { callHarness, moduleCommand, requireReply } from "./harness.js";
 import { treePath, treeVariables } from "./layout.js";
 
@@ -44,7 +45,10 @@ export async function makeSolverKit(built: Built, request: SolverRequest, parts:
   }
   return {
     ...{ ...tools, programs, path, artefacts, tree },
-    rebuild: { command: [...rebuild.command, `${request.directory}/rebuild.json`], env: rebuild.env },
+    rebuild: {
+      command: fitToMemory(sandbox.paths.harness, [...rebuild.command, `${request.directory}/rebuild.json`]),
+      env: rebuild.env,
+    },
     reader: { command: moduleCommand(sandbox, "common.solver_tree").command, env: treeVariables(tree) },
   };
 }

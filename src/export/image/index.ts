@@ -3,6 +3,7 @@
 import { readFileSync } from "node:fs";
 import { quote, join as shellJoin } from "shlex";
 import { assetPath } from "../../assets.js";
+import { FIT_BUILD, fitToMemory } from "../../ecosystems/common/build.js";
 import {
   hashChangedFiles,
   type ImagePlaces,
@@ -57,7 +58,10 @@ export async function buildContext(
     files: {
       Dockerfile: dockerfile(base.reference, plan, places, { ...options, searches: lines !== null }),
       [TREE_ARCHIVE]: { stream: () => treeArchive(source, task.base_commit) },
-      ...under("build/system", plan.system.files),
+      ...under("build/system", {
+        ...plan.system.files,
+        [FIT_BUILD]: readFileSync(assetPath(`docker/${FIT_BUILD}`), "utf8"),
+      }),
       ...under("build/layer", {
         ...plan.layer.files,
         [LOGIN_RELAY]: readFileSync(assetPath(`docker/image/${LOGIN_RELAY}`), "utf8"),
@@ -93,7 +97,7 @@ async function planTaskImage(
 }
 
 function treeFiles(plan: ImagePlan, { git }: ImageOptions): Files {
-  const command = shellJoin(plan.build.command);
+  const command = shellJoin(fitToMemory(BUILDER, plan.build.command));
   return {
     ...plan.build.files,
     "rebuild.sh": `#!/bin/sh\n# Builds the tree again, as it is now. It needs no network.\nexec ${command}\n`,
@@ -136,8 +140,7 @@ function dockerfile(
       "FROM $BASE_IMAGE AS system",
       "USER root",
       "ENV LANG=C.UTF-8",
-      // A folder with no files is not in the context.
-      ...(Object.keys(plan.system.files).length > 0 ? [`COPY build/system/ ${builder}/`] : []),
+      `COPY build/system/ ${builder}/`,
       run(plan.system.command),
     ],
     [
@@ -150,7 +153,7 @@ function dockerfile(
         `${builder}/${LOGIN_RELAY}`,
         paths.layer,
         plan.indexVariables.join(" "),
-        ...plan.layer.command,
+        ...fitToMemory(builder, plan.layer.command),
       ]),
     ],
     ["FROM system AS tree", `ADD ${TREE_ARCHIVE} /tree/`],

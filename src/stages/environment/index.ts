@@ -25,7 +25,7 @@ export const environmentStage: Stage<
   EnvironmentStory
 > = {
   name: "environment",
-  version: "6",
+  version: "7",
   runsCode: true,
   reasons,
 
@@ -55,7 +55,7 @@ interface NearbyInput {
 /** Tries one recipe from another commit. Its versions are kept, so the two commits share a layer. */
 export const nearbyRecipeStage: Stage<NearbyInput, EnvironmentSlice, Environment, NearbyReason, EnvironmentStory> = {
   name: "environment",
-  version: "nearby-2",
+  version: "nearby-3",
   runsCode: true,
   reasons: nearbyReasons,
 

@@ -1,6 +1,6 @@
 // Installs and times the patches of a task in GSO's format.
 
-import { throwIfDiskIsFull } from "../../ecosystems/common/build.js";
+import { throwIfDiskIsFull, throwIfKilled } from "../../ecosystems/common/build.js";
 import { GsoSteps, indexVariables, showsNoNetwork } from "../../ecosystems/python/gso.js";
 import { BuildError, InfrastructureError, messageOf } from "../../errors.js";
 import type { Engine, Image } from "../../sandbox/contract.js";
@@ -139,8 +139,10 @@ export class GsoEvaluator implements TaskEvaluator {
       const result = await side.step(["reinstall", this.mode], this.installSeconds);
       const log = readLog(result);
       await throwIfDiskIsFull(log, side.steps.sandbox, side.steps.sandbox.paths.scratch);
-      if (result.exitCode !== 0)
+      if (result.exitCode !== 0) {
+        throwIfKilled("One of the install_commands", log, result.exitCode);
         throw new BuildError(`The install_commands failed (${describeEnd(result, this.installSeconds)}).`, log);
+      }
       // Only now, so that the patch's build sees neither the tests nor their answers.
       await side.steps.writeTests(row.tests);
       await side.steps.sandbox.extract("/", base.written());

@@ -1,9 +1,11 @@
 import { spawnSync } from "node:child_process";
 import { expect, it } from "vitest";
 import { type BuildStep, planSystemStep, runStep, throwIfDiskIsFull } from "../../../src/ecosystems/common/build.js";
+import { BuildKilled } from "../../../src/errors.js";
 import { withSandbox } from "../../../src/sandbox/contract.js";
 import { packTar } from "../../../src/sandbox/docker/container.js";
-import { testEngine } from "../../support/engines.js";
+import { layerSpec, noSteps } from "../../sandbox/support.js";
+import { dockerAvailable, newEngine, testEngine } from "../../support/engines.js";
 import { scratchDirectory } from "../../support/repository.js";
 
 async function failureOf(output: string, step: Partial<BuildStep> = {}): Promise<unknown> {
@@ -27,6 +29,28 @@ it("blames the machine for a full disk, and for the network only where the step 
   expect(await failureOf("No space left on device", { online: true })).toMatchObject({ name: "InfrastructureError" });
   expect(await failureOf("Could not resolve host", { online: true })).toMatchObject({ name: "InfrastructureError" });
   expect(await failureOf("Could not resolve host")).toMatchObject({ name: "BuildError" });
+});
+
+it.each([
+  "c++: fatal error: Killed signal terminated program cc1plus",
+  "clang: error: unable to execute command: Killed",
+  "process didn't exit successfully: `rustc --crate-name a` (signal: 9, SIGKILL: kill)",
+  "a/b: /usr/local/go/pkg/tool/linux_amd64/compile: signal: killed",
+  "make: *** [Makefile:2: a.o] Killed",
+  "FATAL ERROR: Reached heap limit Allocation failed - JavaScript heap out of memory",
+])("gives no verdict after %s", async (line) => {
+  expect(await failureOf(`a.c:1: error: cut short\n${line}\nstopped`)).toBeInstanceOf(BuildKilled);
+});
+
+it.runIf(dockerAvailable)("fits a build's cores to its memory, and notices a kill that nothing reports", async () => {
+  const engine = await newEngine("docker", { memory_mb: 128 });
+  const layer = await engine.image(layerSpec("small"), noSteps);
+  await withSandbox(engine, layer, async (sandbox) => {
+    const run = (script: string) => runStep(sandbox, { what: "The build", command: ["sh", "-c", script] });
+    expect(await run('nproc >"$1"')).toBe(1);
+    await expect(run(`exec 2>/dev/null; python3 -c "b'x' * 2**29"; exit 1`)).rejects.toThrow(/sandbox.memory_mb/);
+    await expect(run("exit 1")).rejects.toMatchObject({ name: "BuildError" });
+  });
 });
 
 it("believes an offline build that the disk is full only if it is", async (context) => {

@@ -5,8 +5,10 @@ import { BuildError, InfrastructureError } from "../../../errors.js";
 import { type Engine, type Sandbox, withSandbox } from "../../../sandbox/contract.js";
 import {
   buildBareImage,
+  fitToMemory,
   STEP_SECONDS,
   throwIfDiskIsFull,
+  throwIfKilled,
   throwIfLoginWasRefused,
   withoutCredentials,
 } from "../../common/build.js";
@@ -43,7 +45,11 @@ export function uvVariables(): Record<string, string> {
 /** Throws BuildError where the project is at fault, and InfrastructureError where the machine is. */
 export async function runModule<T>(sandbox: Sandbox, step: EnvironmentStep<T>): Promise<T> {
   const { timeoutSeconds = STEP_SECONDS } = step;
-  const command = [step.python, launcherPath(sandbox.paths), `environment.${step.module}`];
+  const command = fitToMemory(sandbox.paths.harness, [
+    step.python,
+    launcherPath(sandbox.paths),
+    `environment.${step.module}`,
+  ]);
   const program = { sandbox, command, env: { ...step.env, PYTHONDONTWRITEBYTECODE: "1" }, repliesLast: true };
   const { reply, ...result } = await callHarness(program, step.request, z.unknown(), timeoutSeconds);
   const log = withoutCredentials(result.log);
@@ -53,6 +59,7 @@ export async function runModule<T>(sandbox: Sandbox, step: EnvironmentStep<T>): 
 
   const online = ["resolve", "rust", "layer"].includes(step.module);
   await throwIfDiskIsFull(log, online ? null : sandbox);
+  throwIfKilled(`The ${step.module} step`, log, result.exitCode);
   const unexplained = result.timedOut
     ? `took over ${timeoutSeconds} s`
     : `stopped with status ${result.exitCode} (${findLastLine(log)})`;

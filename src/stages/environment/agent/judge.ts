@@ -1,6 +1,7 @@
 import { shortenOutput } from "../../../agent/output.js";
 import type { Recipe, RecipeOverride } from "../../../ecosystems/recipe.js";
 import { getEcosystem } from "../../../ecosystems/registry.js";
+import { BuildKilled } from "../../../errors.js";
 import type { StageContext } from "../../contract.js";
 import type { Environment } from "../../items.js";
 import { makeTrees } from "../../sides.js";
@@ -35,7 +36,12 @@ export async function judgeRecipe(
   if (objections.length > 0) return refuse(objections);
 
   const trees = await makeTrees(context.source, change);
-  const search = await searchRecipes(change, merged, trees, testSeconds, context);
+  const search = await searchRecipes(change, merged, trees, testSeconds, context).catch((error) => {
+    if (error instanceof BuildKilled) return null;
+    throw error;
+  });
+  // The agent chose the commands, and would choose the same on every retry.
+  if (!search) return refuse(["The build ran out of memory. Start fewer jobs at once, or build less."]);
   const attempts = search.attempts.map((attempt, index) => ({ ...attempt, label: labelAttempt(index) }));
   if ("fault" in search) {
     const { reason, detail, log } = search.fault;

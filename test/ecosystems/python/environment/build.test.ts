@@ -133,6 +133,11 @@ describeEngine("local", "a flat layout with no packaging", (engine) => {
     await expect(build(engine(), raising, trees.source, trees.base)).rejects.toThrow("(OSError: no library)");
   });
 
+  it("gives no verdict on a build whose compiler was killed", async () => {
+    const killed = { ...recipe, build: ["echo 'g++: fatal error: Killed signal terminated program cc1plus'; exit 1"] };
+    await expect(build(engine(), killed, trees.source, trees.base)).rejects.toThrow(/killed.*sandbox.memory_mb/);
+  });
+
   it("builds each side afresh, so that a failed rebuild is a failure though the code would import", async () => {
     const generating = {
       ...recipe,
