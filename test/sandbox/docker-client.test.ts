@@ -29,9 +29,9 @@ async function scriptedEngine(answer: (url: URL, response: ServerResponse) => vo
 }
 
 it("waits its turn to measure the disk of an engine that does so for one caller at a time", async () => {
-  const answers = [500, 200, 200];
+  const answers = [500, 200];
   const docker = await scriptedEngine((url, response) => {
-    const status = answers.shift();
+    const status = answers.shift() ?? 200;
     const usage = status === 500 ? { message: "a disk usage operation is already running" } : {};
     response.writeHead(status).end(JSON.stringify(url.pathname.endsWith("/df") ? usage : []));
   });
@@ -184,6 +184,21 @@ describe("finding the engine", () => {
       machine: { platform: "linux/s390x", cores: 96, memory_mb: 8192 },
       dataDirectory: null,
     });
+  });
+
+  it.each([
+    [["cpu", "memory", "pids"], null],
+    [
+      ["cpuset", "memory"],
+      [0, 1],
+    ],
+  ])("asks a rootless Podman whether this user may have cpusets: %j", async (cgroupControllers, usableCores) => {
+    const info = { Name: "some-vm", NCPU: 2, MemTotal: 1, DockerRootDir: "/", Os: "linux", Arch: "x", CPUSet: true };
+    const docker = await scriptedEngine(({ pathname }, response) => {
+      const answer = pathname.includes("libpod") ? { host: { cgroupControllers } } : { ...info, Rootless: true };
+      response.end(JSON.stringify(answer));
+    });
+    expect(await describeHost(docker)).toMatchObject({ usableCores });
   });
 
   it("gives containers the last of the cores that this process may use", () => {

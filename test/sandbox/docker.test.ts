@@ -33,6 +33,13 @@ async function canWrite(sandbox: Sandbox, directory: string): Promise<boolean> {
   return (await sh(sandbox, 'touch "$1/probe" && rm "$1/probe"', [directory])).exitCode === 0;
 }
 
+const NO_LIMITS = "A rootless engine limits nothing under cgroup v1.";
+
+async function lacksCgroups(): Promise<boolean> {
+  const { Rootless, CgroupVersion } = await connect().info();
+  return Rootless === true && CgroupVersion === "1";
+}
+
 describeEngine("docker", "confinement", () => {
   const workspace = newWorkspace();
   const settings = { memory_mb: 128, max_processes: 64, scratch_mb: 16 };
@@ -90,17 +97,20 @@ describeEngine("docker", "confinement", () => {
     expect(await withSandbox(second, layer, read, { network: true })).toBeNull();
   });
 
-  it("confines code to the cores that were asked for", async () => {
+  it("confines code to the cores that were asked for", async (context) => {
+    context.skip((await engine.listCores()).length === 0, "This engine cannot confine a container to cores.");
     expect((await sh(sandbox, "nproc")).stdout).toBe("1\n");
   });
 
-  it("reports a command that runs out of memory or scratch as that command's failure", async () => {
-    expect((await sh(sandbox, "exec dd if=/dev/zero of=/dev/null bs=400M count=1")).exitCode).toBe(137);
+  it("reports a command that runs out of memory or scratch as that command's failure", async (context) => {
     const full = await sh(sandbox, "head -c 30000000 /dev/zero > big; rm big");
     expect(full.stderr).toContain("No space left");
+    context.skip(await lacksCgroups(), NO_LIMITS);
+    expect((await sh(sandbox, "exec dd if=/dev/zero of=/dev/null bs=400M count=1")).exitCode).toBe(137);
   });
 
-  it("limits processes, and still ends a command that has used them all", async () => {
+  it("limits processes, and still ends a command that has used them all", async (context) => {
+    context.skip(await lacksCgroups(), NO_LIMITS);
     const script = 'sh -c "for i in $(seq -s " " 100); do sleep 600 & done"; exec sleep 600';
     const result = await sh(sandbox, script, [], { timeoutSeconds: 3 });
     expect(result).toMatchObject({ timedOut: true, stderr: expect.stringMatching(/fork/i) });
@@ -160,15 +170,18 @@ describeEngine("docker", "confinement", () => {
   it("leaves no container or volume after a failed image and a close", async () => {
     const own = await newEngine("docker");
     let label = "";
+    let volumes: string[] = [];
     const failing = own.image(layerSpec("failing"), async (s) => {
-      label = `${WORKSPACE_LABEL}=${(await containerOf(s).inspect()).Config.Labels[WORKSPACE_LABEL]}`;
-      expect((await connect().listVolumes({ filters: { label: [label] } })).Volumes).toHaveLength(2);
+      const { Config, Mounts } = await containerOf(s).inspect();
+      label = `${WORKSPACE_LABEL}=${Config.Labels[WORKSPACE_LABEL]}`;
+      volumes = Mounts.filter(({ Destination }) => Destination !== s.paths.cache).flatMap(({ Name }) => Name ?? []);
+      expect(volumes).toHaveLength(2);
       throw new Error("it broke");
     });
     await expect(failing).rejects.toThrow("it broke");
     await own.close();
     const filters = { label: [label] };
     expect(await connect().listContainers({ all: true, filters })).toEqual([]);
-    expect((await connect().listVolumes({ filters })).Volumes ?? []).toEqual([]);
+    expect((await connect().listVolumes()).Volumes?.filter(({ Name }) => volumes.includes(Name)) ?? []).toEqual([]);
   });
 });

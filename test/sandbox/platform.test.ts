@@ -4,6 +4,7 @@ import { InputError } from "../../src/errors.js";
 import { withSandbox } from "../../src/sandbox/contract.js";
 import { connect, followProgress } from "../../src/sandbox/docker/client.js";
 import { packTar } from "../../src/sandbox/docker/container.js";
+import { describeHost } from "../../src/sandbox/docker/machine.js";
 import { dockerAvailable, newEngine } from "../support/engines.js";
 import { layerSpec, noSteps, sh } from "./support.js";
 
@@ -17,6 +18,7 @@ it.skipIf(!dockerAvailable || process.arch !== "x64")(
   async (context) => {
     const native = await newEngine("docker");
     const docker = connect();
+    context.skip((await describeHost(docker)).isPodman, "Podman loads no file that lacks its layers.");
     const { base } = await native.image(layerSpec("native"), noSteps);
     const { RootFS, Config } = await docker.getImage(base.name).inspect();
     const repo = `perfmine-test-${randomUUID()}:latest`;

@@ -49,7 +49,9 @@ export function askDockerForDigests(): BaseChoice["isPublished"] {
     for (const reference of [digest, name]) {
       const image = await ask("look for an image", connect().getImage(reference).inspect(), 10).catch(() => null);
       if (image && isInContainerd(image)) return null;
-      if (image?.RepoDigests?.some((known) => known.endsWith(`@${digest}`))) return true;
+      const known = image?.RepoDigests?.filter((each) => each.endsWith(`@${digest}`)) ?? [];
+      // Podman gives a digest under this name to an image that it made itself.
+      if (known.length > 0) return known.some((each) => !each.startsWith("localhost/"));
       if (image?.Id === digest) return false;
     }
     return null;

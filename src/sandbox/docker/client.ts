@@ -72,6 +72,11 @@ export async function unless<T>(statuses: number[], call: Promise<T>): Promise<T
   }
 }
 
+/** An image's name as Docker gives it. Podman spells out the registry. */
+export function shortenName(name: string): string {
+  return name.replace(/^docker\.io\/library\//, "");
+}
+
 export function findImage(docker: Docker, name: string): Promise<Docker.ImageInspectInfo | null> {
   return ask(`look for ${name}`, unless([NOT_FOUND], docker.getImage(name).inspect()));
 }

@@ -50,6 +50,7 @@ interface ContainerPlan {
   role: Role;
   cores: number[] | null;
   dedicated: boolean;
+  isPodman?: boolean;
   workspaceId: string;
   harnessVolume: string;
   downloadsVolume: string | null;
@@ -65,7 +66,9 @@ export function makeLabels(workspaceId: string, role: string): Record<string, st
 export function toContainerOptions(plan: ContainerPlan, settings: SandboxSettings): Docker.ContainerCreateOptions {
   const { network, root, writable } = RIGHTS[plan.role];
   const user = root ? 0 : NOBODY;
-  const temporary = `rw,exec,nosuid,nodev,uid=${user},gid=${user},size=${settings.scratch_mb}m`;
+  // Podman refuses an owner. Under Docker a mode is not enough, since an older runc replaces it with the mount point's.
+  const access = plan.isPodman ? "mode=1777" : `uid=${user},gid=${user}`;
+  const temporary = `rw,exec,nosuid,nodev,${access},size=${settings.scratch_mb}m`;
   const memory = settings.memory_mb * 2 ** 20;
   return {
     ...(settings.platform && { platform: settings.platform }),

@@ -186,11 +186,12 @@ export class DockerEngine implements Engine {
       const proxy = (await createProxy(wishes, settings)) ?? downloads?.logins ?? null;
       const harnessVolume = await this.harnessVolume(image);
       const downloadsVolume = network ? await this.downloadsVolume(wishes.repository) : null;
-      const cores = wishes.cpuset ?? chooseCores(await this.describe(), wishes.cores);
+      const host = await this.describe();
+      const cores = wishes.cpuset ?? chooseCores(host, wishes.cores);
       const dedicated = wishes.dedicated ?? false;
       const hosts = downloads?.logins?.hosts ?? [];
       const plan = { image, role, cores, dedicated, workspaceId, harnessVolume, downloadsVolume, hosts };
-      const options = toContainerOptions(plan, settings);
+      const options = toContainerOptions({ ...plan, isPodman: host.isPodman }, settings);
       const container = await ask("create a container", this.docker.createContainer(options));
       try {
         if (writable) {
@@ -202,7 +203,7 @@ export class DockerEngine implements Engine {
         return await DockerSandbox.start(container, { paths, variables, dedicated, proxy });
       } catch (error) {
         await removeContainer(container);
-        throw this.host?.isSnap && error instanceof InfrastructureError ? blameSnap(error) : error;
+        throw host.isSnap && error instanceof InfrastructureError ? blameSnap(error) : error;
       }
     });
   }

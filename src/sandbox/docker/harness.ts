@@ -24,7 +24,9 @@ export async function createHarnessVolume(
   if (caBundle) entries.push({ name: CA_BUNDLE_NAME, content: await readCaBundle(caBundle) });
   const name = `perfmine-${workspaceId}-harness-${randomUUID().slice(0, 8)}`;
   const Labels = makeLabels(workspaceId, "harness");
-  const HostConfig = { NetworkMode: "none", Mounts: [mountVolume(name, PATHS.harness, Labels)] };
+  // Podman would not label a volume that a container's mount makes.
+  await ask("create a volume", docker.createVolume({ Name: name, Labels }));
+  const HostConfig = { NetworkMode: "none", Mounts: [mountVolume(name, PATHS.harness, {})] };
   await withIdleContainer(docker, { Image: image, Cmd: ["true"], Labels, HostConfig }, (container) =>
     ask("copy the harness", container.putArchive(packTar(entries), { path: PATHS.harness })),
   );

@@ -1,13 +1,14 @@
 // Describes the machine that the Docker engine runs on.
 
 import { cpus, hostname } from "node:os";
+import { promisify } from "node:util";
 import type Docker from "dockerode";
 import { z } from "zod";
 import { InfrastructureError, messageOf } from "../../errors.js";
 import type { Machine } from "../contract.js";
 import { listOwnCores } from "../host.js";
 import { TIMED_OUT, within } from "../process.js";
-import { unreachable } from "./client.js";
+import { ask, unreachable } from "./client.js";
 
 const ANSWER_SECONDS = 30;
 
@@ -19,6 +20,8 @@ const answersSchema = z.tuple([
     DockerRootDir: z.string(),
     DriverStatus: z.array(z.array(z.string())).catch([]),
     CPUSet: z.boolean().default(false),
+    /** Only Podman has this key. */
+    Rootless: z.boolean().optional(),
   }),
   z.object({ Os: z.string(), Arch: z.string() }),
 ]);
@@ -30,6 +33,7 @@ export interface Host {
   /** Its images then lie in containerd's own folder, which it does not name. */
   usesContainerd?: boolean;
   isSnap?: boolean;
+  isPodman?: boolean;
   /** The cores that containers may be given. Null if the engine cannot confine them, as a rootless one may not. */
   usableCores: number[] | null;
 }
@@ -52,6 +56,7 @@ export async function describeHost(docker: Docker, chosen: string | null = null)
   const own = here ? await listOwnCores() : [];
   const usable = own.length > 0 && own.length <= info.NCPU ? own : Array.from({ length: info.NCPU }, (_, core) => core);
   const native = `${version.Os}/${version.Arch}`;
+  const confines = info.Rootless ? (await listPodmanControllers(docker)).includes("cpuset") : info.CPUSet;
   return {
     machine: {
       sandbox: "docker",
@@ -64,8 +69,18 @@ export async function describeHost(docker: Docker, chosen: string | null = null)
     dataDirectory: here ? info.DockerRootDir : null,
     usesContainerd: info.DriverStatus.flat().includes("io.containerd.snapshotter.v1"),
     isSnap: info.DockerRootDir.startsWith("/var/snap/"),
-    usableCores: info.CPUSet ? usable : null,
+    isPodman: info.Rootless !== undefined,
+    usableCores: confines ? usable : null,
   };
+}
+
+const podmanSchema = z.object({ host: z.object({ cgroupControllers: z.array(z.string()) }) });
+
+/** Those that this user may use. To Docker's question, Podman answers with what the kernel has. */
+async function listPodmanControllers(docker: Docker): Promise<string[]> {
+  const call = { path: "/v4.0.0/libpod/info", method: "GET", statusCodes: { 200: true } };
+  const answer = await ask("describe itself", promisify(docker.modem.dial.bind(docker.modem))(call), ANSWER_SECONDS);
+  return podmanSchema.safeParse(answer).data?.host.cgroupControllers ?? [];
 }
 
 /** For a container that did not start. Without `no-new-privileges` it would, but its code could then become root. */

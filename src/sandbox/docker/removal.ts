@@ -5,19 +5,25 @@ import type Docker from "dockerode";
 import { z } from "zod";
 import { messageOf } from "../../errors.js";
 import type { Cache } from "../contract.js";
-import { ask, CONFLICT, NOT_FOUND, unless } from "./client.js";
+import { ask, CONFLICT, NOT_FOUND, shortenName, unless } from "./client.js";
 import { ROLE_LABEL, WORKSPACE_LABEL } from "./container.js";
 import { LOADED } from "./transfer.js";
 
 const MEASURING_TRIES = 300;
 
-export function filterByWorkspace(workspaceId: string, role?: string): { filters: { label: string[] } } {
-  return { filters: { label: [`${WORKSPACE_LABEL}=${workspaceId}`, ...(role ? [`${ROLE_LABEL}=${role}`] : [])] } };
+export function filterByWorkspace(workspaceId: string): { filters: { label: string[] } } {
+  return { filters: { label: [`${WORKSPACE_LABEL}=${workspaceId}`] } };
+}
+
+/** Asked for two labels at once, Podman 4 finds nothing. */
+async function listImages(docker: Docker, workspaceId: string, role?: string): Promise<Docker.ImageInfo[]> {
+  const images = await ask("list images", docker.listImages(filterByWorkspace(workspaceId)));
+  return images.filter(({ Labels }) => role === undefined || Labels[ROLE_LABEL] === role);
 }
 
 /** Returns how many went. One that a sandbox still uses is left for the next time. */
 export async function removeImages(docker: Docker, workspaceId: string, level: "tools" | "build"): Promise<number> {
-  const images = await ask("list images", docker.listImages(filterByWorkspace(workspaceId, level)));
+  const images = await listImages(docker, workspaceId, level);
   let removed = 0;
   for (const { Id } of images) if (await removeImage(docker, Id, false)) removed++;
   return removed;
@@ -29,9 +35,9 @@ export async function removeImages(docker: Docker, workspaceId: string, level: "
  */
 export async function removeLayers(docker: Docker, workspaceId: string): Promise<number> {
   let removed = await removeImages(docker, workspaceId, "tools");
-  const images = await ask("list images", docker.listImages(filterByWorkspace(workspaceId, "layer")));
+  const images = await listImages(docker, workspaceId, "layer");
   const names = images.flatMap(({ Id, RepoTags }) => {
-    const tags = (RepoTags ?? []).filter((tag) => !tag.startsWith("<none>"));
+    const tags = (RepoTags ?? []).map(shortenName).filter((tag) => !tag.startsWith("<none>"));
     return tags.length === 0 ? [Id] : tags.filter((tag) => tag.startsWith(`perfmine-${workspaceId}:`));
   });
   for (const loaded of [false, true]) {
@@ -42,31 +48,25 @@ export async function removeLayers(docker: Docker, workspaceId: string): Promise
   return removed;
 }
 
-const labelsSchema = z.record(z.string(), z.string()).nullish();
 const usageSchema = z.object({
-  Images: z
-    .array(
-      z.object({ Id: z.string(), ParentId: z.string(), Created: z.number(), Size: z.number(), Labels: labelsSchema }),
-    )
-    .nullish(),
-  Volumes: z
-    .array(z.object({ Name: z.string(), Labels: labelsSchema, UsageData: z.object({ Size: z.number() }).nullish() }))
-    .nullish(),
+  Volumes: z.array(z.object({ Name: z.string(), UsageData: z.object({ Size: z.number() }).nullish() })).nullish(),
 });
 
 /** Docker does not say when an image was last used, so its date is that of its making. Base images are the user's. */
 export async function listCaches(docker: Docker, workspaceId: string): Promise<Cache[]> {
-  const { Images, Volumes } = usageSchema.parse(await ask("measure its disk", measureDisk(docker)));
-  const isOwn = ({ Labels }: { Labels?: Record<string, string> | null }) => Labels?.[WORKSPACE_LABEL] === workspaceId;
+  // Podman leaves labels and parents out of what it measures, so the rest comes from the lists.
+  const usage = usageSchema.parse(await ask("measure its disk", measureDisk(docker)));
   const all = await ask("list images", docker.listImages({ all: true }));
-  const sizes = new Map(all.map(({ Id, Size }) => [Id, Size]));
-  const images = (Images ?? []).filter(isOwn).map(({ Id, ParentId, Created, Size }) => ({
-    bytes: Size - (sizes.get(ParentId) ?? 0),
+  const { Volumes } = await ask("list volumes", docker.listVolumes(filterByWorkspace(workspaceId)));
+  const bare = (id: string) => id.replace("sha256:", "");
+  const sizes = new Map(all.map(({ Id, Size }) => [bare(Id), Size]));
+  const images = (await listImages(docker, workspaceId)).map(({ Id, ParentId, Created, Size }) => ({
+    bytes: Size - (sizes.get(bare(ParentId)) ?? 0),
     usedAt: Created * 1_000,
     remove: () => removeImage(docker, Id, false),
   }));
-  const volumes = (Volumes ?? []).filter(isOwn).map(({ Name, UsageData }) => ({
-    bytes: Math.max(0, UsageData?.Size ?? 0),
+  const volumes = (Volumes ?? []).map(({ Name }) => ({
+    bytes: Math.max(0, usage.Volumes?.find((volume) => volume.Name === Name)?.UsageData?.Size ?? 0),
     usedAt: Date.now(),
     remove: () => removeVolume(docker, Name),
   }));

@@ -12,7 +12,16 @@ import { InfrastructureError, InputError, messageOf } from "../../errors.js";
 import { replaceFile } from "../../io/write.js";
 import { hashFile, hashJson } from "../../store/hash.js";
 import type { Image, LayerSpec, LayerTransfer, SavedLayers } from "../contract.js";
-import { ask, CONFLICT, findImage, followProgress, NOT_FOUND, unless, withIdleContainer } from "./client.js";
+import {
+  ask,
+  CONFLICT,
+  findImage,
+  followProgress,
+  NOT_FOUND,
+  shortenName,
+  unless,
+  withIdleContainer,
+} from "./client.js";
 import { makeLabels } from "./container.js";
 
 const TRANSFER_SECONDS = 4 * 3600;
@@ -20,8 +29,8 @@ const TRANSFER_SECONDS = 4 * 3600;
 export const LOADED = "loaded-";
 const MANIFEST = "manifest.json";
 const MAX_MANIFEST_BYTES = 16 * 2 ** 20;
-/** Configurations and layers, in the layouts before and since Docker 25. */
-const CONTENT = /^(?:[0-9a-f]{64}(?:\.json|\/layer\.tar)|blobs\/sha256\/[0-9a-f]{64})$/;
+/** Configurations and layers, in the layouts of Podman, and of Docker before and since 25. */
+const CONTENT = /^(?:[0-9a-f]{64}(?:\.json|\.tar|\/layer\.tar)|blobs\/sha256\/[0-9a-f]{64})$/;
 const SHARED_LAYER = /^\.\.\/[0-9a-f]{64}\/layer\.tar$/;
 
 type Saved = SavedLayers["layers"][number];
@@ -206,7 +215,7 @@ async function copy(file: string, names: Map<string, string>, output: Pack): Pro
   }
   const images = manifestSchema.parse(manifest);
   const renamed = [...names].map(([name, renaming]) => {
-    const image = images.find(({ RepoTags }) => RepoTags?.includes(name));
+    const image = images.find(({ RepoTags }) => RepoTags?.map(shortenName).includes(name));
     if (!image) throw new Error(`${JSON.stringify(name)} is missing`);
     return { ...image, RepoTags: [renaming] };
   });
