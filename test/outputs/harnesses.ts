@@ -56,7 +56,7 @@ export function readInNode(prelude: string, sources: Source[]): (source: Source)
   const listed = sources.map((source): Source => (Array.isArray(source) ? source : [source, "[]"]));
   const options = { input: requestFor(prelude, listed), encoding: "utf8", maxBuffer: 2 ** 28 } as const;
   const folder = assetPath("docker/node/sampling");
-  return lookupIn(execFileSync(process.execPath, ["-e", NODE_PROGRAM, folder], options), sources);
+  return lookupIn(execFileSync("node", ["-e", NODE_PROGRAM, folder], options), sources);
 }
 
 const TIMER_PROGRAM = `

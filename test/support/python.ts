@@ -1,6 +1,8 @@
+import { execFileSync } from "node:child_process";
 import { afterAll } from "vitest";
 import { build } from "../../src/ecosystems/python/environment/build.js";
 import { recipes } from "../../src/ecosystems/python/environment/recipes.js";
+import { chooseResolutionDate } from "../../src/ecosystems/python/environment/toolchain.js";
 import type { Recipe, RecipeOverride } from "../../src/ecosystems/recipe.js";
 import type { Built } from "../../src/ecosystems/trees.js";
 import type { Source } from "../../src/git/source.js";
@@ -11,6 +13,10 @@ process.env.UV_PYTHON_DOWNLOADS = "never";
 
 /** The day of TestRepository's commits. One date for all fixtures lets them share a layer. */
 export const fixtureDate = "2024-06-01T12:00:00Z";
+
+const ownVersion = /3\.\d+/.exec(execFileSync("python3", ["--version"], { encoding: "utf8" }))?.[0] ?? "";
+/** False for a Python that is newer than that day's packages, and so gets later ones. */
+export const keepsFixtureDate = chooseResolutionDate(ownVersion, fixtureDate) === fixtureDate;
 
 const started: Sandbox[] = [];
 afterAll(async () => {

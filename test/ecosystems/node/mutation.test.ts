@@ -88,7 +88,7 @@ describeEngine("local", "mutants of JavaScript and TypeScript", (engine) => {
     const cwd = scratchDirectory();
     writeFiles(cwd, { "edited.cjs": toCommonJs(text) });
     const script = `(async (den) => console.log(JSON.stringify(await (${code}))))(require("./edited.cjs"))`;
-    const { stdout, stderr } = spawnSync(process.execPath, ["-e", script], { cwd, encoding: "utf8" });
+    const { stdout, stderr } = spawnSync("node", ["-e", script], { cwd, encoding: "utf8" });
     return (stdout + stderr).trim();
   }
 

@@ -5,7 +5,7 @@ import { pythonPath } from "../../../../src/ecosystems/python/layout.js";
 import type { Recipe } from "../../../../src/ecosystems/recipe.js";
 import type { Built, ChangeTrees } from "../../../../src/ecosystems/trees.js";
 import { describeEachEngine, describeEngine } from "../../../support/engines.js";
-import { firstRecipe, fixtureDate, startPython } from "../../../support/python.js";
+import { firstRecipe, fixtureDate, keepsFixtureDate, startPython } from "../../../support/python.js";
 import { changeOf } from "../history.js";
 
 async function output({ sandbox }: Built, command: string[]): Promise<string> {
@@ -32,6 +32,9 @@ shapes-level = "shapes:main"
   "src/shapes/__init__.py": "LEVEL = 'plain-answer'\ndef main(): print(LEVEL)\n",
 };
 
+/** These name the versions of that day. */
+const datedIt = it.runIf(keepsFixtureDate);
+
 describeEachEngine("a src layout that takes its version from tags", (engine) => {
   let trees: ChangeTrees;
   let base: Built;
@@ -46,14 +49,14 @@ describeEachEngine("a src layout that takes its version from tags", (engine) => 
     expert = await startPython(engine(), recipe, trees.source, trees.expert);
   });
 
-  it("locks packages and build tools as they were on the commit's date", () => {
+  datedIt("locks packages and build tools as they were on the commit's date", () => {
     const { recipe } = base;
     expect(recipe.resolved_as_of).toBe(fixtureDate);
     expect(recipe.dependencies).toEqual(expect.arrayContaining(["six==1.16.0", "pytest==8.2.1"]));
     expect(recipe.build_dependencies).toContain("setuptools-scm==8.1.0");
   });
 
-  it("installs the locked versions, in one layer for both sides", async () => {
+  datedIt("installs the locked versions, in one layer for both sides", async () => {
     expect(await evaluate(expert, "import six; print(six.__version__)")).toBe("1.16.0");
     const where = "import six; print(six.__file__)";
     expect(await evaluate(expert, where)).toBe(await evaluate(base, where));

@@ -5,7 +5,7 @@ import { BackendError } from "../../../../src/ecosystems/python/environment/step
 import type { Recipe, RecipeOverride } from "../../../../src/ecosystems/recipe.js";
 import { BuildError } from "../../../../src/errors.js";
 import { describeEngine } from "../../../support/engines.js";
-import { fixtureDate } from "../../../support/python.js";
+import { fixtureDate, keepsFixtureDate } from "../../../support/python.js";
 import type { Files } from "../../../support/repository.js";
 import { changeOf } from "../history.js";
 
@@ -33,6 +33,9 @@ dependencies = ${JSON.stringify(dependencies)}`,
   };
 }
 
+/** These name the versions of that day. */
+const datedIt = it.runIf(keepsFixtureDate);
+
 describeEngine("local", "the series of recipes", (engine) => {
   async function attemptsFor(files: Files, override?: RecipeOverride, edits = {}): Promise<RecipeAttempts> {
     const { source, base, commit } = await changeOf({ "shapes.py": "", ...files }, { "shapes.py": "A = 1", ...edits });
@@ -40,7 +43,7 @@ describeEngine("local", "the series of recipes", (engine) => {
     return recipes(engine(), { ...request, ...(override && { override }) });
   }
 
-  it("locks the user's ranges in place of the derived dependencies, and derives what is left out", async () => {
+  datedIt("locks the user's ranges in place of the derived dependencies, and derives what is left out", async () => {
     const override = { dependencies: ["six<1.16"], env: { MODE: "quick" }, test_args: ["-m", "not slow"] };
     const attempt = await next(await attemptsFor(pyproject(["pytz"]), override));
     expect(attempt).toMatchObject({
@@ -62,7 +65,7 @@ describeEngine("local", "the series of recipes", (engine) => {
     expect(await next(await attemptsFor({}, override))).toMatchObject({ error: expect.stringContaining(message) });
   });
 
-  it("has what the change adds, and lifts a pin on a pytest that is too old", async () => {
+  datedIt("has what the change adds, and lifts a pin on a pytest that is too old", async () => {
     const files = { ...pyproject([]), "requirements-test.txt": "pytest==2.9.2" };
     const recipe = await nextRecipe(await attemptsFor(files, undefined, pyproject(["six"])));
     expect(recipe.dependencies).toEqual(expect.arrayContaining(["six==1.16.0", "pytest==8.2.1"]));
@@ -70,7 +73,7 @@ describeEngine("local", "the series of recipes", (engine) => {
 
   const lockfile = (version: string) => `[[package]]\nname = "Six"\nversion = "${version}"\n`;
 
-  it.each(["uv.lock", "poetry.lock", "pdm.lock"])(
+  datedIt.each(["uv.lock", "poetry.lock", "pdm.lock"])(
     "takes the versions in %s, and then those of the date",
     async (name) => {
       const attempts = await attemptsFor({ ...pyproject(["six"]), [name]: lockfile("1.14.0") });
@@ -90,7 +93,7 @@ describeEngine("local", "the series of recipes", (engine) => {
     });
   });
 
-  it("gives compilers to a dependency that misses them, and then does without one that has no wheel", async () => {
+  datedIt("gives compilers to a dependency that misses them, and then does without one that has no wheel", async () => {
     const attempts = await attemptsFor({ ...pyproject([]), "requirements-test.txt": "docopt\nsix" });
     expect((await nextRecipe(attempts)).dependencies).toContain("docopt==0.6.2");
     const message = "The dependencies do not install (error: Failed to build `docopt==0.6.2`).";
@@ -104,7 +107,7 @@ describeEngine("local", "the series of recipes", (engine) => {
     ]);
   });
 
-  it("answers a missing module or fixture, then a backend that fails", async () => {
+  datedIt("answers a missing module or fixture, then a backend that fails", async () => {
     const attempts = await attemptsFor(pyproject([]));
     await next(attempts);
     const log = "No module named 'six'\nfixture 'mocker' not found";
@@ -117,13 +120,13 @@ describeEngine("local", "the series of recipes", (engine) => {
     });
   });
 
-  it("keeps the date and gives up the backend where only the build tools do not resolve", async () => {
+  datedIt("keeps the date and gives up the backend where only the build tools do not resolve", async () => {
     const attempts = await attemptsFor(pyproject([], ["flit_core>=3.10"]));
     expect(await next(attempts)).toHaveProperty("error");
     expect(await nextRecipe(attempts)).toMatchObject({ resolved_as_of: fixtureDate, build_dependencies: [] });
   });
 
-  it("says so when it has to take current versions", async () => {
+  datedIt("says so when it has to take current versions", async () => {
     const attempts = await attemptsFor(pyproject(["six>=1.17"]));
     expect(await next(attempts)).toMatchObject({ error: expect.stringContaining("do not resolve") });
     expect(await nextRecipe(attempts)).toMatchObject({ resolved_as_of: null });
