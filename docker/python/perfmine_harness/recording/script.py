@@ -9,6 +9,7 @@ import textwrap
 from dataclasses import dataclass, field
 from typing import Iterable
 
+from ..django_setup import SCRIPT_OPENING
 from .names import HARMLESS_MODULES
 from .terms import HASHED, Form, Helper, Literal, Name, Program, Term, Variable, escaped, leaves, substitute
 
@@ -206,7 +207,7 @@ class Writer:
         lines = [(m, f"import {m}" if m == alias else f"import {m} as {alias}") for m, alias in sorted(modules.items())]
         lines += [(m, f"from {m} import {', '.join(sorted(names))}") for m, names in sorted(self._members.items())]
         standard = [line for module, line in lines if module in HARMLESS_MODULES and not module.startswith(THIRD_PARTY)]
-        return ["\n".join(standard), "\n".join(line for _, line in lines if line not in standard)]
+        return ["\n".join(standard), SCRIPT_OPENING + "\n".join(line for _, line in lines if line not in standard)]
 
     def _import(self, name: Name, aliases: dict[str, str]) -> str:
         if name.module == "builtins":

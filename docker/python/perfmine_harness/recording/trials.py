@@ -11,6 +11,7 @@ import tempfile
 from time import monotonic
 from typing import Any, Iterator
 
+from ..django_setup import set_up_django
 from ..limits import Emit, Event, limit_memory, worker_events
 from .imports import ImportLog
 from .timing import Script, find_size, heap_growth, load_script, take_trial
@@ -29,6 +30,7 @@ def main(arguments: list[str]) -> None:
         os.dup2(nothing.fileno(), 0)
         os.dup2(nothing.fileno(), 1)
     os.chdir(tempfile.mkdtemp(prefix="trials-"))
+    set_up_django()
     server = _Server([requests.fileno(), replies.fileno()])
     for line in requests:
         request = json.loads(line)

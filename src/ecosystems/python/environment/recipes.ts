@@ -31,7 +31,7 @@ import {
 } from "./selection.js";
 import { findSiblings, SIBLINGS, type Sibling, withSiblingsRequirements } from "./siblings.js";
 import { BackendError, ExtensionError, type PythonLock, resolve } from "./steps.js";
-import { DJANGO_NOT_SET_UP, DJANGO_SETTINGS, readTestVariables } from "./test-setup.js";
+import { DJANGO_NOT_SET_UP, DJANGO_SETTINGS, findImportRoot, readTestVariables } from "./test-setup.js";
 import { rankToolchains } from "./toolchain.js";
 import { makeVersionVariables } from "./version.js";
 
@@ -149,6 +149,7 @@ class PythonRecipeDeriver {
       after ? await TreeReader.open(source, after) : null,
     ];
     const laterReader = laterWhole?.within(directory) ?? null;
+    const { djangoSettings } = project;
     return new PythonRecipeDeriver(engine, request, {
       project,
       later: laterReader && (await readProject(laterReader)),
@@ -160,6 +161,8 @@ class PythonRecipeDeriver {
       modules: override?.modules ?? modules,
       env: {
         ...(directory ? { PERFMINE_PROJECT: directory } : {}),
+        // pytest would find them itself, but workloads need them too.
+        ...(djangoSettings && findImportRoot(reader, djangoSettings) && { [DJANGO_SETTINGS]: djangoSettings }),
         ...(await makeVersionVariables(reader, source, commit)),
       },
       siblings: await findSiblings(whole, directory),

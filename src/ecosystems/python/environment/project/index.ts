@@ -4,7 +4,7 @@ import type { TreeReader } from "../../../common/tree-reader.js";
 import { readAsvRequirements } from "./asv.js";
 import { type Native, readNative } from "./native.js";
 import { listPoetryPaths, loadPyproject, type Pyproject, readPyproject } from "./pyproject.js";
-import { findNeededPlugins } from "./pytest-plugins.js";
+import { findConfiguredSettings, findNeededPlugins, readPytestOptions } from "./pytest-plugins.js";
 import {
   type Declarations,
   type Group,
@@ -29,6 +29,8 @@ export interface PythonProject {
   runtime: Requirement[];
   groups: Group[];
   plugins: Requirement[];
+  /** As pytest's configuration names them. */
+  djangoSettings: string | null;
   /** What its benchmarks' configuration lists. */
   benchmarks: Requirement[];
   /** The names of requirements that the index does not have. */
@@ -60,6 +62,7 @@ export async function readProject(reader: TreeReader): Promise<PythonProject> {
   // `chooseBackend` never chooses the backend that needed all of Poetry.
   const tools = parts.flatMap((part) => part.build ?? []).filter((tool) => tool.name !== "poetry");
   const native = backend === null ? null : await readNative(reader, backend, tools);
+  const pytestOptions = await readPytestOptions(reader, pyproject);
   return {
     name,
     version: first("version") ?? null,
@@ -72,7 +75,8 @@ export async function readProject(reader: TreeReader): Promise<PythonProject> {
     groups: [...parts.flatMap((part) => part.groups ?? []), ...files],
     benchmarks: await readAsvRequirements(reader),
     unpublished: listPoetryPaths(pyproject),
-    plugins: await findNeededPlugins(reader, pyproject),
+    plugins: findNeededPlugins(pytestOptions),
+    djangoSettings: findConfiguredSettings(pytestOptions),
     dynamic: backend !== null && isDynamic(pyproject, script),
     native,
   };

@@ -33,17 +33,27 @@ const signs: Record<string, RegExp> = {
   nbval: /--nbval/,
 };
 
-/** The plugins without which the project's pytest configuration does not load. */
-export async function findNeededPlugins(reader: TreeReader, pyproject: Pyproject): Promise<Requirement[]> {
+/** pytest's configuration, from whichever files hold it, as lines of `key=value`. */
+export async function readPytestOptions(reader: TreeReader, pyproject: Pyproject): Promise<string> {
   const { ini_options: options, ...native } = pyproject.tool?.pytest ?? {};
   const entries: [string, unknown][] = Object.entries({ ...native, ...(typeof options === "object" ? options : {}) });
   for (const path of ["pytest.ini", ".pytest.ini", "tox.ini", "setup.cfg"]) {
     const ini = parseIni(await reader.text(path));
     entries.push(...(ini.get("pytest") ?? ini.get("tool:pytest") ?? []));
   }
-  const text = entries.map(([key, value]) => `${key}=${[value].flat().join(" ").replace(/\s+/g, " ")}`).join("\n");
+  return entries.map(([key, value]) => `${key}=${[value].flat().join(" ").replace(/\s+/g, " ")}`).join("\n");
+}
+
+/** The module of settings that pytest-django is given, unless they are a class that only a plugin can load. */
+export function findConfiguredSettings(options: string): string | null {
+  if (/^DJANGO_CONFIGURATION=|--dc\b/m.test(options)) return null;
+  return (/--ds[= ]([\w.]+)/.exec(options) ?? /^DJANGO_SETTINGS_MODULE=([\w.]+)$/m.exec(options))?.[1] ?? null;
+}
+
+/** The plugins without which the project's pytest configuration does not load. */
+export function findNeededPlugins(options: string): Requirement[] {
   return parseRequirements([
-    ...Object.entries(signs).flatMap(([plugin, sign]) => (sign.test(text) ? [plugin] : [])),
-    ...(/^required_plugins=(.*)/m.exec(text)?.[1]?.split(" ") ?? []),
+    ...Object.entries(signs).flatMap(([plugin, sign]) => (sign.test(options) ? [plugin] : [])),
+    ...(/^required_plugins=(.*)/m.exec(options)?.[1]?.split(" ") ?? []),
   ]);
 }
