@@ -21,6 +21,8 @@ const runners = {
   vitest: { oneByOne: false, run: vitest },
   jest: { oneByOne: false, run: jest },
   mocha: { oneByOne: false, run: mocha },
+  // Before version 5 it does not say which file a test is from.
+  jasmine: { oneByOne: true, run: jasmine },
   tap: { oneByOne: true, run: tap },
   ava: { oneByOne: true, run: ava },
   node: { oneByOne: true, run: node },
@@ -106,6 +108,21 @@ async function mocha(session, files) {
   const off = [...(major >= 4 ? ["--exit"] : []), ...(major >= 8 ? ["--no-parallel"] : [])];
   const env = { PERFMINE_REPORT: report, PERFMINE_TEST_FILES: JSON.stringify(paths) };
   await runNode(session, [program, ...session.args, "--reporter", reporter, ...off, ...paths], env);
+  return readLines(session, report, files);
+}
+
+/** @type {Runner["run"]} */
+async function jasmine(session, [file = ""]) {
+  const report = newFile(session);
+  const reporter = fileURLToPath(new URL("jasmine-reporter.cjs", import.meta.url));
+  const options = [...session.args, `--reporter=${reporter}`, "--random=false"];
+  const words = [installed(session, "jasmine").program, ...options, join(session.tree, file)];
+  await runNode(session, words, { PERFMINE_REPORT: report, PERFMINE_SPEC_FILE: file });
+  return readLines(session, report, [file]);
+}
+
+/** What a reporter of ours wrote. @param {Session} session @param {string} report @param {string[]} files @returns {Result[] | null} */
+function readLines(session, report, files) {
   const lines = jsonLines(report);
   const results = lines.filter((line) => line !== "end");
   session.brokeOff = !lines.includes("end");

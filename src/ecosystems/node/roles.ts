@@ -8,7 +8,7 @@ export const testName = /[._-](test|spec|test-d)s?\.[cm]?[jt]sx?$|^tests?([.-].*
 const benchmarkName = /[._-](bench(mark)?|perf)\.[cm]?[jt]sx?$/;
 const typesOnly = /\.d\.[cm]?ts$/;
 export const testSetting =
-  /(^|[.-])(jest|vitest|mocha|ava|karma|playwright|cypress)\.(.*\.)?(config|conf|setup|workspace|root|projects|opts)\b|^\.(mocharc|taprc|nycrc|c8rc|borp)/;
+  /(^|[.-])(jest|vitest|mocha|ava|karma|playwright|cypress)\.(.*\.)?(config|conf|setup|workspace|root|projects|opts)\b|^jasmine\.(.*\.)?(json|[cm]?js)$|^\.(mocharc|taprc|nycrc|c8rc|borp)/;
 const buildFile =
   /^(package(-lock)?\.json|npm-shrinkwrap\.json|yarn\.lock|pnpm-(lock|workspace)\.yaml|[jt]sconfig.*\.json|\.babelrc.*|\.swcrc|\.browserslistrc|(gulp|grunt)file\..*|(babel|rollup|rolldown|tsup|tsdown|vite|webpack|esbuild|build)\.config\..*)$/;
 const proseFile = /\.(mdx?|rst|adoc)$|^(readme|changes|changelog|history|authors|licen[cs]e|notice)(\.txt)?$/;

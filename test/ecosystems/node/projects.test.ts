@@ -41,6 +41,7 @@ function plain(runner, range, name, same) {
 const projects = {
   mocha: plain("mocha", "^10", "it", "assert.deepStrictEqual"),
   jest: plain("jest", "^29", "test", "assert.deepStrictEqual"),
+  jasmine: plain("jasmine", "^5", "it", "assert.deepStrictEqual"),
   tap: plain("tap", "^14", "tap.test", "t.strictSame"),
   "vitest, in a TypeScript workspace": {
     source: typeScript,

@@ -29,7 +29,7 @@ const buildScripts = [
 /** These often take most of a build. A few projects make their code in them too, so the whole script is tried next. */
 const besideCode = { script: /[:_-](types|typings|dts|declarations?|man)$/, step: /\btsc\b.*--emitDeclarationOnly\b/ };
 const outputFolder = /^(dist|lib|build|out|cjs|esm|es|umd)\//;
-const checking = /^(\w+=\S* +)*(jest|vitest|mocha|tap|ava|nyc|c8|npm|node --test)\b/;
+const checking = /^(\w+=\S* +)*(jest|vitest|mocha|jasmine|tap|ava|nyc|c8|npm|node --test)\b/;
 
 /** The ways worth trying for a change to `paths`, the likeliest first. */
 export function listBuildMethods(reader: TreeReader, built: Package[], paths: string[]): BuildMethod[] {

@@ -31,6 +31,9 @@ interface NodeRecipeOptions {
   way: BuildMethod;
 }
 
+/** The tests are for a runner that we cannot start, such as Karma. No other versions or build would help. */
+const UNKNOWN_RUNNER = /^ReferenceError: (?:describe|suite|QUnit) is not defined/m;
+
 /** Starts lean and with the project's own build. */
 export async function* recipes(engine: Engine, request: RecipeRequest): RecipeAttempts {
   const derivation = await NodeRecipeDeriver.read(engine, request).catch(asBuildError);
@@ -50,6 +53,7 @@ export async function* recipes(engine: Engine, request: RecipeRequest): RecipeAt
     afterRejection(plan, rejection, log) {
       // Installing every tool is slow, and a few test files are not worth it.
       if (rejection?.kind === "some_tests") return null;
+      if (rejection?.kind === "no_tests" && UNKNOWN_RUNNER.test(log)) return null;
       if (!plan.wide && missingPackage.test(log)) return { ...plan, wide: true };
       const way = ways[ways.indexOf(plan.way) + 1];
       const buildMayHelp = rejection?.kind === "build" || plan.way === "none" || plan.way === "code";

@@ -6,7 +6,7 @@ import type { Package } from "./project.js";
 import { expandScript, splitSteps, splitWords } from "./scripts.js";
 
 /** `node` stands for node:test, tape and whatever else prints TAP when Node runs a test file. */
-export const runners = ["vitest", "jest", "mocha", "tap", "ava", "node"] as const;
+export const runners = ["vitest", "jest", "mocha", "jasmine", "tap", "ava", "node"] as const;
 type Runner = (typeof runners)[number];
 
 interface TestCommand {
@@ -23,6 +23,7 @@ const keptOptions: Record<Runner, RegExp> = {
   vitest: /^(-c|--config|-r|--root|--dir|--environment|--pool)$/,
   jest: /^(-c|--config|--env|--rootDir|--preset|--testTimeout)$/,
   mocha: /^(-r|--require|--import|--loader|--config|--opts|--compilers|-u|--ui|-t|--timeout|--file|-n|--node-option)$/,
+  jasmine: /^--(config|require|helper)$/,
   tap: /^--node-arg$/,
   ava: /^--config$/,
   node: nodeOptions,

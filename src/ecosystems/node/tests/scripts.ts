@@ -15,9 +15,9 @@ const testScript = /(^|[:_-])(tests?|specs?|unit|integration|jest|mocha|cov(er(a
 /** These check something else than behaviour, rewrite what is expected, or never end. */
 const otherScript =
   /^(pre|post)|(^|[:_-])(types?|typings?|typescript|tsc?|dts|flow|style|update|gen(erate)?|build|clean|only|debug|dev|ui|bench(marks?)?|perf|browsers?)($|[:_-])/;
-const otherRunner = /^(jasmine|uvu|qunit|lab|ospec|nodeunit|vows|testem|bun|brittle|oletus|tape-run|react-scripts)$/;
+const otherRunner = /^(uvu|qunit|lab|ospec|nodeunit|vows|testem|bun|brittle|oletus|tape-run|react-scripts)$/;
 const interpreter = /^(node|tsx|ts-node(-esm)?|babel-node|esno|jiti|sh|bash)$/;
-const coverageTool = /^((?:\w+=\S*\s+)*)(?:c8|nyc)\s.*?(?=\b(?:node|tsx|ts-node|jasmine|uvu|qunit|lab)\s)/;
+const coverageTool = /^((?:\w+=\S*\s+)*)(?:c8|nyc)\s.*?(?=\b(?:node|tsx|ts-node|uvu|qunit|lab)\s)/;
 
 /** A known runner with its options, or else a line for the shell. */
 interface TestScript {
