@@ -69,6 +69,8 @@ describe("a Harbor task", () => {
       agent: { network_mode: "no-network" },
       verifier: { environment_mode: "separate" },
     });
+    // With one, Harbor would lose every file after the tree's first absolute link.
+    expect(read(task, "task.toml")).not.toContain("exclude");
 
     const first = read(out, "export.json");
     await exported(set, { flags: { reward: "continuous" }, out });

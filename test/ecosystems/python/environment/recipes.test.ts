@@ -107,6 +107,13 @@ describeEngine("local", "the series of recipes", (engine) => {
     ]);
   });
 
+  it("gives git to a build that calls it", async () => {
+    const attempts = await attemptsFor(pyproject([]));
+    await nextRecipe(attempts);
+    const error = new BuildError("It does not build.", "FileNotFoundError: [Errno 2] No such file or directory: 'git'");
+    expect(await nextRecipe(attempts, { kind: "build", error })).toMatchObject({ system_packages: ["git"] });
+  });
+
   datedIt("answers a missing module or fixture, then a backend that fails", async () => {
     const attempts = await attemptsFor(pyproject([]));
     await next(attempts);

@@ -108,9 +108,13 @@ function findNamedLibraries(text: string): string[] {
 const NO_COMPILER =
   /(?:command|execute) '[\w-]*(?:cc|\+\+)'(?: failed)?: No such file|No such file or directory: '[\w-]*(?:cc|\+\+)'|Unknown compiler\(s\)|No CMAKE_C(?:XX)?_COMPILER|\b(?:gcc|cc|g\+\+): (?:command )?not found/;
 
-/** The packages of the headers that a compiler did not find, or of the compilers if there was none. */
+/** The slim image has none, and a setup.py that allows for a tree with no history seldom allows for that. */
+const NO_GIT = /No such file or directory: 'git'|\bgit: (?:command )?not found/;
+
+/** The packages of the headers that a compiler did not find, or of the programs that were not there. */
 export function findMissedLibraries(log: string): string[] {
   if (NO_COMPILER.test(log)) return ["g++", "gcc", "libc6-dev", "make"];
+  if (NO_GIT.test(log)) return ["git"];
   const headers = [...log.matchAll(/fatal error: '?([\w./+-]+)(?:: No such file|' file not found)/g)];
   return matching(2, headers.map(([, header]) => header).join("\n"), "");
 }
