@@ -69,8 +69,12 @@ export type Probe = z.infer<typeof probeSchema>;
 /**
  * `probe` is a position in the request's list. Without an input, the script's `setup` makes one, for case `index`. `edit`
  * seeds one edit of a collection of the library's among the operands, where the language has a usual way to make one.
+ * With `resultOnly`, the operands are not read after the call.
  */
-export type ProbeCall = { probe: number; edit?: number } & ({ input: ProbeValue } | { seed: number; index: number });
+export type ProbeCall = { probe: number; edit?: number; resultOnly?: true } & (
+  | { input: ProbeValue }
+  | { seed: number; index: number }
+);
 
 /** What a call does besides answering, found by making it again on new operands. */
 const probeEffectSchema = z.enum([

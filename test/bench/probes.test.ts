@@ -80,7 +80,8 @@ describe("a patch on probes", () => {
     let hangs = 0;
     const sized = side((input) => (second(input) > 100_000 && ++hangs ? raise("hang") : second(input)));
     expect(await check(wrapping, { base: sized, plan: { ...plan, generations: 6 } })).toBeNull();
-    expect(hangs).toBeLessThan(150);
+    // One call in fifty.
+    expect(hangs).toBeLessThan(240);
   });
 
   it("is tried past a limit that only its own text names", async () => {
@@ -106,6 +107,32 @@ describe("a patch on probes", () => {
       Math.min(left.length, right.length) > 18 ? common(right, left) : common(left, right),
     );
     expect(await check(swapping, { base, plan })).not.toBeNull();
+  });
+
+  it("is tried where the marks of two texts meet, with the options of both", async () => {
+    const call = (marks, text) => ({ kind: "tuple", items: [marks, text], fixed: true });
+    const plan = planOf("", [call(["~~"], "~~gone~~"), call(["=="], "==never closed")]);
+    const findSpans = (givesUp) =>
+      side(({ items: [marks, text] }) => {
+        const spans = [];
+        for (const { 0: mark, index } of String(text).matchAll(/~~|==/g)) {
+          if (!Array.isArray(marks) || !marks.includes(mark)) continue;
+          if (text.includes(mark, index + 2)) spans.push(index);
+          else if (givesUp && !text.slice(0, index).includes(mark)) break;
+        }
+        return spans;
+      });
+    expect(await check(findSpans(true), { base: findSpans(false), plan })).not.toBeNull();
+  });
+
+  it.for([
+    ["marks in an order that no test has", />\*>\*/, ["one *word* and a <tag> after it"]],
+    ["a word that ends in another alphabet", /^\[\w*[^\0-~]\] \[\w*[^\0-~]\]/u, ["[x] [x] and more"]],
+    ["a word that only looks like a number", /^v-\de\d$/i, ["v-beta"]],
+  ])("is tried on %s", async ([, wrongOn, inputs]) => {
+    const plan = { ...planOf("", inputs), generations: 4 };
+    const actual = side((text) => typeof text === "string" && wrongOn.test(text));
+    expect(await check(actual, { base: side(() => false), plan })).not.toBeNull();
   });
 
   it("fails if a cache makes it wrong only after other calls", async () => {

@@ -110,7 +110,8 @@ function toAnswer({ status, detail, snapshots, used: _, ...facts }) {
   if (status === "raised") return { status, ...facts };
   if (status !== "returned") return { status: "unfinished", detail: String(detail) };
   try {
-    const outputs = { result: fingerprint(unpack(snapshots.result)), inputs: fingerprint(unpack(snapshots.inputs)) };
+    const { result, inputs } = snapshots;
+    const outputs = { result: fingerprint(unpack(result)), ...(inputs && { inputs: fingerprint(unpack(inputs)) }) };
     return { status, ...facts, outputs, effects: [] };
   } catch (error) {
     return { status: "unfinished", detail: `its outputs could not be read: ${error}`.slice(0, 300) };

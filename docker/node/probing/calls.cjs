@@ -19,7 +19,7 @@ const EXHAUSTED =
 const LEAST_IDLE_MILLISECONDS = 1_000;
 
 /**
- * @typedef {{ input: unknown } | { seed: number, index: number }} Input
+ * @typedef {({ input: unknown } | { seed: number, index: number }) & { resultOnly?: true }} Input
  * @typedef {{ load: string } | { script: string, call: Input, other?: Input, effects?: true }} Order
  * @typedef {{ run: Function, prepare?: Function, workload?: import("../sampling/workload.cjs").Workload }} Script
  */
@@ -128,7 +128,10 @@ async function answer(script, call) {
       finish();
       facts.branches &&= [...new Set([...earlier, ...facts.branches])];
     }
-    const snapshots = { result: pack(await snapshot.take(result)), inputs: pack(new Snapshot(false).copy(operands)) };
+    const snapshots = {
+      result: pack(await snapshot.take(result)),
+      ...(!call.resultOnly && { inputs: pack(new Snapshot(false).copy(operands)) }),
+    };
     return { status: "returned", ...facts, snapshots };
   } catch (error) {
     finish();

@@ -1,12 +1,13 @@
 // The inputs that are worth varying, and the choice of each generation's calls among them.
 
 import type { Probe, ProbeCall, ProbeValue, ValueKinds } from "../../ecosystems/probes.js";
+import { groupBy } from "../../stats/index.js";
 import { type FinishedProbeResult, isFinished, type ProbeResult } from "./answers.js";
 import { type Constants, InputVarier } from "./inputs.js";
 import { describeSizes, keepsPromises } from "./likeness.js";
 import { Random } from "./random.js";
 
-const CALLS = { varied: 1_200, written: 300 };
+const CALLS = { varied: 2_000, written: 300 };
 /** Of each generation's calls, these go first and start from the longest inputs, which the budget would else crowd out. */
 const LONG = { calls: 6, seconds: 0.06, characters: 20_000 };
 /** What it takes to send an input, and to read and compare its outputs. */
@@ -100,9 +101,12 @@ export class Corpus {
     // A short cut may go wrong only if several arguments are large, which takes several steps and shows in no branch.
     const shape = base.status === "returned" && input !== undefined ? describeSizes(input) : "";
     const isNewToProbe = this.see(added.map((branch) => `probe ${probe} ${shape} ${branch}`));
+    // A short cut is wrong where the base goes some rarer way, so each meeting of the two is worth varying.
+    const around = listBranches(base).filter((branch) => this.focus.has(branch));
+    const isNewWay = base.status === "returned" && this.see([`way ${added} ${around}`]);
     if (input === undefined) {
       if (base.seconds < (this.bySeed?.seconds ?? Infinity)) this.bySeed = { call, seconds: base.seconds };
-    } else if (trick !== "repack" && (isStored || isNew || isNewToProbe)) {
+    } else if (trick !== "repack" && (isStored || isNew || isNewToProbe || isNewWay)) {
       const nearness = this.isNearEdit(base, other) ? "edit" : branches.length > 0 ? "file" : "far";
       // Most variations of an input that is refused are refused too.
       const interest =
@@ -127,9 +131,14 @@ export class Corpus {
     const families = new Map<number, ProbeValue[]>();
     for (const { probe, input } of this.parents) families.set(probe, [...(families.get(probe) ?? []), input]);
     const unproven = { ...UNPROVEN };
-    const drawn = this.drawParents(families).flatMap((parent, at) => {
+    const parents = this.drawParents(families);
+    const promising = groupBy(parents, ({ probe }) => probe);
+    const drawn = parents.flatMap((parent, at) => {
       const { probe, root } = parent;
-      const relatives = [random.pick(families.get(probe) ?? [parent.input])];
+      const relatives = [
+        random.pick(families.get(probe) ?? [parent.input]),
+        random.pick(promising.get(probe) ?? [parent]).input,
+      ];
       const { input, ...trick } = this.playTrick(parent, varier, unproven) ?? {
         input: random.oneIn(RARITY.borrow) ? varier.borrow(parent.input) : varier.vary(parent.input, relatives),
       };
@@ -230,12 +239,12 @@ export class Corpus {
       .filter((at) => (parents[at]?.seconds ?? 0) <= LONG.seconds && (sizes[at] ?? 0) <= LONG.characters)
       .sort((a, b) => (sizes[b] ?? 0) - (sizes[a] ?? 0))
       .slice(0, LONG.calls / 2);
-    // Half the calls are shared evenly among the ways into the new code, so that a short cut which few inputs take is tried.
+    // Most calls are shared evenly among the ways into the new code, so that a short cut which few inputs take is tried.
     const branches = [...new Set(parents.flatMap(({ added }) => added))];
     const ways = branches.map((branch) => all.filter((at) => parents[at]?.added.includes(branch)));
     const drawsByWay = [...new Map(ways.map((way) => [way.join(), way])).values()].map(makeDraw);
     const drawAny = makeDraw(all);
-    const draw = () => (drawsByWay.length > 0 && random.oneIn(2) ? random.pick(drawsByWay)() : drawAny());
+    const draw = () => (drawsByWay.length > 0 && !random.oneIn(3) ? random.pick(drawsByWay)() : drawAny());
     return [...longest, ...longest, ...Array.from({ length: CALLS.varied }, draw)].flatMap(
       (at) => parents[at ?? -1] ?? [],
     );

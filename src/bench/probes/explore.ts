@@ -25,6 +25,8 @@ const GENERATION_SECONDS = 2;
 const SETUP_INPUT_BYTES = 200_000;
 /** Looking for effects costs ten times as much as answering, so only so many calls of a generation get it. */
 const EFFECT_CALLS = { stored: 160, varied: 30, toExplainInputs: 3 };
+/** Operands whose reading is this much longer than their input are read after only some of the varied calls. */
+const LARGE_OPERANDS = { characters: 300, readOneIn: 8 };
 
 export interface Exploration extends SearchGuide {
   /** How many generations of varied inputs follow the stored ones. */
@@ -69,7 +71,7 @@ export async function* explore(base: Answerer, other: Answerer, plan: Exploratio
 
   for (let generation = 0; generation <= plan.generations; generation++) {
     const isStored = generation === 0;
-    const batch: PlannedCall[] = isStored ? stored.map((call) => ({ call })) : corpus.vary();
+    const batch: PlannedCall[] = isStored ? stored.map((call) => ({ call })) : effects.spareOperands(corpus.vary());
     if (batch.length === 0) return;
     const request = { probes, variant: 0, trace: paths, effects: false };
     const calls = batch.map(({ call }) => call);
@@ -131,6 +133,7 @@ function takeTurns(calls: AnsweredCall[]): AnsweredCall[] {
 /** Finds what calls do besides answering, and so learns why the two sides leave a probe's operands unlike. */
 class EffectSearch {
   private readonly workInPlace = new Set<number>();
+  private readonly buildLargeObjects = new Set<number>();
   /** Probes whose operands the two sides build otherwise, so that a difference in them shows no effect. */
   private readonly builtOtherwise = new Set<number>();
 
@@ -140,8 +143,22 @@ class EffectSearch {
     private readonly probes: Probe[],
   ) {}
 
+  /** Reading large objects among the operands costs several calls, so few calls do, unless the base works in place. */
+  spareOperands(batch: PlannedCall[]): PlannedCall[] {
+    const isSpared = (probe: number): boolean => this.buildLargeObjects.has(probe) && !this.workInPlace.has(probe);
+    return batch.map((one, at) =>
+      at % LARGE_OPERANDS.readOneIn > 0 && isSpared(one.call.probe)
+        ? { ...one, call: { ...one.call, resultOnly: true } }
+        : one,
+    );
+  }
+
   /** Fills in the effects of the first of `telling`, and of calls whose operands differ for no known reason. */
   async addTo(all: AnsweredCall[], telling: AnsweredCall[], most: number): Promise<void> {
+    for (const { call, base } of all) {
+      const read = base.status === "returned" ? (base.outputs.inputs?.graph?.length ?? 0) : 0;
+      if (read > LARGE_OPERANDS.characters + 4 * JSON.stringify(call).length) this.buildLargeObjects.add(call.probe);
+    }
     // A workload's first case shows what its larger ones would, in a fraction of the time.
     const isLargerCase = ({ call }: AnsweredCall): boolean =>
       "index" in call && call.index !== this.probes[call.probe]?.cases?.[0];

@@ -1,6 +1,7 @@
 /** Varies the inputs of probes: a few general moves, which mostly keep a value's type and are drawn from a seed. */
 import type { ProbeValue, ValueKinds } from "../../ecosystems/probes.js";
 import type { Random } from "./random.js";
+import { GLUES, joinInputs, ODD_TEXTS, shufflePhrases, swapToken } from "./remix.js";
 import { hasEntries, isFixed, isSequence, listParts, pair, typeName, withParts } from "./values.js";
 
 /** Longer inputs are rare in tests, and are where a patch keeps its short cuts. */
@@ -11,17 +12,13 @@ const MAX_INPUT_CHARACTERS = 300_000;
 const MAX_PIECES = 4_000;
 /** Most variations make one move, since a second often spoils the input. */
 const MAX_MOVES = 3;
+const JOIN_RARITY = 10;
 /** Letters, words and lines. The larger keep more of a text's grammar. */
 const TEXT_UNITS = [/./gsu, /\w+|\s+|./gsu, /[^\n]*\n|[^\n]+/g];
-/** What code that is written for the usual case tends to forget. */
-const ODD_TEXTS = [
-  [..."\0\x01\v\f\x1b\x7f"],
-  [..." \t\n\r\u00a0\u2028", "\r\n", "  ", "\n\n"],
-  [..."\\\"'`*_-+.,:;!#<>&/()[]{}0A"],
-  [..."éßİ٣²木\u0301😀"],
-];
 /** Numbers in a text that no longer fit where a short cut packs them. */
 const WIDE_DIGITS = ["256", "1000", "65536", "1000001", "4294967297", "9007199254740993", "100000000000000000000"];
+/** A constant of the code that is this large may be what it takes every such number to be under. */
+const LEAST_FIELD_LIMIT = 100;
 const FIRST_IDEOGRAPH = 0x4e00;
 const MAX_CONSTANT_CHARACTERS = 24;
 const ODD_FRACTIONS = [0, 0.5, -0.5, 0.1, 1, -1, 1e-9, 1e9, 1e16];
@@ -65,9 +62,13 @@ export class InputVarier {
 
   /** `relatives` are other inputs of the same call. */
   vary(input: ProbeValue, relatives: ProbeValue[]): ProbeValue {
+    const { random } = this;
     let varied = input;
-    for (let moves = this.random.oneIn(3) ? 2 + this.random.below(MAX_MOVES - 1) : 1; moves > 0; moves--) {
-      const next = this.move(varied, this.random.pick([input, ...relatives]), true);
+    for (let moves = random.oneIn(3) ? 2 + random.below(MAX_MOVES - 1) : 1; moves > 0; moves--) {
+      const next =
+        relatives.length > 0 && random.oneIn(JOIN_RARITY)
+          ? joinInputs(random, varied, random.pick(relatives))
+          : this.move(varied, random.pick([input, ...relatives]), true);
       if (JSON.stringify(next).length <= MAX_INPUT_CHARACTERS) varied = next;
     }
     return varied;
@@ -177,7 +178,7 @@ export class InputVarier {
     const letters = [...text];
     const unit = random.pick(TEXT_UNITS.slice(0, text.includes("\n") ? 3 : 2));
     const split = (whole: string): string[] => whole.match(unit) ?? [];
-    const glue = random.pick(["", " ", "\n", "\n\n", ",", "."]);
+    const glue = random.pick(GLUES);
     const insert = (extra: string): string => {
       const at = random.oneIn(4) ? random.pick([0, letters.length]) : random.below(letters.length + 1);
       return letters.toSpliced(at, Number(random.oneIn(4)), extra).join("");
@@ -187,10 +188,16 @@ export class InputVarier {
       let at = 0;
       return text.replace(pattern, (found) => (at++ === chosen ? edit(found) : found));
     };
+    if (random.oneIn(3)) return shufflePhrases(random, text, donor, constants.texts);
+    if (random.oneIn(6)) return swapToken(random, text);
+    const limits = constants.numbers.filter((number) => number >= LEAST_FIELD_LIMIT);
+    if (limits.length > 0 && /\d/.test(text) && random.oneIn(4)) {
+      return rewrite(/\d+/g, () => String(random.pick(limits) * (1 + random.below(3)) + random.below(3) - 1));
+    }
     return random.pick([
       () => this.rearrange(split(text), split(donor)).join(""),
       () => this.rearrange(split(text), split(donor)).join(""),
-      ...ODD_TEXTS.map((odd) => () => insert(random.pick(odd))),
+      ...Object.values(ODD_TEXTS).map((odd) => () => insert(random.pick(odd))),
       () => insert(random.pick(constants.texts.length > 0 ? constants.texts : [glue])),
       () => insert(donor),
       () =>

@@ -157,6 +157,12 @@ describeEngine("local", "Node's prober", (engine) => {
       expect((await answer([[sign, 30]], request))[0].branches).toEqual(all[4].branches);
     });
 
+    it("with the result alone, if only that is wanted", async () => {
+      const calls = [{ probe: 0, input: 3, resultOnly: true }];
+      const [{ outputs }] = await answer([[script("(value) => kit.sign(value)")]], { calls });
+      expect(Object.keys(outputs)).toEqual(["result"]);
+    });
+
     it("whatever the code does, and goes on", async () => {
       const runs = {
         "() => { for (;;); }": "unfinished",

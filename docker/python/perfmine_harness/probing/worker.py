@@ -121,7 +121,7 @@ class _Worker:
             finally:
                 facts["seconds"] = process_time() - started
             self._end_step()
-            reply = _returned(result, operands)
+            reply = _returned(result, operands, call.get("resultOnly", False))
         except BaseException as error:
             reply = _raised(error)
         branches = self._tracer.take()
@@ -137,8 +137,10 @@ class _Worker:
         return {}
 
 
-def _returned(result: Any, operands: Any) -> dict[str, Any]:
-    snapshots = {"result": snapshot(result).data, "inputs": snapshot(operands, False).data}
+def _returned(result: Any, operands: Any, result_only: bool) -> dict[str, Any]:
+    snapshots = {"result": snapshot(result).data}
+    if not result_only:
+        snapshots["inputs"] = snapshot(operands, False).data
     if sum(map(len, snapshots.values())) > MAX_SNAPSHOT_BYTES:
         return {"status": "unfinished", "detail": "its outputs are too large"}
     # As a sample reports them.

@@ -132,6 +132,11 @@ describeEngine("local", "answering Python probes", (engine) => {
     expect(raised).toMatchObject({ types: ["KeyError", "LookupError", "Exception", "BaseException"], message: "3" });
   });
 
+  it("leaves the operands unread if only the result is wanted", async () => {
+    const [answer] = await ask([script("sorted(x)")], { calls: [{ probe: 0, input: [2, 1], resultOnly: true }] });
+    expect(Object.keys(answer.outputs)).toEqual(["result"]);
+  });
+
   it("runs through iterators, endless ones too, and coroutines", async () => {
     const [iterator, generator, coroutine, endless] = await ask([
       script("iter(x)"),
