@@ -1,7 +1,7 @@
 // Builds a tree offline, as if for the first time, and checks that its package loads from it.
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { FACADE, linkModules, linkTree, pathFor } from "./links.mjs";
 import { manifestIn, StepError } from "./step.mjs";
@@ -24,6 +24,7 @@ export function build(request) {
     linkTree(request);
     linkModules(request, join(request.build, "node_modules"));
     runCommands(request);
+    forwardImport(join(tree, request.packages[0]?.folder ?? ""));
   } finally {
     const outputs = filesIn(tree, "").filter((path) => !before.has(path));
     writeFileSync(record, JSON.stringify({ ...request, outputs }));
@@ -52,6 +53,19 @@ export function runCommands(request, seconds) {
     });
     if (done.status !== 0) throw new StepError(`\`${command}\` ended with status ${done.status}`);
   }
+}
+
+/** A build script may make only the entry point for `require`, and workloads import the package. @param {string} folder */
+function forwardImport(folder) {
+  const { exports } = manifestIn(folder);
+  const entry = exports?.["."] ?? exports;
+  const [missing, made] = [entry?.import, entry?.require].map((target) => target?.default ?? target);
+  if (typeof missing !== "string" || typeof made !== "string" || !missing.endsWith(".mjs")) return;
+  const [from, to] = [join(folder, missing), join(folder, made)];
+  if (existsSync(from) || !existsSync(to) || relative(folder, from).startsWith("..")) return;
+  const specifier = JSON.stringify(`./${relative(dirname(from), to)}`);
+  mkdirSync(dirname(from), { recursive: true });
+  writeFileSync(from, `export * from ${specifier};\nexport { default } from ${specifier};\n`);
 }
 
 /** @param {Request} request */

@@ -131,3 +131,28 @@ describeEngine("local", "a Node project", (engine) => {
     },
   );
 });
+
+describeEngine("local", "a Node package whose build makes only its entry point for require", (engine) => {
+  it("can be imported by a script", async () => {
+    const repo = new TestRepository();
+    const exports = { ".": { import: "./lib/esm/index.mjs", require: "./lib/index.js" } };
+    const commit = repo.commit("Start", {
+      "package.json": JSON.stringify({ name: "distinct", version: "1.0.0", exports }),
+      ...commonJs(SLOW),
+    });
+    const recipe = {
+      ...{ ecosystem: "node", toolchain: process.versions.node.slice(0, 2), resolved_as_of: null, env: {} },
+      ...{ system_packages: [], dependencies: [], build_dependencies: [], test_args: [] },
+      build: ["mkdir lib && cp index.js lib"],
+      modules: ["distinct"],
+    };
+    const source = await openRepository(repo.path, scratchDirectory());
+    const image = await node.build(engine(), recipe, source, commit).finally(() => source.close());
+    const code = 'import all, { one } from "distinct"; export const run = (x) => all.distinct(x).length + one();';
+    const request = { probes: [{ code }], calls: [{ probe: 0, input: [4, 4] }], callSeconds: 5, variant: 0 };
+    const answers = await withSandbox(engine(), image, (sandbox) =>
+      node.prober.answer({ sandbox, recipe }, { ...request, effects: false }),
+    );
+    expect(answers).toMatchObject([{ outputs: { result: { preview: "2" } } }]);
+  });
+});
