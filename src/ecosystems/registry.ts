@@ -7,7 +7,7 @@ import { python } from "./python/index.js";
 import { rust } from "./rust/index.js";
 
 // An exported image needs these, which are the same for every language.
-export { planSystemStep } from "./common/build.js";
+export { FIT_BUILD, fitToMemory, planSystemStep } from "./common/build.js";
 export { planSolverTools } from "./common/solver.js";
 
 export const ecosystems: readonly Ecosystem[] = [python, node, rust, go, program];

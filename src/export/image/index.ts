@@ -3,14 +3,13 @@
 import { readFileSync } from "node:fs";
 import { quote, join as shellJoin } from "shlex";
 import { assetPath } from "../../assets.js";
-import { FIT_BUILD, fitToMemory } from "../../ecosystems/common/build.js";
 import {
   hashChangedFiles,
   type ImagePlaces,
   type ImagePlan,
   type SolutionFingerprint,
 } from "../../ecosystems/image.js";
-import { getEcosystem } from "../../ecosystems/registry.js";
+import { FIT_BUILD, fitToMemory, getEcosystem } from "../../ecosystems/registry.js";
 import { makeSolverRecipe } from "../../ecosystems/solver.js";
 import { BuildError } from "../../errors.js";
 import type { Task } from "../../formats/task.js";
