@@ -2,7 +2,7 @@
 
 import { createTwoFilesPatch } from "diff";
 import { getEcosystem } from "../ecosystems/registry.js";
-import type { ChangeTrees } from "../ecosystems/trees.js";
+import { type ChangeTrees, readText } from "../ecosystems/trees.js";
 import type { Source } from "../git/source.js";
 import type { Change } from "./items.js";
 
@@ -27,7 +27,7 @@ async function withBaseTests(source: Source, { ecosystem, base, commit, files }:
   if (!restoreTests) return commit;
   let tree = commit;
   for (const { path, old_path = path } of files) {
-    const before = (await source.readFile(base, old_path))?.toString("utf8") ?? "";
+    const before = await readText(source, base, old_path);
     const after = (await source.readFile(commit, path))?.toString("utf8");
     const wanted = after && restoreTests(path, before, after);
     if (!after || !wanted || wanted === after) continue;

@@ -1,6 +1,7 @@
 // Which files of a long suite to run. It reads only the base's text and stored durations, so a choice can be repeated.
 import { posix } from "node:path";
 import type { SourceTree } from "../../ecosystems/suite.js";
+import { readText } from "../../ecosystems/trees.js";
 import { sum } from "../../stats/index.js";
 import type { SuiteFile } from "./task-suite.js";
 
@@ -14,10 +15,6 @@ export interface TestFile {
   name: string;
   bytes: number;
   words: Set<string>;
-}
-
-export async function readText({ source, tree }: SourceTree, path: string): Promise<string> {
-  return (await source.readFile(tree, path))?.toString("utf8") ?? "";
 }
 
 export function toTestPath(name: string): string {
@@ -34,7 +31,7 @@ export async function readTestFiles(
   const files: TestFile[] = [];
   for (const name of names.toSorted()) {
     const path = toTestPath(name);
-    const text = known.has(path) ? testsIn(path, await readText(at, path)) : "";
+    const text = known.has(path) ? testsIn(path, await readText(at.source, at.tree, path)) : "";
     files.push({ name, bytes: text.length, words: new Set(text.match(WORD)) });
   }
   return files;
@@ -54,7 +51,7 @@ export function moduleName(path: string): string {
 /** How near each file is to a path: by its name, its folder, and the names of that path that it uses and few others do. */
 async function scoreNearness(at: SourceTree, files: TestFile[], path: string): Promise<number[]> {
   const subject = (each: string) => moduleName(each).replace(/^(tests?)?[_-]*|[_-]+(test|spec)s?$/g, "");
-  const weights = [...new Set([moduleName(path), ...findDefinedNames(await readText(at, path))])]
+  const weights = [...new Set([moduleName(path), ...findDefinedNames(await readText(at.source, at.tree, path))])]
     .filter((name) => name.length > 2)
     .map((name) => ({ name, weight: 1 / Math.max(1, files.filter(({ words }) => words.has(name)).length) }));
   const mentions = files.map(({ words }) => sum(weights.map(({ name, weight }) => (words.has(name) ? weight : 0))));

@@ -1,9 +1,9 @@
 // Finds the undocumented names that a commit removes or adds, and that its tests mention.
 
 import type { FileRole } from "../../ecosystems/contract.js";
-import type { ChangeTrees } from "../../ecosystems/trees.js";
+import { type ChangeTrees, readText } from "../../ecosystems/trees.js";
 import { listPaths } from "../../git/source.js";
-import { findDefinedNames, moduleName, readText } from "./choice.js";
+import { findDefinedNames, moduleName } from "./choice.js";
 
 const IMPORT = /^(?:from\s+\S+\s+)?import\s+(\([^)]*\)|\{[^}]*\}|.*)/gm;
 /** As Python, mock, Node and the spies of its test runners put it. */
@@ -27,7 +27,7 @@ export async function findOptionalNames(
   const candidates = lost.filter(({ name }) => mentioned.has(name));
   const published = candidates.length > 0 ? await readPublished(trees, findRole) : { docs: "", entries: "" };
   for (const { name, path } of candidates) {
-    if (!isDocumented(name, path, await readText({ ...trees, tree: trees.base }, path), published)) removed.push(name);
+    if (!isDocumented(name, path, await readText(trees.source, trees.base, path), published)) removed.push(name);
   }
   const added = gained.map(({ name }) => name).filter((name) => mentioned.has(name));
   return { removed: [...new Set(removed)], added: [...new Set(added)] };
@@ -66,9 +66,9 @@ async function readPublished({ source, base: tree }: ChangeTrees, findRole: (pat
   for (const path of await source.listFiles(tree)) {
     const role = findRole(path);
     if (role === "doc" && PROSE.test(path) && !HISTORY.test(path)) {
-      published.docs += `${await readText({ source, tree }, path)}\n`;
+      published.docs += `${await readText(source, tree, path)}\n`;
     } else if ((role === "source" || role === "support") && ENTRY_POINT.test(path)) {
-      published.entries += `${await readText({ source, tree }, path)}\n`;
+      published.entries += `${await readText(source, tree, path)}\n`;
     }
   }
   return published;

@@ -4,11 +4,12 @@ import type { Recipe } from "../../ecosystems/recipe.js";
 import { getEcosystem } from "../../ecosystems/registry.js";
 import type { FileResult, SourceTree, Suite, SuiteRequest, TestFailure } from "../../ecosystems/suite.js";
 import { callSuite, type SuiteRun } from "../../ecosystems/suite-run.js";
+import { readText } from "../../ecosystems/trees.js";
 import { ControlError } from "../../errors.js";
 import { type Engine, type Image, withSandbox } from "../../sandbox/contract.js";
 import { sum } from "../../stats/index.js";
 import { hashJson } from "../../store/hash.js";
-import { readTestFiles, readText, type TestFile } from "./choice.js";
+import { readTestFiles, type TestFile } from "./choice.js";
 import type { SuiteFile, TestGroup } from "./task-suite.js";
 
 /** A limit is this many times a stored duration, and some seconds more for starting. */
@@ -180,7 +181,7 @@ export class TestRunner {
     if (own.files.length === 0) return { files: [], ended: "done", log: "" };
     const originals: SuiteRequest["originals"] = {};
     for (const path of paths) {
-      const text = await readText(this.base, path);
+      const text = await readText(this.base.source, this.base.tree, path);
       if (this.suite.holdsTests(text)) originals[path] = Buffer.from(text).toString("base64");
     }
     const request = { ...own, left_out: [...failing, ...excused], optional_names, edits, originals };

@@ -2,6 +2,7 @@
 
 import { structuredPatch } from "diff";
 import { getEcosystem } from "../../ecosystems/registry.js";
+import { readText } from "../../ecosystems/trees.js";
 import { examinePatch, type PatchedTree } from "../../scoring/patched-tree.js";
 import type { OpenGsoTask } from "./dataset.js";
 
@@ -30,8 +31,8 @@ async function listEditedFunctions(
   }
   const edits = new Map<string, string[]>();
   for (const { path, old_path = path } of files.filter(({ path }) => ecosystem.findRole(path) === "source")) {
-    const before = (await repository.readFile(task.base_commit, old_path))?.toString() ?? "";
-    const after = (await repository.readFile(tree, path))?.toString() ?? "";
+    const before = await readText(repository, task.base_commit, old_path);
+    const after = await readText(repository, tree, path);
     const [was, is] = [namesByLine(old_path, before), namesByLine(path, after)];
     const patch = structuredPatch("", "", before, after, "", "", { context: 0, timeout: DIFF_MILLISECONDS });
     const names = patch?.hunks.flatMap(({ oldStart, oldLines, newStart, newLines }) => [

@@ -1,4 +1,4 @@
-// Finds edits in Go, Rust, C and C++. Nothing is profiled, so loops and rateNearness to the change stand in for time.
+// Finds edits in Go, Rust, C and C++. Nothing is profiled, so loops and nearness to the change stand in for time.
 
 import type { SyntaxNode } from "@lezer/common";
 import { lineAt } from "../../../io/text.js";
