@@ -1,4 +1,4 @@
-// Converts between git's paths, which are bytes, and strings.
+// Converts between git's paths, which are bytes, and strings or patterns.
 
 import { isUtf8 } from "node:buffer";
 
@@ -22,4 +22,9 @@ export function splitFields(output: Buffer): string[] {
     start = end + 1;
   }
   return fields;
+}
+
+/** The line of a .gitignore for this path from the tree's root, and no other. */
+export function makeIgnorePattern(path: string): string {
+  return `/${path.replace(/[[\]*?\\ ]/g, "\\$&")}`;
 }

@@ -84,7 +84,9 @@ export function assemble(inputs: Inputs, { answers = false } = {}): { overview: 
   const details = tasks.map((task) => taskDetail(task, attemptsAt(task)));
   if (answers) return { overview, details };
   const rows = overview.tasks.map((row) => ({ ...row, subject: null, files: null, kind: null }));
-  return { overview: { ...overview, tasks: rows }, details: details.map(withoutAnswers) };
+  // These name the commits that became tasks, with their subjects.
+  const views = overview.ablations.map((view) => ({ ...view, movements: [] }));
+  return { overview: { ...overview, tasks: rows, ablations: views }, details: details.map(withoutAnswers) };
 }
 
 function withoutAnswers(detail: TaskDetail): TaskDetail {

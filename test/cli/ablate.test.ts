@@ -25,6 +25,7 @@ it("computes only what differs, and writes JSON, CSV and plots", async () => {
   ]);
   const out = join(cwd, "ablations/study");
   expect(readdirSync(out).join()).toMatch(/ablation\.json,changes\.csv,.*\.svg/);
+  expect(readFileSync(join(out, ".gitignore"), "utf8")).toContain("/ablation.json\n/changes.csv\n");
   expect(readFileSync(join(out, "changes.csv"), "utf8")).toContain("'=Speed up a");
 
   const { stdout } = await perfmine(cwd, command);

@@ -1,7 +1,9 @@
+import { spawnSync } from "node:child_process";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { readBestKnown, recordBestKnown } from "../../src/commands/score/best-known.js";
+import { ANSWERS, ignoreInGit } from "../../src/formats/git-ignore.js";
 import { readPredictions } from "../../src/formats/predictions.js";
 import { type Result, unmeasured } from "../../src/scoring/result.js";
 import { scoringSettingsSchema } from "../../src/scoring/settings.js";
@@ -42,4 +44,28 @@ it("raises a task's record, keeps the others, and writes a file that score reads
 
   writeFileSync(path, '{"instance_id": "a", "model_patch": "someone\'s predictions"}\n');
   await expect(recordBestKnown(path, [entry("a", 9)], settings)).rejects.toThrow("versus_expert");
+});
+
+it("keeps the user's own keys, and every row of files that were joined", async () => {
+  const path = join(scratchDirectory(), "best.jsonl");
+  const row = (instance_id: string, lead: number) => ({
+    instance_id,
+    model_patch: "x",
+    versus_expert: lead,
+    note: lead,
+  });
+  const rows = [row("a", 3), row("a", 2), row("b", 5), row("b", 2)];
+  writeFileSync(path, rows.map((each) => JSON.stringify(each)).join("\n"));
+  expect(await recordBestKnown(path, [entry("a", 4), entry("b", 4)], settings)).toEqual(["a"]);
+  expect(await readBestKnown(path)).toMatchObject([{ versus_expert: 4, note: 3 }, ...rows.slice(1)]);
+});
+
+it("keeps the file out of git, and leaves that to be done for scores in the same folder", async () => {
+  const cwd = scratchDirectory();
+  spawnSync("git", ["init"], { cwd });
+  const isIgnored = (name: string) => spawnSync("git", ["check-ignore", name], { cwd }).status === 0;
+  await recordBestKnown(join(cwd, "best [1].jsonl"), [entry("a", 2)], settings);
+  expect(["best [1].jsonl", "results.jsonl"].map(isIgnored)).toEqual([true, false]);
+  await ignoreInGit(cwd, ANSWERS);
+  expect(isIgnored("results.jsonl")).toBe(true);
 });

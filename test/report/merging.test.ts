@@ -159,6 +159,12 @@ it.each([
   expect(describeVerdicts(ablation)).toEqual([expect.stringContaining(verdict)]);
 });
 
+it("names an ablation's commits only with the answers", () => {
+  const inputs = { taskSets: [], scores: [], ablations: [ablationWith("v")] };
+  const isNamed = (answers: boolean) => JSON.stringify(assemble(inputs, { answers })).includes("c1 v");
+  expect([false, true].map(isNamed)).toEqual([false, true]);
+});
+
 describe("bad input", () => {
   it("is named, with its line", async () => {
     await expect(readInputs([join(root, "absent")])).rejects.toThrow("does not exist");

@@ -10,6 +10,7 @@ import {
   readAblation,
   type Share,
 } from "../../formats/ablation.js";
+import { ignoreInGit } from "../../formats/git-ignore.js";
 import { type Cell, csv } from "../../io/csv.js";
 import { Destination, replaceAndKeep } from "../../io/write.js";
 
@@ -38,6 +39,8 @@ export async function writeAblation(
     ...plots,
   };
   try {
+    // These name the commits that became tasks.
+    await ignoreInGit(directory, [`/${ABLATION_FILE}`, "/changes.csv"]);
     return await replaceAndKeep(directory, files);
   } catch (error) {
     throw new InfrastructureError(

@@ -3,6 +3,7 @@
 import { existsSync } from "node:fs";
 import { z } from "zod";
 import { toCosts } from "../../bench/metric.js";
+import { ignoreFileInGit } from "../../formats/git-ignore.js";
 import { MAX_PREDICTIONS_BYTES } from "../../formats/predictions.js";
 import { parseJsonLines } from "../../io/json-file.js";
 import { jsonLine } from "../../io/json-records.js";
@@ -30,18 +31,23 @@ export async function recordBestKnown(
   entries: { patch: string; result: Result }[],
   settings: ScoringSettings,
 ): Promise<string[]> {
-  const best = new Map((await readBestKnown(path)).map((row) => [row.instance_id, row]));
+  const rows = await readBestKnown(path);
   const raised = new Set<string>();
   for (const { patch, result } of entries.filter(({ result }) => beatsExpert(result, settings))) {
     const { instance_id, model, gains, versus_expert } = result;
-    const known = best.get(instance_id);
-    if (versus_expert === null || known?.model_patch === patch || versus_expert <= (known?.versus_expert ?? 0))
-      continue;
+    // Files that a user has joined have several rows for a task.
+    const own = rows.filter((row) => row.instance_id === instance_id).sort((a, b) => b.versus_expert - a.versus_expert);
+    const [known] = own;
+    if (own.some(({ model_patch }) => model_patch === patch)) continue;
+    if (versus_expert === null || versus_expert <= (known?.versus_expert ?? 0)) continue;
     const about = { model_name_or_path: "best-known", found_by: model, gains, versus_expert };
-    best.set(instance_id, { instance_id, ...about, model_patch: patch });
+    rows[known ? rows.indexOf(known) : rows.length] = { ...known, instance_id, ...about, model_patch: patch };
     raised.add(instance_id);
   }
-  if (raised.size > 0) await replaceFile(path, [...best.values()].map(jsonLine));
+  if (raised.size > 0) {
+    await ignoreFileInGit(path);
+    await replaceFile(path, rows.map(jsonLine));
+  }
   return [...raised];
 }
 

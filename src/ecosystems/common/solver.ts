@@ -103,11 +103,6 @@ async function describeTests(suite: Suite, built: Built, request: SolverRequest,
   return { command, env, setting, files, seconds, tree: treePath(built.sandbox.paths) };
 }
 
-/** The line of a .gitignore for this path from the tree's root, and no other. */
-export function makeIgnorePattern(path: string): string {
-  return `/${path.replace(/[[\]*?\\ ]/g, "\\$&")}`;
-}
-
 const SEARCH_SECONDS = 300;
 
 export async function searchImage({ sandbox, recipe }: Built, answer: SolutionFingerprint, elsewhere: string[] = []) {

@@ -1,7 +1,8 @@
 import { posix } from "node:path";
 import { z } from "zod";
+import { makeIgnorePattern } from "../../git/paths.js";
 import { treePath } from "../common/layout.js";
-import { makeIgnorePattern, makeSolverKit } from "../common/solver.js";
+import { makeSolverKit } from "../common/solver.js";
 import type { EquipSolver, Profiler } from "../solver.js";
 import type { Built } from "../trees.js";
 import { buildCommand, makeBuildRequest } from "./environment/build.js";

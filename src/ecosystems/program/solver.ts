@@ -1,8 +1,9 @@
 import { z } from "zod";
+import { makeIgnorePattern } from "../../git/paths.js";
 import { commandWorkloads } from "../common/command-workloads.js";
 import { moduleCommand } from "../common/harness.js";
 import { binPath, treePath } from "../common/layout.js";
-import { makeIgnorePattern, makeSolverKit } from "../common/solver.js";
+import { makeSolverKit } from "../common/solver.js";
 import { listFolders } from "../common/tree-reader.js";
 import type { SolverKit, SolverRequest } from "../solver.js";
 import type { Built } from "../trees.js";
