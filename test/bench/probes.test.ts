@@ -1,6 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { findConstants, InputVarier } from "../../src/bench/probes/inputs.js";
+import { findConstants } from "../../src/bench/probes/constants.js";
+import { planAround } from "../../src/bench/probes/explore.js";
+import { InputVarier } from "../../src/bench/probes/inputs.js";
 import { keepsPromises } from "../../src/bench/probes/likeness.js";
 import { Random } from "../../src/bench/probes/random.js";
 import { findWrongAnswer } from "../../src/bench/probes/recheck.js";
@@ -197,6 +199,40 @@ describe("a patch on probes", () => {
     const sharing = side(distinct, () => ["result_is_shared"]);
     expect(await check(sharing)).toMatch(/editing its result/);
     expect(await check(sharing, { expert: sharing })).toBeNull();
+  });
+});
+
+describe("what steers the search", () => {
+  it.for([
+    ['MARK = r">!(?=[^>\\n]*!<)\\s*(?P<text>.+?)"', [">!", "!<", ">", "\n"]],
+    ["const rule = /^(?:true|0x[a\\u00e9]{2,})\\.$/;", ["true", "0x", ".", "a", "é"]],
+    ['if text == "a\\tb" or share / 2 > total / 3:', ["a\tb"]],
+  ])("reads the texts of %s", ([code, texts]) => {
+    expect(findConstants(code).texts).toEqual(texts);
+  });
+
+  it("reads only the start of an endless line", () => {
+    expect(findConstants(`"a" ${"=/[".repeat(300_000)} "b"\n"c"`).texts).toEqual(["a", "c"]);
+  });
+
+  it("looks in the whole file for an edited pattern, and only around an edit of code", async () => {
+    const branchLines = [20, 21, 60];
+    const runner = {
+      listBranches: async (_, ranges) =>
+        ranges.map(({ first_line, last_line }) =>
+          branchLines.filter((line) => first_line <= line && line <= last_line),
+        ),
+    };
+    const plan = (line, before, after) =>
+      planAround(`--- a/lib\n+++ b/lib\n@@ -${line} +${line} @@\n-${before}\n+${after}\n`, ["lib"], [], {
+        base: runner,
+        actual: runner,
+      });
+    expect(await plan(3, 'SPAN = "<<.+?>>"', 'SPAN = "<<[^!]+>>"')).toMatchObject({
+      added: [20, 21, 60],
+      clues: ["<<", ">>", "!"],
+    });
+    expect(await plan(20, '    if text == "a":', '    if text in "ab":')).toMatchObject({ added: [20, 21], clues: [] });
   });
 });
 

@@ -3,9 +3,11 @@
 import type { Probe, ProbeCall, ProbeValue, ValueKinds } from "../../ecosystems/probes.js";
 import { groupBy } from "../../stats/index.js";
 import { type FinishedProbeResult, isFinished, type ProbeResult } from "./answers.js";
-import { type Constants, InputVarier } from "./inputs.js";
+import type { Constants } from "./constants.js";
+import { InputVarier } from "./inputs.js";
 import { describeSizes, keepsPromises } from "./likeness.js";
 import { Random } from "./random.js";
+import { listParts } from "./values.js";
 
 const CALLS = { varied: 2_000, written: 300 };
 /** Of each generation's calls, these go first and start from the longest inputs, which the budget would else crowd out. */
@@ -34,6 +36,8 @@ export interface SearchGuide {
   focus?: number[];
   /** The other side's branches in its new lines. */
   added?: number[];
+  /** Texts from edited data, such as a pattern. An input that has one is taken to reach the edit. */
+  clues?: string[];
   /** Whether some calls edit their operands first. Such a call cannot be stored. */
   edits?: boolean;
 }
@@ -63,8 +67,8 @@ interface Parent {
   seconds: number;
   /** How much it promises, before its cost is counted. */
   interest: number;
-  /** The branches of `SearchGuide.added` that it took. */
-  added: number[];
+  /** The branches of `SearchGuide.added` that it took, and the clues that it has. */
+  added: (number | string)[];
 }
 
 export class Corpus {
@@ -111,7 +115,16 @@ export class Corpus {
       // Most variations of an input that is refused are refused too.
       const interest =
         (isNew ? INTEREST.newBranch : 1) * INTEREST[nearness] * (base.status === "raised" ? INTEREST.refused : 1);
-      this.parents.push({ probe, input, root: root ?? input, answer: base, seconds: base.seconds, interest, added });
+      const ways = [...added, ...this.listClues(input)];
+      this.parents.push({
+        probe,
+        input,
+        root: root ?? input,
+        answer: base,
+        seconds: base.seconds,
+        interest,
+        added: ways,
+      });
       this.made.add(JSON.stringify([probe, input]));
     }
     return { isNew, isNewToProbe };
@@ -157,6 +170,15 @@ export class Corpus {
       varied.splice(2 * count, 0, { call: { probe: random.pick(written), index: 0, seed: random.below(2 ** 31) } });
     }
     return guide.edits ? this.addEdits(varied) : varied;
+  }
+
+  private listClues(input: ProbeValue): string[] {
+    const { clues = [] } = this.guide;
+    if (clues.length === 0) return [];
+    const texts = (value: ProbeValue): string[] =>
+      typeof value === "string" ? [value] : (listParts(value) ?? []).flatMap(texts);
+    const whole = texts(input).join("\0");
+    return clues.filter((clue) => whole.includes(clue));
   }
 
   private see(keys: string[]): boolean {

@@ -12,8 +12,8 @@ import {
   withoutInputs,
   withoutUnseenChange,
 } from "./answers.js";
+import { findConstants } from "./constants.js";
 import { Corpus, type Novelty, type PlannedCall, type SearchGuide } from "./corpus.js";
-import { findConstants } from "./inputs.js";
 import { keepsPromises, keepsTypes } from "./likeness.js";
 import { Random } from "./random.js";
 import { type Answerer, answerAll, type ProbeRunner } from "./runner.js";
@@ -27,6 +27,8 @@ const SETUP_INPUT_BYTES = 200_000;
 const EFFECT_CALLS = { stored: 160, varied: 30, toExplainInputs: 3 };
 /** Operands whose reading is this much longer than their input are read after only some of the varied calls. */
 const LARGE_OPERANDS = { characters: 300, readOneIn: 8 };
+/** A removed line of a diff that assigns a text, a pattern or a number, or lists one. */
+const EDITS_DATA = /^-(?:.*[=:(,])?\s*[a-z]{0,2}["'`/\d]/;
 
 export interface Exploration extends SearchGuide {
   /** How many generations of varied inputs follow the stored ones. */
@@ -207,17 +209,26 @@ export async function planAround(
   probes: Probe[],
   { base, actual }: Record<"base" | "actual", ProbeRunner>,
 ): Promise<Omit<Exploration, "seed" | "generations">> {
-  const files = parsePatch(patch);
-  async function branchesIn(side: ProbeRunner, version: "old" | "new"): Promise<number[]> {
-    const ranges = files.flatMap((file) => {
-      const path = file[`${version}FileName`]?.replace(/^[ab]\//, "") ?? "";
-      return (paths.includes(path) ? file.hunks : []).map((hunk) => {
-        const first_line = hunk[`${version}Start`];
-        return { path, first_line, last_line: first_line + hunk[`${version}Lines`] };
-      });
+  const hunks = parsePatch(patch).flatMap((file) => file.hunks.map((hunk) => ({ ...hunk, file })));
+  async function listBranches(side: ProbeRunner, version: "old" | "new", whole: typeof hunks): Promise<number[][]> {
+    const ranges = hunks.map((hunk) => {
+      const path = hunk.file[`${version}FileName`]?.replace(/^[ab]\//, "") ?? "";
+      const first_line = hunk[`${version}Start`];
+      if (whole.includes(hunk)) return { path, first_line: 1, last_line: Number.MAX_SAFE_INTEGER };
+      return { path, first_line, last_line: first_line + hunk[`${version}Lines`] };
     });
-    return (await side.listBranches({ probes, trace: paths }, ranges)).flat();
+    const traced = ranges.filter(({ path }) => paths.includes(path));
+    const branches = await side.listBranches({ probes, trace: paths }, traced);
+    return ranges.map((range) => branches[traced.indexOf(range)] ?? []);
   }
-  const [focus, added] = [await branchesIn(base, "old"), await branchesIn(actual, "new")];
-  return { probes, paths, focus, added, constants: findConstants(patch) };
+  const focus = await listBranches(base, "old", []);
+  // An edited pattern or table has no branches of its own, and may bear on all of its file.
+  const ofData = hunks.filter(({ lines }, at) =>
+    lines.some((line) => EDITS_DATA.test(line) && (!/^-\s/.test(line) || focus[at]?.length === 0)),
+  );
+  const added = await listBranches(actual, "new", ofData);
+  const clues = findConstants(
+    ofData.flatMap(({ lines }) => lines.filter((line) => /^[-+]/.test(line))).join("\n"),
+  ).texts;
+  return { probes, paths, focus: focus.flat(), added: added.flat(), clues, constants: findConstants(patch) };
 }

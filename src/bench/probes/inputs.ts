@@ -1,5 +1,6 @@
 /** Varies the inputs of probes: a few general moves, which mostly keep a value's type and are drawn from a seed. */
 import type { ProbeValue, ValueKinds } from "../../ecosystems/probes.js";
+import type { Constants } from "./constants.js";
 import type { Random } from "./random.js";
 import { GLUES, joinInputs, ODD_TEXTS, shufflePhrases, swapToken } from "./remix.js";
 import { hasEntries, isFixed, isSequence, listParts, pair, typeName, withParts } from "./values.js";
@@ -20,32 +21,7 @@ const WIDE_DIGITS = ["256", "1000", "65536", "1000001", "4294967297", "900719925
 /** A constant of the code that is this large may be what it takes every such number to be under. */
 const LEAST_FIELD_LIMIT = 100;
 const FIRST_IDEOGRAPH = 0x4e00;
-const MAX_CONSTANT_CHARACTERS = 24;
 const ODD_FRACTIONS = [0, 0.5, -0.5, 0.1, 1, -1, 1e-9, 1e9, 1e16];
-
-/** The texts and numbers that source code mentions: what it compares its inputs with. */
-export interface Constants {
-  texts: string[];
-  numbers: number[];
-}
-
-export function findConstants(code: string): Constants {
-  const escapes: Record<string, string> = { n: "\n", r: "\r", t: "\t", f: "\f", v: "\v" };
-  const texts = [...code.matchAll(/(["'])((?:\\.|(?!\1)[^\\\n])+)\1/g)].flatMap(([, , text = ""]) =>
-    // A long one is most often a pattern, whose words are what it accepts.
-    text.length > MAX_CONSTANT_CHARACTERS
-      ? (text.match(/(?<=[|(:])\w+(?=[|)])/g) ?? [])
-      : text.replace(/\\(?:[xu]([\da-f]{2,4})|(.))/gi, (_, code?: string, letter = "") =>
-          code ? String.fromCharCode(Number.parseInt(code, 16)) : (escapes[letter] ?? letter),
-        ),
-  );
-  const literals = code.match(/(?<![\w.])(0x[\da-f_]+|\d[\d_]*(e\d+)?)(?![\w.])/gi) ?? [];
-  const powers = [...code.matchAll(/(\d+) ?(\*\*|<<) ?(\d+)/g)].map(([, left, sign, right]) =>
-    sign === "**" ? Number(left) ** Number(right) : Number(left) * 2 ** Number(right),
-  );
-  const numbers = [...literals.map((digits) => Number(digits.replaceAll("_", ""))), ...powers];
-  return { texts: [...new Set(texts)], numbers: [...new Set(numbers.filter((number) => number < 2 ** 52))] };
-}
 
 export class InputVarier {
   /** Parts of known inputs, by type, to splice into others. */

@@ -1,6 +1,6 @@
 /** Every attack on a measured task, in order. Admission and `verify` both come through here. */
 import { createTwoFilesPatch } from "diff";
-import { findConstants } from "../../bench/probes/inputs.js";
+import { findConstants } from "../../bench/probes/constants.js";
 import { keepIfTooSlow, ProbeRunner, ProbesTooSlow } from "../../bench/probes/runner.js";
 import { buildSides, withSides } from "../../bench/side.js";
 import { TestCheck } from "../../bench/tests/check.js";
