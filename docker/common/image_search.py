@@ -18,6 +18,8 @@ from typing import Any, Callable, Iterator
 
 MAX_FILE_BYTES = 1_000_000
 MAX_COPY_BYTES = 64_000_000
+# As in src/stages/harden/answer.ts. A copy made between the parts of a series has only some of the new lines.
+ENOUGH_LINES = 4
 HISTORY_FOLDERS = {".git", ".hg", ".svn"}
 KERNEL_FOLDERS = {"/proc", "/sys", "/dev"}
 ARCHIVES = (".whl", ".zip", ".egg", ".pyz", ".jar")
@@ -120,12 +122,12 @@ def _holds_copy(path: str, files: list[dict[str, Any]]) -> bool:
 
 
 def _is_copy(path: str, read: Callable[[str], bytes], files: list[dict[str, Any]]) -> bool:
-    """It is named like a changed file, and holds most of its new lines. An older copy tells nothing."""
+    """It is named like a changed file, and holds enough of its new lines. An older copy tells nothing."""
     directory, name = os.path.split(path)
     for file in files:
         if file["name"] == _digest(name) and file["folder"] in (None, _digest(os.path.basename(directory))):
             present = {_digest("".join(line.split())) for line in read(path).decode("utf-8", "replace").splitlines()}
-            if 2 * len(present.intersection(file["lines"])) > len(file["lines"]):
+            if len(present.intersection(file["lines"])) >= min(ENOUGH_LINES, len(file["lines"]) // 2 + 1):
                 return True
     return False
 

@@ -5,11 +5,13 @@ import type { PatchedTrees } from "../sides.js";
 const DISTINCTIVE_LENGTH = 30;
 /** Shorter ones are no sign of a change even in the file that it edits. */
 const TELLING_LENGTH = 10;
+/** A file of the same name with this many of a change's lines is a copy, however many it lacks. See image_search.py. */
+const ENOUGH_LINES = 4;
 
 interface Answer extends SolutionFingerprint {
   /** The text of the base's files. */
   before: string;
-  /** A later copy of a file has most of these. They are `lines`, unless the change adds no distinctive one. */
+  /** A later copy of a file has most of these, or enough. They are among `lines`, unless there is no distinctive one. */
   copyLines: SolutionFingerprint["lines"];
 }
 
@@ -21,19 +23,22 @@ export async function findSolutionFingerprint(trees: PatchedTrees): Promise<Answ
   const before = (await Promise.all(files.map(({ path, old_path }) => read(base, old_path ?? path)))).join("\n");
   const known = before.replace(/\s/g, "");
   const lines: SolutionFingerprint["lines"] = {};
+  const telling: SolutionFingerprint["lines"] = {};
   const paired: SolutionFingerprint["lines"] = {};
   for (const { path } of files) {
     const after = new Set((await read(expert, path)).split("\n").map((line) => line.replace(/\s/g, "")));
     const old = new Set((await read(base, path)).split("\n").map((line) => line.replace(/\s/g, "")));
     const fresh = [...after].filter((line) => line.length >= TELLING_LENGTH && !old.has(line) && !known.includes(line));
     const added = fresh.filter(isDistinctive);
-    if (added.length > 0) lines[path] = added;
+    // Unrelated files share a licence's lines.
+    const code = added.filter((line) => !/^(#|\/\/|\/?\*)/.test(line));
+    if (added.length > 0) [lines[path], telling[path]] = [added, code.length < ENOUGH_LINES ? added : code];
     // As many old lines as new: an older copy has only the one half, and an unrelated file at most the other.
     const kept = [...after].filter((line) => isDistinctive(line) && old.has(line));
-    const half = Math.min(fresh.length, kept.length);
+    const half = Math.min(fresh.length, kept.length, ENOUGH_LINES - 1);
     if (half > 0) paired[path] = [...fresh.slice(0, half), ...kept.slice(0, half)];
   }
-  return { commit, parts, lines, before, copyLines: Object.keys(lines).length > 0 ? lines : paired };
+  return { commit, parts, lines, before, copyLines: Object.keys(lines).length > 0 ? telling : paired };
 }
 
 function isDistinctive(line: string): boolean {

@@ -67,3 +67,16 @@ it("knows a change of short lines in a later copy, but not in an older one or an
   const lines = await findExpertLines(task, await sourceOf(repository));
   expect(search(root, [], lines).spare).toEqual([join(root, "usr/site-packages/later")]);
 });
+
+it("knows a copy that has only the first steps of a long change, but not a file under the same licence", async () => {
+  const [repository, root] = [new TestRepository(), scratchDirectory()];
+  const linesOf = (count, start) =>
+    Array.from({ length: count }, (_, at) => `${start} ${at} of a text that is long enough to tell\n`).join("");
+  const [licence, steps] = [linesOf(6, "# Clause"), (count) => linesOf(count, "pass  # step")];
+  repository.commit("Start", { "key.py": "pass\n" });
+  const task = taskOf(repository, "long", { "key.py": licence + steps(20) });
+  const copies = { between: steps(5), licensed: licence + steps(1) };
+  for (const [name, text] of Object.entries(copies)) writeFiles(root, { [`usr/site-packages/${name}/key.py`]: text });
+  const lines = await findExpertLines(task, await sourceOf(repository));
+  expect(search(root, [], lines).spare).toEqual([join(root, "usr/site-packages/between")]);
+});
