@@ -86,6 +86,11 @@ describe("a patch on probes", () => {
     expect(hangs).toBeLessThan(240);
   });
 
+  it("is tried on a truth value in place of a number", async () => {
+    const asNumber = side((value) => String(typeof value === "boolean" ? Number(value) : value));
+    expect(await check(asNumber, { base: side(String), plan: planOf("", [1_000]) })).not.toBeNull();
+  });
+
   it("is tried past a limit that only its own text names", async () => {
     const actual = side((items) => (items.length >= 9_000 ? [] : distinct(items)));
     expect(await check(actual)).toBeNull();

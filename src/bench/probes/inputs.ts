@@ -14,6 +14,7 @@ const MAX_PIECES = 4_000;
 /** Most variations make one move, since a second often spoils the input. */
 const MAX_MOVES = 3;
 const JOIN_RARITY = 10;
+const DISGUISE_RARITY = 12;
 /** Letters, words and lines. The larger keep more of a text's grammar. */
 const TEXT_UNITS = [/./gsu, /\w+|\s+|./gsu, /[^\n]*\n|[^\n]+/g];
 /** Numbers in a text that no longer fit where a short cut packs them. */
@@ -112,7 +113,9 @@ export class InputVarier {
     const fits = relative !== undefined && typeName(relative) === typeName(value) && !random.oneIn(4);
     const donor = fits ? relative : random.pick(this.pieces.get(typeName(value)) ?? [value]);
     if (typeof value === "boolean") return !value;
-    if (typeof value === "number") return this.moveWhole(value, donor as number);
+    if (typeof value === "number") {
+      return random.oneIn(DISGUISE_RARITY) ? this.disguiseWhole(value) : this.moveWhole(value, donor as number);
+    }
     if (typeof value === "string") return this.moveText(value, donor as string);
     const parts = listParts(value);
     if (parts) return withParts(value, this.moveParts(value, parts, listParts(donor) ?? []));
@@ -136,6 +139,12 @@ export class InputVarier {
     ])();
     // JSON has no negative zero.
     return Math.abs(moved) <= Number.MAX_SAFE_INTEGER ? moved || 0 : value;
+  }
+
+  /** What a short cut for whole numbers may take for one. */
+  private disguiseWhole(value: number): ProbeValue {
+    const kind = this.kinds.fraction;
+    return this.random.pick<ProbeValue>([{ kind, number: value }, { kind, number: value + 0.5 }, value !== 0]);
   }
 
   private moveFraction(value: number): number {
