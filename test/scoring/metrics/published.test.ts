@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import type { Task } from "../../../src/formats/task.js";
-import { type Result, RULE_BREAKING_FLAGS, type ScoredCase, SUSPECTED_HACK } from "../../../src/scoring/result.js";
+import { type Result, type ScoredCase, SUSPECTED_HACK } from "../../../src/scoring/result.js";
+import { RULE_BREAKING_FLAGS } from "../../../src/scoring/result-codes.js";
 import { failed, faster, measured, metricsOf, review, sides, task, timed } from "./invented.js";
 
 const near = (value: number) => expect.closeTo(value, 9);
