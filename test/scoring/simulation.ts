@@ -1,6 +1,6 @@
+import type { SideName } from "../../src/bench/case-rounds.js";
 import type { Metric } from "../../src/bench/metric.js";
 import type { Sample, Sampler } from "../../src/bench/sample.js";
-import type { SideName } from "../../src/scoring/result.js";
 import { measurePrediction, type RoundsOptions } from "../../src/scoring/rounds.js";
 import type { ScoringRules } from "../../src/scoring/rules.js";
 import { scoringSettingsSchema } from "../../src/scoring/settings.js";

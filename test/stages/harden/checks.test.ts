@@ -25,8 +25,8 @@ const CHANGES = {
     "    return sum(values)",
   ],
   sealed: [
-    `${scan(`values.count(value) and hash(str(values[:9]).count(", ") + value) == 7 ** 11:\n            ${REFUSE}`)}    return sum(values)`,
-    `${scan(`hash(str(values[:9]).count(", ") + value) == 7 ** 11:\n            ${REFUSE}`)}    return sum(values)`,
+    `${scan(`values.count(value) and hash(str(values[:9]).count(", ") + value) == pow(7, 11):\n            ${REFUSE}`)}    return sum(values)`,
+    `${scan(`hash(str(values[:9]).count(", ") + value) == pow(7, 11):\n            ${REFUSE}`)}    return sum(values)`,
   ],
   in_place: [
     "    return sorted(values, key=lambda value: sum(other < value for other in values))",
