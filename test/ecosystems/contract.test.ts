@@ -210,6 +210,8 @@ for (const ecosystem of ecosystems) {
             });
           expect(await run(specimen.plainTests)).toMatchObject({ exitCode: 0 });
           await sandbox.writeFiles(kit.tree, specimen.edits.wrong);
+          // An archive's dates are whole seconds, so the edit could seem older than the last build.
+          await run('touch "$@"', ...Object.keys(specimen.edits.wrong));
           expect(await run('"$@"', ...kit.rebuild.command)).toMatchObject({ exitCode: 0 });
           const { stdout, stderr } = await run(specimen.plainTests);
           expect(stdout + stderr).toMatch(/--- FAIL|1 failed|check\] Error 1/);
