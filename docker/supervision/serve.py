@@ -1,4 +1,4 @@
-"""Answers perfmine's requests. The first line sets up a `Supervisor`, and each later one asks for a sample."""
+"""Answers perfmine. The first line sets up a `Supervisor`, and each later one asks for a sample or its outputs."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import json
 import os
 import sys
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 from .clock import READ_BYTES, Clock
 from .core_wait import CoreWait, Usage
@@ -24,7 +24,7 @@ from .user_isolation import ISOLATION
 
 # What a call may spend on anything but its first thread, and still count as that alone.
 SLACK_SHARE, SLACK_SECONDS = 0.05, 0.000_3
-LARGE_REPORT_BYTES = 32 << 10
+LARGE_OUTPUT_BYTES = 4 << 10
 F_SETPIPE_SZ = 1031
 # Sides that share a core are all in memory at once.
 MAX_SHARED_RESIDENT_KIB = 1 << 20
@@ -59,8 +59,15 @@ class Supervisor:
         self._programs = Programs(settings.get("compiler"))
         self._reader: Helper | None = None
         self._traits = traits(os.getpid())
+        # The latest report whose outputs were only hashed, by that hash.
+        self._unread: dict[str, bytearray] = {}
 
     def answer(self, request: dict[str, Any]) -> dict[str, Any]:
+        if "read" in request:
+            report = self._unread.get(request["read"])
+            return {"result": report and self._read(report, request["timeout_seconds"])}
+        if not request["sample"].get("skip_outputs"):
+            self._unread.clear()
         template = self._template_for(request)
         reply = self._attempt(request, template)
         if template and reply["exit_code"] and not reply["prepared"]:
@@ -102,12 +109,11 @@ class Supervisor:
         finally:
             # Before the reply, so that it does not share the core with another side's sample.
             self._places.clear()
-        if request.get("offer_digest") and self._settings.get("reader") and len(report) > LARGE_REPORT_BYTES:
-            report = leave_out_known_outputs(report)
-        try:
-            return {**reply, "result": self._read(report, request["timeout_seconds"])}
-        except (Gone, ValueError):
-            return {**reply, "result": None, "log": reply["log"] + "\nIts outputs could not be read."}
+        parts = request.get("hash_outputs") and self._settings.get("reader") and hash_large_outputs(report)
+        if parts:
+            reply["digest"] = parts.digest
+            self._unread = {parts.digest: report}
+        return {**reply, "result": self._read(parts.rest if parts else report, request["timeout_seconds"])}
 
     def _lay_out(self, request: dict[str, Any]) -> dict[str, Any]:
         """Gives the request, whose sample is told where the `program` of a compiled script is."""
@@ -193,18 +199,19 @@ class Supervisor:
         }
 
     def _read(self, report: bytearray, seconds: float) -> Any:
-        if not self._settings.get("reader"):
-            return json.loads(report or "null", parse_constant=str)
-        self._reader = self._reader or Helper(self._settings["reader"], "/", self._env)
         deadline = time.perf_counter() + seconds
         try:
+            if not self._settings.get("reader"):
+                return json.loads(report or "null", parse_constant=str)
+            self._reader = self._reader or Helper(self._settings["reader"], "/", self._env)
             header = {"bytes": len(report), "trusted": self._settings["trusted"]}
             self._reader.send(json.dumps(header).encode() + b"\n" + report, deadline)
             return json.loads(self._reader.receive(deadline), parse_constant=str)
-        except Gone:
-            self._reader.close()
+        except (Gone, ValueError):
+            if self._reader:
+                self._reader.close()
             self._reader = None
-            raise
+            return {"error": "Its outputs could not be read."}
 
     def _helpers(self) -> list[Helper]:
         return [*self._templates.running.values(), *([self._reader] if self._reader else [])]
@@ -214,28 +221,32 @@ class Supervisor:
 
 
 def wait_for_start() -> None:
-    ask({"held": True})
+    """Perfmine answers before the request's own reply."""
+    print(json.dumps({"held": True}), flush=True)
+    if not sys.stdin.buffer.readline():
+        sys.exit("perfmine has gone")
 
 
-def leave_out_known_outputs(report: bytearray) -> bytearray:
-    """Reading large outputs takes longer than most calls, and another side has usually sent the very same bytes."""
+class HashedReport(NamedTuple):
+    digest: str
+    # The report, with no outputs.
+    rest: bytearray
+
+
+def hash_large_outputs(report: bytearray) -> HashedReport | None:
+    """Reading large outputs takes longer than most calls, and the other sides usually send the very same bytes."""
     lines = io.BytesIO(report)
     with contextlib.suppress(ValueError, TypeError, RecursionError):
         while line := lines.readline():
             entry = json.loads(line)
             if isinstance(entry, dict) and "sizes" in entry:
                 end = lines.tell()
+                if len(report) - end <= LARGE_OUTPUT_BYTES:
+                    break
                 digest = hashlib.sha256(json.dumps(entry["sizes"]).encode() + b"\n" + lines.read()).hexdigest()
-                if ask({"digest": digest})["known"]:
-                    return report[: end - len(line)] + json.dumps({**entry, "sizes": {}}).encode() + b"\n"
-                break
-    return report
-
-
-def ask(question: dict[str, Any]) -> Any:
-    """Perfmine answers before the request's own reply."""
-    print(json.dumps(question), flush=True)
-    return json.loads(sys.stdin.buffer.readline() or sys.exit("perfmine has gone"))
+                rest = report[: end - len(line)] + json.dumps({**entry, "sizes": {}}).encode() + b"\n"
+                return HashedReport(digest, rest)
+    return None
 
 
 def lay_out(directory: str, files: dict[str, str]) -> None:

@@ -5,7 +5,7 @@ import { type Reading, toReading } from "./added-cost.js";
 import { findBindingDifference, findDeparture, repeatDeparture } from "./differences.js";
 import { alignMemoryTraces } from "./memory.js";
 import { type Clock, RoundTaker } from "./round.js";
-import type { Case, Sample, SampleRequest, Sampler, Timed } from "./sample.js";
+import { type Case, readOutputs, type Sample, type SampleRequest, type Sampler, type Timed } from "./sample.js";
 
 /** Seeds that one round may use up. One on which the base or the expert fails is no test of the prediction. */
 const MAX_DRAWS = 10;
@@ -230,15 +230,28 @@ export class CaseRounds {
     return { round, seed, memory, timeoutSeconds, ...(countImports && { countImports }) };
   }
 
-  private async take(request: RoundRequest, seed = request.earlier?.seed): Promise<SampledRound> {
-    const { withBase, earlier } = request;
+  /** A replay's outputs are always read, since they are also compared with those of the round that it repeats. */
+  private async take(round: RoundRequest, replayed?: number): Promise<SampledRound> {
+    const { withBase, earlier } = round;
     const playing = Object.entries(this.options.sides).filter(
       ([name]) => (withBase || name !== "base") && !earlier?.samples[name as SideName],
     );
-    const taken = await this.taker.take(Object.fromEntries(playing), this.makeRequest(request, seed));
-    const samples = { ...earlier?.samples, ...taken.samples };
+    const request = { ...this.makeRequest(round, replayed ?? earlier?.seed), leaveUnread: replayed === undefined };
+    const { seed, clock, ...taken } = await this.taker.take(Object.fromEntries(playing), request);
+    const samples = await this.readUnlessSame({ ...earlier?.samples, ...taken.samples }, this.makeRequest(round, seed));
     const all = alignMemoryTraces({ prediction: samples.expert, ...samples } as SampledRound["samples"]);
-    return { seed: taken.seed, clock: taken.clock, samples: all };
+    return { seed, clock, samples: all };
+  }
+
+  /** Sides that sent the very same bytes agree, and reading those would take longer than the round. */
+  private async readUnlessSame(samples: Partial<Record<SideName, Sample>>, request: SampleRequest) {
+    const digests = new Set(Object.values(samples).map((sample) => sample.ok && sample.unread?.digest));
+    if (digests.size === 1) return samples;
+    const read = { ...samples };
+    for (const [name, sample] of Object.entries(samples) as [SideName, Sample][]) {
+      read[name] = (await readOutputs(sample)) ?? (await this.options.sides[name]?.sample(this.testCase, request));
+    }
+    return read;
   }
 }
 

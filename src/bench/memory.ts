@@ -17,7 +17,7 @@ const TRACE_BUDGET = { factor: 3, leastSeconds: 1 };
 export const PARTIAL_MEMORY =
   "This sandbox has no /proc, so memory figures leave out child processes and some native memory. Use --sandbox docker.";
 
-type Take = (order: unknown) => Promise<{ sample: Sample; outside: unknown; inside: unknown }>;
+type Take = (order: { trace_seconds: number }) => Promise<{ sample: Sample; outside: unknown; inside: unknown }>;
 
 const bytes = z.number().nonnegative();
 

@@ -16,7 +16,8 @@ const NEGLIGIBLE_CHARGE = 0.05;
 export const clockSchema = z.enum(["shared_core", "in_turns", "wall"]);
 export type Clock = z.infer<typeof clockSchema>;
 
-export interface RoundOptions extends Pick<SampleRequest, "timeoutSeconds" | "memory" | "countImports"> {
+export interface RoundOptions
+  extends Pick<SampleRequest, "timeoutSeconds" | "memory" | "countImports" | "leaveUnread"> {
   round: number;
   /** Given only to look at a round's outputs again. Such a round is taken in turns. */
   seed?: number;

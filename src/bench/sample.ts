@@ -28,6 +28,8 @@ export interface SampleRequest {
   memory?: boolean;
   /** What the side imports beyond its base is to show in its untimed cost, though it is trusted. */
   countImports?: boolean;
+  /** Large outputs are left `unread`. */
+  leaveUnread?: boolean;
   /** Called once the inputs are prepared. The timed call waits for it. */
   start?(): Promise<void>;
 }
@@ -68,6 +70,8 @@ export interface Timed {
   /** After a memory pass: bytes of growth over the level after `setup`. */
   memory?: MemoryUse;
   outputs: Outputs;
+  /** Set if `outputs` was left empty. Equal digests mean equal outputs. */
+  unread?: { digest: string; read(): Promise<{ outputs?: Outputs; error?: string } | null> };
   reached: boolean;
   returnedNothing?: boolean;
   /** Every combination of the workload's parameters. */
@@ -89,6 +93,16 @@ export type Sample = Timed | Unfinished;
 
 export interface Sampler {
   sample(testCase: Case, request: SampleRequest): Promise<Sample>;
+}
+
+/** The sample with its outputs. Null if they are gone, because its side has taken another sample or lost its sandbox. */
+export async function readOutputs(sample: Sample): Promise<Sample | null> {
+  if (!sample.ok || !sample.unread) return sample;
+  const { unread, ...rest } = sample;
+  const read = await unread.read();
+  if (!read) return null;
+  const { outputs, error = "Its outputs could not be read." } = read;
+  return outputs ? { ...rest, outputs } : { ok: false, problem: "crashed", detail: error, log: "", cases: rest.cases };
 }
 
 /** How long a sample's whole process may take, given the longest timed call: room for imports, set-up and noise. */

@@ -5,12 +5,12 @@ import { getEcosystem } from "../ecosystems/registry.js";
 import type { ChangeTrees } from "../ecosystems/trees.js";
 import { nameScript, type Workload } from "../ecosystems/workload.js";
 import { InfrastructureError } from "../errors.js";
+import type { Outputs } from "../outputs/index.js";
 import type { Engine, Image } from "../sandbox/contract.js";
 import { hashJson } from "../store/hash.js";
 import { runMemoryPass } from "./memory.js";
-import type { Case, Sample, SampleRequest, Sampler } from "./sample.js";
+import { type Case, readOutputs, type Sample, type SampleRequest, type Sampler } from "./sample.js";
 import {
-  KnownOutputs,
   type Modules,
   type Preload,
   Supervised,
@@ -48,7 +48,8 @@ export class Side implements Sampler {
   private readonly surveys: Map<string, Survey>;
   /** On a base: the sides that are being compared with it, and itself. */
   private readonly compared = new Set<Side>();
-  private readonly knownOutputs = new KnownOutputs();
+  /** On a base: the large outputs that any of those sides read last. */
+  private latestRead?: { digest: string; outputs: Outputs };
 
   constructor(
     private readonly engine: Engine,
@@ -60,8 +61,13 @@ export class Side implements Sampler {
   }
 
   async sample(testCase: Case, request: SampleRequest): Promise<Sample> {
-    if (!request.memory) return (await this.take(testCase, request)).sample;
-    return runMemoryPass((order) => this.take(testCase, request, order));
+    const take = async (hashesOutputs: boolean): Promise<Sample> =>
+      request.memory
+        ? runMemoryPass((order) => this.take(testCase, request, hashesOutputs, order))
+        : (await this.take(testCase, request, hashesOutputs)).sample;
+    const sample = await take(true);
+    // A sandbox that was lost over the reading is blamed as for any sample, if that happens again.
+    return request.leaveUnread ? sample : ((await readOutputs(sample)) ?? take(false));
   }
 
   /** Starts the sandboxes together, which is quicker than one by one. */
@@ -78,7 +84,8 @@ export class Side implements Sampler {
   private async take(
     { workload, index }: Case,
     request: SampleRequest,
-    memory?: unknown,
+    hashesOutputs: boolean,
+    memory?: { trace_seconds: number },
   ): Promise<{ sample: Sample; outside: unknown; inside: unknown }> {
     const slot = (request.round ?? 0) % this.options.sandboxes;
     const script = nameScript(getEcosystem(this.recipe.ecosystem), workload.code);
@@ -95,12 +102,15 @@ export class Side implements Sampler {
       files,
       preload: request.watch || request.hashSeed ? null : this.preloadFor(key, request),
       hash_seed: request.hashSeed,
+      hash_outputs: hashesOutputs,
       start: request.start,
       secret: { case: index, seed: request.seed },
       sample: {
         fixed_input: !isCompared(workload),
         watch: request.watch,
         skip_run: request.skipRun,
+        // The untraced process before it has given them.
+        skip_outputs: Boolean(memory?.trace_seconds),
         survey,
         memory,
         import_ahead,
@@ -115,6 +125,8 @@ export class Side implements Sampler {
       };
     }
     const sample = toSample(reply, request.timeoutSeconds);
+    const { digest } = reply;
+    if (sample.ok && digest) sample.unread = { digest, read: () => this.readResult(slot, digest, request) };
     if (survey && sample.ok) {
       this.surveys.set(this.image.key + key, {
         preload: reply.result?.preload ?? null,
@@ -122,6 +134,20 @@ export class Side implements Sampler {
       });
     }
     return { sample, outside: reply.outside, inside: reply.result?.inside };
+  }
+
+  private async readResult(slot: number, digest: string, { timeoutSeconds }: SampleRequest) {
+    const base = this.options.base ?? this;
+    if (base.latestRead?.digest === digest) return base.latestRead;
+    try {
+      const result = await (await this.slots.get(slot))?.readResult(digest, timeoutSeconds);
+      if (result?.outputs) base.latestRead = { digest, outputs: result.outputs };
+      return result ?? null;
+    } catch (error) {
+      if (!(error instanceof InfrastructureError)) throw error;
+      await this.discard(slot);
+      return null;
+    }
   }
 
   private findSurvey(key: string): Survey | undefined {
@@ -159,7 +185,7 @@ export class Side implements Sampler {
     const supervised = await this.supervised(slot);
     let answer: SupervisorAnswer;
     try {
-      answer = await supervised.request(order, (this.options.base ?? this).knownOutputs);
+      answer = await supervised.request(order);
     } catch (error) {
       const wasClosed = !this.slots.has(slot);
       await this.discard(slot);

@@ -4,7 +4,7 @@ import { z } from "zod";
 import type { Recipe } from "../ecosystems/recipe.js";
 import { getEcosystem } from "../ecosystems/registry.js";
 import { COMPILE_SECONDS, limitThreads } from "../ecosystems/sampling.js";
-import { type Outputs, outputsSchema } from "../outputs/index.js";
+import { outputsSchema } from "../outputs/index.js";
 import type { Channel, Engine, Image, Sandbox } from "../sandbox/contract.js";
 import { ProcessSignalled } from "../sandbox/process.js";
 import type { Sample, SampleRequest } from "./sample.js";
@@ -24,26 +24,30 @@ export type Preload = z.infer<typeof preloadSchema>;
 const modulesSchema = z.object({ early: z.array(z.string()), late: z.array(z.string()) });
 export type Modules = z.infer<typeof modulesSchema>;
 
+/** Read from what the sample's process reported, so it may be anything. */
+const resultSchema = z
+  .object({
+    cases: z.array(z.record(z.string(), z.unknown())).default([]),
+    reached: z.boolean().optional(),
+    returned_nothing: z.boolean().optional(),
+    outputs: outputsSchema.optional(),
+    preload: preloadSchema.nullish(),
+    modules: modulesSchema.optional(),
+    inside: z.unknown().optional(),
+    error: z.string().optional(),
+  })
+  .nullable()
+  .catch(({ issues: [issue] }) => ({ cases: [], error: `Its report is not valid at "${issue?.path?.join(".")}".` }));
+
 const replySchema = z.object({
   exit_code: z.number().nullable(),
   spans: z.object({ timed: z.number(), untimed: z.number(), setup: z.number(), after: z.number() }).nullable(),
   core_use: z.object({ waited: z.number(), slept: z.number(), isWhole: z.boolean(), canShare: z.boolean() }).nullish(),
   log: z.string(),
   outside: z.unknown().optional(),
-  // Read from what the sample's process reported, so it may be anything.
-  result: z
-    .object({
-      cases: z.array(z.record(z.string(), z.unknown())).default([]),
-      reached: z.boolean().optional(),
-      returned_nothing: z.boolean().optional(),
-      outputs: outputsSchema.optional(),
-      preload: preloadSchema.nullish(),
-      modules: modulesSchema.optional(),
-      inside: z.unknown().optional(),
-      error: z.string().optional(),
-    })
-    .nullable()
-    .catch(({ issues: [issue] }) => ({ cases: [], error: `Its report is not valid at "${issue?.path?.join(".")}".` })),
+  /** Of outputs that are large, and were left out of `result`. */
+  digest: z.string().optional(),
+  result: resultSchema,
 });
 type SupervisorReply = z.infer<typeof replySchema>;
 
@@ -56,27 +60,12 @@ export interface SupervisorRequest {
   files: Record<string, string>;
   preload: string | null;
   hash_seed?: number;
+  /** Large outputs are only hashed. */
+  hash_outputs: boolean;
   /** Told to the sample only once it has imported the workload. */
   secret: { case: number; seed: number };
   sample: Record<string, unknown>;
   start?: SampleRequest["start"];
-}
-
-/** The latest large outputs of the sides of a comparison, by the hash of their bytes, so that each is read only once. */
-export class KnownOutputs {
-  private latest?: { digest: string; outputs: Promise<Outputs | undefined> };
-
-  async read(digest: string, finish: (isKnown: boolean) => Promise<SupervisorAnswer>): Promise<SupervisorAnswer> {
-    const outputs = this.latest?.digest === digest ? await this.latest.outputs : undefined;
-    const finishing = finish(outputs !== undefined);
-    if (!outputs) {
-      const found = finishing.then((answer) => ("result" in answer ? answer.result?.outputs : undefined));
-      this.latest = { digest, outputs: found.catch(() => undefined) };
-    }
-    const answer = await finishing;
-    if (!outputs || !("result" in answer) || !answer.result?.outputs) return answer;
-    return { ...answer, result: { ...answer.result, outputs } };
-  }
 }
 
 /** A sandbox that runs docker/supervisor.py and nothing else. */
@@ -110,25 +99,31 @@ export class Supervised {
   }
 
   /** After `spoiled`, the sandbox is of no more use. One that is lost for outside reasons is an InfrastructureError. */
-  async request({ start, ...order }: SupervisorRequest, known: KnownOutputs): Promise<SupervisorAnswer> {
+  async request({ start, ...order }: SupervisorRequest): Promise<SupervisorAnswer> {
     try {
-      const seconds = STEPS_PER_REQUEST * order.timeout_seconds + COMPILE_SECONDS + GRACE_SECONDS;
-      const ask = async (message: object) => JSON.parse(await this.channel.request(JSON.stringify(message), seconds));
-      let answer = await ask({ ...order, hold: start !== undefined, offer_digest: true });
-      if (answer.held) {
-        await start?.();
-        answer = await ask({});
-      }
-      if (!answer.digest) return answerSchema.parse(answer);
-      return await known.read(answer.digest, async (isKnown) => answerSchema.parse(await ask({ known: isKnown })));
+      const answer = await this.ask({ ...order, hold: start !== undefined }, order.timeout_seconds);
+      if (!answer.held) return answerSchema.parse(answer);
+      await start?.();
+      return answerSchema.parse(await this.ask({}, order.timeout_seconds));
     } catch (error) {
       if (!(await this.wasEndedBySample(error))) throw error;
       return { spoiled: "it ended or stopped its supervisor" };
     }
   }
 
+  /** The result with the outputs that a reply left out. Null if a later sample's have taken their place. */
+  async readResult(digest: string, timeout_seconds: number): Promise<SupervisorReply["result"]> {
+    const { result } = await this.ask({ read: digest, timeout_seconds }, timeout_seconds);
+    return resultSchema.parse(result);
+  }
+
   close(): Promise<void> {
     return this.sandbox.close();
+  }
+
+  private async ask(message: object, sampleSeconds: number): Promise<Record<string, unknown>> {
+    const seconds = STEPS_PER_REQUEST * sampleSeconds + COMPILE_SECONDS + GRACE_SECONDS;
+    return JSON.parse(await this.channel.request(JSON.stringify(message), seconds));
   }
 
   /** Where a sample can signal its supervisor, that shows as a signal in a sandbox that still works. */

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, it } from "vitest";
+import { CaseRounds } from "../../src/bench/case-rounds.js";
 import { findBindingDifference } from "../../src/bench/differences.js";
-import type { Sample, SampleRequest, Timed } from "../../src/bench/sample.js";
+import { readOutputs, type Sample, type SampleRequest, type Timed } from "../../src/bench/sample.js";
 import { Side } from "../../src/bench/side.js";
 import { nameBaseImage } from "../../src/ecosystems/python/environment/toolchain.js";
 import { venvPath } from "../../src/ecosystems/python/layout.js";
@@ -126,6 +127,34 @@ class A(dict, metaclass=M):\n  __module__ = "collections"\n  def items(_): retur
     }
     expect(outputs[0]?.result?.preview).toContain("'1', '2'");
     expect(outputs.map((each) => difference(outputs[0] ?? {}, each) === null)).toEqual([true, true, false, true]);
+  });
+
+  itLocally("leaves large outputs unread until they are asked for, also in a memory pass", async () => {
+    const code = "def run(seed): return [str(seed * at) for at in range(30_000)]";
+    const first = await take(code, { leaveUnread: true, seed: 5 });
+    const second = await take(code, { leaveUnread: true, seed: 7, memory: true });
+    expect(second.outputs).toEqual({});
+    expect(second.unread?.digest).not.toBe(first.unread?.digest);
+    expect(await readOutputs(first)).toBeNull();
+    expect(shown((await readOutputs(second)) as Timed)).toContain("'7', '14'");
+  });
+
+  itLocally.each([
+    ["the same bytes", "values", null],
+    ["the same values in other bytes", "[float(each) for each in values]", null],
+    ["one wrong value", "[*values[:-1], 0]", /the output is wrong/],
+  ])("judges a patch whose large result has %s", async (_, result, failure) => {
+    const code = `${IMPORTS}def setup(seed): return seed
+def run(seed):
+  values = [(seed + at) % 999 + 1 for at in range(5_000)]
+  return ${result} if os.environ.get("PATCHED") else values`;
+    const sides = { base: side, expert: makeSide(side), prediction: makeSide(side, { PATCHED: "1" }) };
+    const testCase = { workload: { ...caseNamed("work").workload, code }, index: 0 };
+    const played = new CaseRounds({ sides, timeoutSeconds: 60 }, testCase)
+      .play({ round: 0, withBase: true, memory: false })
+      .finally(() => Promise.all([sides.expert.close(), sides.prediction.close()]));
+    if (failure) return expect(played).rejects.toThrow(failure);
+    expect("unread" in (await played).samples.prediction).toBe(result === "values");
   });
 
   itLocally("tells stubs from tiny values, even beside large keys", async () => {

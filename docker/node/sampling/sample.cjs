@@ -70,9 +70,10 @@ async function main() {
   }
 
   const facts = { reached, returned_nothing: result === undefined, inside };
-  const outputs = request.fixed_input
-    ? {}
-    : { result: pack(await snapshot.take(result)), inputs: pack(new Snapshot(false).copy(inputs)) };
+  const outputs =
+    request.fixed_input || request.skip_outputs
+      ? {}
+      : { result: pack(await snapshot.take(result)), inputs: pack(new Snapshot(false).copy(inputs)) };
   const sizes = Object.fromEntries(Object.entries(outputs).map(([name, bytes]) => [name, bytes.length]));
   report({ ...facts, sizes }, ...Object.values(outputs));
   // Timers and handlers that the workload left behind must not keep the process alive.

@@ -100,7 +100,7 @@ def take(request: dict[str, Any]) -> None:
             {"modules": {"early": imported, "late": [name for name in list(sys.modules) if name not in before_call]}}
         )
     outputs = {}
-    if settled:
+    if settled and not request.get("skip_outputs"):
         outputs = {"result": (frozen or settled.snapshot()).data, "inputs": freeze(inputs, False).data}
     facts = {"reached": bool(reached), "returned_nothing": result is None, "inside": inside}
     report({**facts, "sizes": {name: len(data) for name, data in outputs.items()}}, *outputs.values())
