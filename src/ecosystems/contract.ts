@@ -84,6 +84,8 @@ export interface ProposalRequest {
   changed: ChangedCode[];
   /** From `CoveringTests.reaching`. */
   tests: string[];
+  /** The commit's message, and its pull request. */
+  description?: string;
   /** Whether recorded inputs are grown. */
   grow: boolean;
   /** Roughly how long the search may take. */

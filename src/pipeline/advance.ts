@@ -126,11 +126,12 @@ async function findTask(context: CandidateContext, environment: Environment): Pr
   const { candidate, change, runStage, models, stopAfter } = context;
   const settings = context.settings.workloads;
   const user = selectWorkloads(context.userWorkloads, change.commit, ...(candidate.parts ?? []));
-  const found = await runStage(workloadsStage, { change, environment, user }, workloadsSlice(settings));
+  const { labels, message = "", branch = [], discussion = branch.join("\n\n") } = candidate.classified ?? {};
+  const description = `${message}\n\n${discussion}`;
+  const found = await runStage(workloadsStage, { change, environment, user, description }, workloadsSlice(settings));
   const freeSteps = [...candidate.steps];
   const story = "story" in found && models.has("workloads") ? found.story : undefined;
 
-  const { labels, message = "", branch = [], discussion = branch.join("\n\n") } = candidate.classified ?? {};
   const about = { change, environment, message, pull_request: discussion, apis: labels?.apis ?? [] };
   const write = async (found: WorkloadsStory, dropped: Pick<WrittenInput, "free_drop" | "drops"> = {}) =>
     takeOutput(await runStage(writtenWorkloadsStage, { ...about, found, ...dropped }, settings));

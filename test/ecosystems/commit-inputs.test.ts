@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { readCommitTests } from "../../src/ecosystems/common/commit-tests.js";
+import { readCommitInputs } from "../../src/ecosystems/common/commit-inputs.js";
 import { steer } from "../../src/ecosystems/common/moves.js";
 import { TreeReader } from "../../src/ecosystems/common/tree-reader.js";
 import { readProject } from "../../src/ecosystems/python/environment/project/index.js";
@@ -14,13 +14,30 @@ it("reads the tests that a commit edits, and the texts that their new lines repe
     { "a.py": "", "tests/test_a.py": old, "tests/test_b.py": old },
     { "a.py": 'A = "y" * 900', "tests/test_a.py": old + added },
   );
-  expect(await readCommitTests(trees, findRole)).toEqual({
+  expect(await readCommitInputs({ trees }, findRole)).toEqual({
     edits: { "tests/test_a.py": old + added },
     repeats: [
       { head: "[", part: "a\n", tail: "]" },
       { head: "", part: "\\.", tail: "" },
     ],
   });
+});
+
+it("reads the inputs that a message, a changelog or a comment sketches", async () => {
+  const trees = await changeOf(
+    { "a.py": "# Once `x, y, ...`\n", "CHANGES.md": "" },
+    {
+      "a.py": "# Once `x, y, ...`\n# Slow on `f(a, b, ...)`.\n",
+      "CHANGES.md": "A long `a + b +\n...` chain, and so `on ...`",
+    },
+  );
+  const description = 'Linear on `![a[a[a…]`, and on "<" * 8000';
+  expect((await readCommitInputs({ trees, description }, findRole)).repeats).toEqual([
+    { head: "", part: "<", tail: "" },
+    { head: "!", part: "[a", tail: "]" },
+    { head: "a + ", part: "b + ", tail: "b" },
+    { head: "f(a, ", part: "b, ", tail: "b)" },
+  ]);
 });
 
 it("tries first the calls that have gained, then the moves, until the calls have enough", () => {

@@ -2,7 +2,7 @@
 
 /**
  * Those that Python and Node both make, besides `larger` (longer data) and `many` (a loop over distinct small inputs).
- * - `shown`: a text that the commit's own tests build by repetition, at any size.
+ * - `shown`: a text that the commit's own tests build by repetition, or that it sketches with an ellipsis, at any size.
  * - `line`, `element`: numbered copies of a line, a word or a list's member, in its place in a text.
  * - `symbol`, `opener`, `nest`: a run of one mark, many openers with no closer, and brackets many levels deep.
  * - `duplicates`, `order`, `type`: long lists with few values or no repeats; sorted or reversed; of other elements.

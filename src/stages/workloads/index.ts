@@ -17,15 +17,17 @@ interface WorkloadsInput {
   change: Change;
   environment: Environment;
   user: UserWorkload[];
+  /** The commit's message, and its pull request. */
+  description?: string;
 }
 
 export const workloadsStage: Stage<WorkloadsInput, WorkloadsSlice, Workloads, WorkloadsReason, WorkloadsStory> = {
   name: "workloads",
-  version: "8",
+  version: "9",
   runsCode: true,
   isRandom: true,
   reasons,
-  async run({ change, environment, user }, settings, { engine, source, progress }) {
+  async run({ change, environment, user, description }, settings, { engine, source, progress }) {
     const { recipe, changed } = environment;
     const ecosystem = getEcosystem(recipe.ecosystem);
     const trees = await makeTrees(source, change);
@@ -41,6 +43,7 @@ export const workloadsStage: Stage<WorkloadsInput, WorkloadsSlice, Workloads, Wo
         expert: { sandbox: expert, recipe },
         trees,
         changed,
+        description,
         tests: environment.reaching_tests,
         grow: settings.grow,
         budgetSeconds: settings.search_seconds,

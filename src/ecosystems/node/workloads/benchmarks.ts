@@ -1,7 +1,7 @@
 // Proposes the calls of a repository's benchmarks. They are recorded as tests are, so that they follow a seed.
 
 import { posix } from "node:path";
-import { readCommitTests } from "../../common/commit-tests.js";
+import { readCommitInputs } from "../../common/commit-inputs.js";
 import type { ProposalRequest } from "../../contract.js";
 import { readText } from "../../trees.js";
 import type { Proposals } from "../../workload.js";
@@ -15,7 +15,7 @@ const USES_FRAMEWORK = /(?:from|require\()\s*["'](?:vitest|tinybench|mitata|benc
 
 export async function proposeBenchmarks(request: ProposalRequest): Promise<Proposals> {
   const { trees, changed } = request;
-  const own = await readCommitTests(trees, findRole);
+  const own = await readCommitInputs(request, findRole);
   const names = new Set([
     ...changed.flatMap(({ name }) => name.split(".")),
     ...trees.files.map(({ path }) => posix.parse(path).name),

@@ -1,6 +1,6 @@
 import { basename } from "node:path/posix";
 import { z } from "zod";
-import { type CommitTests, readCommitTests } from "../../../common/commit-tests.js";
+import { type CommitInputs, readCommitInputs } from "../../../common/commit-inputs.js";
 import type { ProposalRequest } from "../../../contract.js";
 import type { Proposals } from "../../../workload.js";
 import { findRole, testName } from "../../roles.js";
@@ -15,7 +15,7 @@ const MAX_UNGROWN = 8;
 const MAX_EDITED = 3;
 
 export async function proposeRecorded(request: ProposalRequest): Promise<Proposals> {
-  const own = await readCommitTests(request.trees, findRole);
+  const own = await readCommitInputs(request, findRole);
   const edited = Object.keys(own.edits).filter((path) => findRole(path) === "test" && testName.test(basename(path)));
   const tests = [...edited.slice(0, MAX_EDITED), ...request.tests];
   if (tests.length === 0) return { proposals: [], notes: ["no test reaches the changed code"] };
@@ -26,7 +26,7 @@ export async function proposeRecorded(request: ProposalRequest): Promise<Proposa
 export async function proposeFrom(
   kind: NodeWorkloadDraft["source"],
   request: ProposalRequest,
-  { edits, repeats }: CommitTests,
+  { edits, repeats }: CommitInputs,
 ): Promise<Proposals> {
   const { base, trees, tests, changed, grow, budgetSeconds } = request;
   const { source } = trees;

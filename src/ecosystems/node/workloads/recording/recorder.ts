@@ -1,7 +1,7 @@
 // Runs tests on the base under docker/node/recording, for workloads or for probes.
 
 import { z } from "zod";
-import type { Repeat } from "../../../common/commit-tests.js";
+import type { Repeat } from "../../../common/commit-inputs.js";
 import { callHarness } from "../../../common/harness.js";
 import { findTestFile } from "../../../suite.js";
 import type { Built, ChangedCode } from "../../../trees.js";

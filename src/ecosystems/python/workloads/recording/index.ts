@@ -1,7 +1,7 @@
 // Records the calls that tests make on the base, grows them, and proposes those that gain.
 
 import { z } from "zod";
-import { readCommitTests } from "../../../common/commit-tests.js";
+import { readCommitInputs } from "../../../common/commit-inputs.js";
 import type { ProposalRequest } from "../../../contract.js";
 import type { Proposals } from "../../../workload.js";
 import { findRole } from "../../roles.js";
@@ -30,9 +30,9 @@ const recordedSchema = z.object({
 export type RecordedCalls = z.infer<typeof recordedSchema>;
 
 /** Writes scripts from the calls that reach changed code. */
-export async function recordCalls({ base, trees, changed, tests, grow, budgetSeconds }: ProposalRequest) {
+export async function recordCalls({ base, changed, tests, grow, budgetSeconds, ...commit }: ProposalRequest) {
   const seconds = SHARES.recording * budgetSeconds;
-  const { edits, repeats } = await readCommitTests(trees, findRole);
+  const { edits, repeats } = await readCommitInputs(commit, findRole);
   const ofTests = Object.fromEntries(Object.entries(edits).filter(([path]) => findRole(path) === "test"));
   const request = { tests, changed, grow, seconds, edits: ofTests, repeats };
   return runRecorder(base, "recording.record", request, recordedSchema);
