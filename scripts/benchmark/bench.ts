@@ -16,6 +16,7 @@ export interface Flags extends Pick<SettingsFlags, "sandbox" | "set"> {
   rounds: number;
   replays: number;
   rewards: number;
+  atOnce: number;
   memorySamples: number;
   overheadSamples: number;
   asv: string;

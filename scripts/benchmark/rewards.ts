@@ -1,4 +1,5 @@
 // Repeats the timing that `score` does, for the expert's patch and for one that changes no code.
+// The load is bursts on every core, or with --at-once the other timings.
 
 import { getEcosystem } from "../../src/ecosystems/registry.js";
 import { InputError } from "../../src/errors.js";
@@ -22,11 +23,20 @@ interface Reward {
 }
 
 export async function rewards(bench: Bench): Promise<object> {
-  const { taskSet, rewards: count } = bench.flags;
+  const { taskSet, rewards: count, atOnce } = bench.flags;
   if (taskSet === undefined) throw new InputError("The part rewards needs --task-set.");
   const { tasks } = await readTaskSet(taskSet);
   const all: Reward[] = [];
-  for (const task of tasks) all.push(...(await repeat(bench, task, Math.ceil(count / tasks.length))));
+  for (const task of tasks) all.push(...(await repeat(bench, task, [0])));
+  // Each lane takes its share of every task, so that all end at about the same time.
+  const turns = Array.from({ length: Math.ceil(count / tasks.length) }, (_, at) => at + 1);
+  async function runLane(lane: number): Promise<void> {
+    const own = turns.filter((turn) => turn % atOnce === lane);
+    if (own.length === 0) return;
+    const first = lane % tasks.length;
+    for (const task of [...tasks.slice(first), ...tasks.slice(0, first)]) all.push(...(await repeat(bench, task, own)));
+  }
+  await Promise.all(Array.from({ length: atOnce }, (_, lane) => runLane(lane)));
   const pick = (patch: Reward["patch"], loaded: boolean) =>
     all.filter((one) => one.patch === patch && one.loaded === loaded);
   const describe = (some: Reward[]) => ({
@@ -41,8 +51,8 @@ export async function rewards(bench: Bench): Promise<object> {
   };
 }
 
-/** First once at rest, with the check of the expert, as a first patch of the task would be timed. */
-async function repeat(bench: Bench, task: Task, count: number): Promise<Reward[]> {
+/** Turn 0 is at rest, with the check of the expert, as a first patch of the task would be timed. */
+async function repeat(bench: Bench, task: Task, turns: number[]): Promise<Reward[]> {
   const { session, settings, note } = bench;
   const { engine } = session;
   const source = await session.open(task.repo_path ?? bench.repository);
@@ -56,7 +66,7 @@ async function repeat(bench: Bench, task: Task, count: number): Promise<Reward[]
       // A comment leaves the base's code.
       const tree = patch === "gold" ? trees.expert : trees.base;
       const image = await getEcosystem(task.recipe.ecosystem).build(engine, task.recipe, source, tree, trees.base);
-      const { value, seconds } = await besideLoad(loaded, () =>
+      const { value, seconds } = await besideLoad(loaded && bench.flags.atOnce === 1, () =>
         timed(async () => {
           if (!loaded) await evaluator.checkExpert(quietly);
           return evaluator.measure(image, quietly);
@@ -69,8 +79,11 @@ async function repeat(bench: Bench, task: Task, count: number): Promise<Reward[]
   }
 
   try {
-    const taken = [await take("gold", 0)];
-    for (let turn = 1; turn <= count; turn++) taken.push(await take("gold", turn), await take("comment", turn));
+    const taken: Reward[] = [];
+    for (const turn of turns) {
+      taken.push(await take("gold", turn));
+      if (turn > 0) taken.push(await take("comment", turn));
+    }
     return taken;
   } finally {
     await evaluator.close();
