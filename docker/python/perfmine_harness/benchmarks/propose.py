@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from time import monotonic
 from typing import Any
 
-from ..exchange import read_json, write_json
+from ..exchange import read_json, tree_root, write_json
 from ..limits import Event
+from ..relevance import words_in
+from ..sources import read_text
 from .layout import Layout
 from .probe import SHORT_SECONDS, Probe
 from .survey import LIKELY_SCORE, find_units, import_modules, probed
@@ -26,19 +29,29 @@ def main(arguments: list[str]) -> None:
     request = read_json(arguments[0])
     deadline = monotonic() + request["seconds"]
     layout = Layout(request)
-    units = sorted(find_units(request, layout), key=lambda unit: -unit.score)
+    units = sorted(find_units(request, layout), key=lambda unit: (not _list_new_names(unit), -unit.score))
     survey = _Survey(layout, request["changed"], len(units))
     import_modules(request["modules"])
 
-    likely = [unit for unit in units if unit.score >= LIKELY_SCORE]
+    likely = [unit for unit in units if unit.score >= LIKELY_SCORE or _list_new_names(unit)]
     for unit in likely:
-        survey.probe(unit, deadline, least_score=unit.score / 4)
+        survey.probe(unit, deadline, least_score=0 if _list_new_names(unit) else unit.score / 4)
     # With no function to watch for, as in a template of code, names are the only evidence.
     if request["changed"] and not survey.good():
         deadline = min(deadline, monotonic() + UNLIKELY_SECONDS)
         for unit in units[len(likely) :]:
             survey.probe(unit, deadline, least_score=0)
     write_json(arguments[1], survey.reply())
+
+
+def _list_new_names(unit: Unit) -> set[str]:
+    """The names in a unit that the commit adds to its file. Its author most likely timed the change with those."""
+    return {*unit.name.split("."), *unit.scores} - _read_base_words(unit.origin)
+
+
+@functools.lru_cache(maxsize=None)
+def _read_base_words(path: str) -> set[str]:
+    return words_in(read_text(tree_root(), path))
 
 
 def _best_kind(cases: list[Event]) -> list[Event]:
@@ -79,14 +92,16 @@ class _Survey:
         for name, tried in cases.items():
             usable = _best_kind([case for case in tried if "problem" not in case])
             if usable:
-                self._proposals.append(proposal_for(self._layout, unit, name, usable))
+                is_new = not _list_new_names(unit).isdisjoint(name.split("."))
+                self._proposals.append({**proposal_for(self._layout, unit, name, usable), "is_new": is_new})
             else:
                 self._left_out.setdefault(tried[-1]["problem"], []).append(name)
 
     def reply(self) -> dict[str, Any]:
-        ranked = sorted(self._proposals, key=lambda proposal: ("long_call" in proposal, -proposal["merit"]))
-        chosen = [p for p in ranked[:MOST_PROPOSALS] if p["merit"] >= ranked[0]["merit"] * LEAST_RELATIVE_MERIT]
-        others = [proposal["name"] for proposal in ranked[len(chosen) :]]
+        ranked = sorted(self._proposals, key=lambda p: ("long_call" in p, not p["is_new"], -p["merit"]))
+        least = LEAST_RELATIVE_MERIT * max((p["merit"] for p in ranked if "long_call" not in p), default=0)
+        chosen = [p for p in ranked[:MOST_PROPOSALS] if p["is_new"] or p["merit"] >= least]
+        others = [proposal["name"] for proposal in ranked if proposal not in chosen]
         notes = [f"tried {self._tried} of {self._units} benchmark classes and functions, the likeliest first"]
         if self._changed:
             notes += [f"{p['origin']} spends about {p['share']:.0%} of its time in changed code" for p in chosen]

@@ -113,6 +113,10 @@ describeEngine("local", "a repository's benchmarks", (engine) => {
     expect(result.notes).toContainEqual(expect.stringMatching(/fails on the base .*quick_total.*time_new_api/));
   });
 
+  it("that the commit adds come first, though others take longer", () => {
+    expect(result.proposals[0]?.origin).toBe("speed/suite/added.py::time_added_total");
+  });
+
   it("that miss the change are its neighbours", () => {
     expect(neighbours.proposals.map(({ workload }) => workload.api)).toEqual([
       { module: "speed.suite.sums", class: null, function: "time_other" },
