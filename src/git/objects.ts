@@ -1,7 +1,7 @@
 import { InfrastructureError } from "../errors.js";
 import { BatchProcess } from "./batch.js";
 import type { Git } from "./command.js";
-import { splitFields } from "./paths.js";
+import { encodePath, splitFields } from "./paths.js";
 import { MissingObjectError } from "./source.js";
 
 export interface TreeEntry {
@@ -26,6 +26,27 @@ function measureReply(output: Buffer): number | null {
   return size === undefined ? end + 1 : end + Number(size) + 2;
 }
 
+/** Some tools have written a zero before the mode. */
+function isFolder({ mode }: TreeEntry): boolean {
+  return /^0*40000$/.test(mode);
+}
+
+/** `reply` holds a tree: a line that begins with its id, and then `MODE NAME\0` and a binary id for each entry. */
+function findChild(reply: Buffer, name: Buffer): TreeEntry | undefined {
+  const idBytes = reply.indexOf(0x20) / 2;
+  for (let start = reply.indexOf(0x0a) + 1; start < reply.length - 1; ) {
+    const space = reply.indexOf(0x20, start);
+    const end = reply.indexOf(0, space);
+    if (space === -1 || end === -1) break;
+    const next = end + 1 + idBytes;
+    if (end - space - 1 === name.length && name.compare(reply, space + 1, end) === 0) {
+      return { mode: reply.toString("latin1", start, space), id: reply.toString("hex", end + 1, next) };
+    }
+    start = next;
+  }
+  return undefined;
+}
+
 /** Reads objects and trees without a process for each. */
 export class ObjectReader {
   private readonly batch: BatchProcess;
@@ -46,6 +67,21 @@ export class ObjectReader {
     const content = await this.find(id);
     if (content === null) throw new MissingObjectError(description);
     return content;
+  }
+
+  /** One of `entries`. Only the folders on its path are read, since listing a whole tree takes a process. */
+  async entry(tree: string, path: string): Promise<TreeEntry | undefined> {
+    const known = this.trees.get(tree);
+    if (known) return known.get(path);
+    let found: TreeEntry | undefined = { mode: "40000", id: checkId(tree) };
+    for (const name of path.split("/")) {
+      if (!found || !isFolder(found)) return undefined;
+      const reply: Buffer = await this.batch.request(`${found.id}^{tree}`);
+      // The folder is missing, and the listing's error says why.
+      if (reply.indexOf(0x0a) === reply.length - 1) return (await this.entries(tree)).get(path);
+      found = findChild(reply, encodePath(name));
+    }
+    return found && !isFolder(found) ? found : undefined;
   }
 
   /** Every file, link and submodule of a tree, by path. */

@@ -109,7 +109,7 @@ export class Repository implements Source {
   }
 
   async readFile(tree: string, path: string): Promise<Buffer | null> {
-    const entry = (await this.objects.entries(tree)).get(path);
+    const entry = await this.objects.entry(tree, path);
     return entry && entry.mode !== submoduleMode ? this.objects.read(entry.id, path) : null;
   }
 

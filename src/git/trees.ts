@@ -49,11 +49,10 @@ export class TreeEditor {
 
   /** `onto` with the edits from `base` to `commit`. A conflict ends it in the paths of `strict`. Elsewhere the commit wins. */
   async pick(onto: string, { base, commit }: { base: string; commit: string }, strict: string[]): Promise<Picked> {
-    const trees = await Promise.all([onto, base, commit].map((tree) => this.objects.entries(tree)));
     const [removals, additions]: [string[], string[]] = [[], []];
     for (const { file } of await this.changes(base, commit, "--no-renames")) {
       const { path } = file;
-      const [ours, old, theirs] = trees.map((entries) => entries.get(path));
+      const [ours, old, theirs] = await Promise.all([onto, base, commit].map((tree) => this.objects.entry(tree, path)));
       let entry = theirs;
       if (ours?.id !== old?.id && ours?.id !== theirs?.id) {
         const merged = ours && old && theirs && (await this.mergeFile(path, [ours, old, theirs]));
@@ -275,9 +274,8 @@ async function findUnpackable(
   if ((await countAddedBytes(git, changes)) > MOST_ADDED_BYTES) {
     return `The patch adds more than ${MOST_ADDED_BYTES / 2 ** 20} MiB to the tree.`;
   }
-  const entries = await objects.entries(tree);
   for (const { file, after } of changes) {
-    if (after === null || entries.get(file.path)?.mode !== LINK_MODE) continue;
+    if (after === null || (await objects.entry(tree, file.path))?.mode !== LINK_MODE) continue;
     const target = await objects.read(after, file.path);
     if (target.length === 0 || target.length > MOST_PATH_BYTES || target.includes(0)) {
       return `The link ${JSON.stringify(file.path)} has no target of 1 to ${MOST_PATH_BYTES} bytes that a disk can hold.`;

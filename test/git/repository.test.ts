@@ -220,6 +220,33 @@ describe("a local repository", () => {
     expect(await repository.readFile(third, "pkg")).toBeNull();
   });
 
+  it("finds the same files by their paths as in a listing of the tree", async () => {
+    const repo = new TestRepository();
+    const files = { "a b/é\nc.py": "1", "a/b/c": "2", "a/b.c": "3", "a/bc": "4", ab: "5" };
+    const commit = repo.commit("First", files);
+    const repository = await open(repo.path);
+    const paths = [
+      ...Object.keys(files),
+      "",
+      "a",
+      "a/",
+      "a/b",
+      "/ab",
+      "./ab",
+      "a//bc",
+      "a/../ab",
+      "ab/c",
+      "a/c",
+      "b/c",
+    ];
+    const readAll = () => Promise.all(paths.map(async (path) => (await repository.readFile(commit, path))?.toString()));
+    const walked = await readAll();
+    expect(walked.filter((text) => text !== undefined)).toEqual(Object.values(files));
+    await repository.listFiles(commit);
+    expect(await readAll()).toEqual(walked);
+    await expect(repository.readFile("1".repeat(40), "ab")).rejects.toThrow(/ls-tree failed/);
+  });
+
   it("reads a file that takes many reads of a pipe, beside small ones", async () => {
     const repo = new TestRepository();
     const files = { a: "small", b: "0123456789\n".repeat(100_000), c: "" };

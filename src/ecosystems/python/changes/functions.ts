@@ -20,9 +20,10 @@ export function findFunctionsByLine(path: string, text: string): (string | null)
 /** This reads any version of Python, and Cython. A nested function counts as the one around it. */
 function findByIndentation(text: string): (string | null)[] {
   // A string becomes brackets, which keep its lines within one statement.
-  const code = text.replace(INERT, (found) => (found.startsWith("#") ? "" : `(${found.replace(/[^\n]/g, "")})`));
+  const code = text.replace(INERT, (found) => (found.startsWith("#") ? "" : `(${found.replace(/[^\n]+/g, "")})`));
   const names: (string | null)[] = [];
-  let scopes: Scope[] = [];
+  const scopes: Scope[] = [];
+  let current: string | null = null;
   let depth = 0;
   let continued = false;
   let decoratedFrom: number | null = null;
@@ -30,20 +31,33 @@ function findByIndentation(text: string): (string | null)[] {
     const indent = line.search(/\S/);
     const begins = indent >= 0 && depth === 0 && !continued;
     if (begins) {
-      scopes = scopes.filter((scope) => scope.indent < indent);
+      const before = scopes.length;
+      while ((scopes.at(-1)?.indent ?? -1) >= indent) scopes.pop();
       const [, kind, name] = DEFINITION.exec(line) ?? [];
       if (name) scopes.push({ indent, name, isClass: kind === "class" || /^\s*cdef\s+class\b/.test(line) });
+      if (name || scopes.length < before) current = joinScopes(scopes);
     }
-    names.push(joinScopes(scopes));
+    names.push(current);
     if (begins && line[indent] === "@") decoratedFrom ??= names.length - 1;
     else if (begins && decoratedFrom !== null) {
-      names.fill(joinScopes(scopes), decoratedFrom);
+      names.fill(current, decoratedFrom);
       decoratedFrom = null;
     }
-    depth = Math.max(0, depth + (line.match(/[([{]/g)?.length ?? 0) - (line.match(/[)\]}]/g)?.length ?? 0));
+    depth = Math.max(0, depth + countOpenBrackets(line));
     continued = line.trimEnd().endsWith("\\");
   }
   return names;
+}
+
+/** Negative if the line closes more than it opens. */
+function countOpenBrackets(line: string): number {
+  let count = 0;
+  for (let at = 0; at < line.length; at++) {
+    const character = line[at];
+    if (character === "(" || character === "[" || character === "{") count++;
+    else if (character === ")" || character === "]" || character === "}") count--;
+  }
+  return count;
 }
 
 function joinScopes(scopes: Scope[]): string | null {
