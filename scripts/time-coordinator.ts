@@ -1,6 +1,7 @@
 // Measures what a coordinator spends on a sample and on a whole candidate, and so how many workers it can feed.
-// It needs a Redis that nothing else uses, and with --limit a worker on it.
-// npx tsx scripts/time-coordinator.ts --queue URL [--workers 64] [--rounds 40] [--limit N --sandbox KIND [REPOSITORY]]
+// It needs a Redis that nothing else uses, and for candidates one worker on it.
+// npx tsx scripts/time-coordinator.ts --queue URL [--workers 64] [--rounds 40]
+// npx tsx scripts/time-coordinator.ts --queue URL (--limit N | --commit REV...) [--sandbox KIND] [REPOSITORY]
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { mkdtemp, rm } from "node:fs/promises";
@@ -27,6 +28,7 @@ const { values, positionals: repos } = parseArgs({
     workers: { type: "string", default: "64" },
     rounds: { type: "string", default: "40" },
     limit: { type: "string" },
+    commit: { type: "string", multiple: true, default: [] },
   },
 });
 const { queue = "" } = values;
@@ -57,15 +59,13 @@ async function readCounters(channels: number) {
   };
 }
 
-/** Returns what prints the cost of one of `count` things done since. */
-async function startCounting(channels: number): Promise<(what: string, count: number) => Promise<void>> {
-  const before = await readCounters(channels);
-  return async (what, count) => {
-    const after = await readCounters(channels);
-    const names = Object.keys(after) as (keyof typeof after)[];
-    const costs = names.map((name) => [name, Number(((after[name] - before[name]) / count).toPrecision(3))]);
-    console.log({ [what]: Object.fromEntries(costs) });
-  };
+type Counters = Awaited<ReturnType<typeof readCounters>>;
+
+/** Prints the cost of one of `count` things. */
+function printCost(what: string, before: Counters, after: Counters, count: number): void {
+  const names = Object.keys(after) as (keyof Counters)[];
+  const costs = names.map((name) => [name, Number(((after[name] - before[name]) / count).toPrecision(3))]);
+  console.log({ [what]: Object.fromEntries(costs) });
 }
 
 function playRounds({ engine, image, recipe, timeoutSeconds }: CalibrationBuild): Promise<void> {
@@ -122,28 +122,32 @@ async function timeSamples(): Promise<void> {
     await Promise.all(
       channels.map((channel, worker) => channel.join(`replay:${worker}:coordinator`, `replay:${worker}:worker`)),
     );
-    const print = await startCounting(workers);
+    const before = await readCounters(workers);
     await Promise.all(engines.map((engine) => playRounds({ ...build, engine })));
-    await print("sample", 2 * rounds * workers);
+    printCost("sample", before, await readCounters(workers), 2 * rounds * workers);
   } finally {
     for (const engine of engines) await engine.close();
     standIn.kill();
   }
 }
 
+/** The first candidate also pays for loading and compiling code, which a command does once however many workers it has. */
 async function timeCandidates(): Promise<void> {
-  const request = { ...common, queue, settings, commits: [], retry: [], out: join(folder, "tasks"), onEvent() {} };
-  await runPipeline({ ...request, stopAfter: "classify" });
-  const print = await startCounting(1);
-  const { funnel, tasks } = await runPipeline({ ...request, stopAfter: "curate" });
-  const candidates = funnel.find(({ stage }) => stage === "environment")?.input ?? 0;
-  console.log({ candidates, tasks });
-  await print("candidate", candidates);
+  const marks: Promise<Counters>[] = [];
+  function onEvent({ type }: { type: string }): void {
+    if (type === "settled" || (type === "planned" && marks.length === 0)) marks.push(readCounters(1));
+  }
+  const request = { ...common, queue, settings, commits: values.commit, retry: [], out: join(folder, "tasks") };
+  const { tasks } = await runPipeline({ ...request, onEvent, stopAfter: "curate" });
+  const [start, first, ...later] = await Promise.all(marks);
+  const last = later.at(-1);
+  console.log({ candidates: marks.length - 1, tasks });
+  if (start && first) printCost("first_candidate", start, first, 1);
+  if (first && last) printCost("later_candidate", first, last, later.length);
 }
 
 try {
-  await timeSamples();
-  if (limit) await timeCandidates();
+  await (limit || values.commit.length > 0 ? timeCandidates() : timeSamples());
 } finally {
   redis.disconnect();
   await rm(folder, { recursive: true, force: true });
