@@ -65,12 +65,13 @@ export async function findMissingName(source: Repository, onto: string, change: 
     const added = diffs.flatMap(({ lines }) => lines.flatMap((line) => (line[0] === "+" ? [line.slice(1)] : [])));
     return new Set(added.flatMap((line) => (isCode(ecosystem, line) && line.match(NAME_IN_CODE)) || []));
   }
-  const between = await listAddedNames(onto, change.base);
-  const shared = [...(await listAddedNames(change.base, change.commit))].filter((name) => between.has(name));
   // Most are in the edited files already, and each search of the whole tree is a process.
   const texts = await Promise.all(change.files.map(({ path, old_path = path }) => source.readFile(onto, old_path)));
   const near = new Set(texts.join("\n").match(/\w+/g));
-  for (const name of shared.filter((name) => !near.has(name))) {
+  const strange = [...(await listAddedNames(change.base, change.commit))].filter((name) => !near.has(name));
+  if (strange.length === 0) return undefined;
+  const between = await listAddedNames(onto, change.base);
+  for (const name of strange.filter((name) => between.has(name))) {
     const holders = [...(await source.findWords(onto, [name])).keys()];
     if (!holders.some((path) => ecosystem.findRole(path) === "source")) return name;
   }
