@@ -27,6 +27,8 @@ export interface CaseRoundsOptions {
   countImports?: boolean;
   /** The sides have shared a core on this case before, so they need no first round in turns. */
   hasShared?: boolean;
+  /** The first round's outputs are read even if they are the same, to show that this machine can read them. */
+  readsFirstRound?: boolean;
   /**
    * What fails the case when base or expert fail on a seed, or disagree. By default only many such seeds in a row do.
    * `repeated`: also an expert that keeps departing from the base on one. `any`: all but one stall.
@@ -236,7 +238,8 @@ export class CaseRounds {
     const playing = Object.entries(this.options.sides).filter(
       ([name]) => (withBase || name !== "base") && !earlier?.samples[name as SideName],
     );
-    const request = { ...this.makeRequest(round, replayed ?? earlier?.seed), leaveUnread: replayed === undefined };
+    const leaveUnread = replayed === undefined && !(this.options.readsFirstRound && round.round === 0);
+    const request = { ...this.makeRequest(round, replayed ?? earlier?.seed), leaveUnread };
     const { seed, clock, ...taken } = await this.taker.take(Object.fromEntries(playing), request);
     const samples = await this.readUnlessSame({ ...earlier?.samples, ...taken.samples }, this.makeRequest(round, seed));
     const all = alignMemoryTraces({ prediction: samples.expert, ...samples } as SampledRound["samples"]);

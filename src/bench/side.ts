@@ -144,7 +144,7 @@ export class Side implements Sampler {
       if (result?.outputs) base.latestRead = { digest, outputs: result.outputs };
       return result ?? null;
     } catch (error) {
-      if (!(error instanceof InfrastructureError)) throw error;
+      if (!(error instanceof InfrastructureError) || !this.slots.has(slot)) throw error;
       await this.discard(slot);
       return null;
     }

@@ -58,7 +58,8 @@ export async function measureExpert(
   rules: ScoringRules,
   { openingRounds = CHECK_ROUNDS, amend = (gain: ExpertGain) => gain } = {},
 ): Promise<ExpertMeasurement> {
-  const scheduler = new RoundScheduler({ ...options, sides: { base, expert }, cases: cases.filter(isTarget) });
+  const targets = cases.filter(isTarget);
+  const scheduler = new RoundScheduler({ ...options, sides: { base, expert }, cases: targets, readsFirstRound: true });
   const judge = () => judgeExpert(scheduler.records, rules, amend);
   await scheduler.playUpTo("time", openingRounds);
   await scheduler.playUpTo("memory", openingRounds, scheduler.records.filter(improvesMemory));

@@ -157,6 +157,18 @@ def run(seed):
     expect("unread" in (await played).samples.prediction).toBe(result === "values");
   });
 
+  itLocally("reads the same bytes too in a first round that is to show that reading works", async () => {
+    const code = "def setup(seed): return seed\ndef run(seed): return [seed + at for at in range(5_000)]";
+    const sides = { base: side, expert: makeSide(side) };
+    const testCase = { workload: { ...caseNamed("work").workload, code }, index: 0 };
+    const rounds = new CaseRounds({ sides, timeoutSeconds: 60, readsFirstRound: true }, testCase);
+    const unread = [];
+    for (const round of [0, 1])
+      unread.push("unread" in (await rounds.play({ round, withBase: true, memory: false })).samples.expert);
+    await sides.expert.close();
+    expect(unread).toEqual([false, true]);
+  });
+
   itLocally("tells stubs from tiny values, even beside large keys", async () => {
     const real = await returning("{9000: 1e-10, 9001: 3e-10}");
     const stubs = ["{9000: 0.0, 9001: 0.0}", "{9000: float('nan'), 9001: float('nan')}", "None", "{9000: 1e-10}"];
