@@ -31,7 +31,7 @@ it("reads the inputs that a message, a changelog or a comment sketches", async (
       "CHANGES.md": "A long `a + b +\n...` chain, and so `on ...`",
     },
   );
-  const description = 'Linear on `![a[a[a…]`, and on "<" * 8000';
+  const description = 'Make `f` linear on `![a[a[a…]`, and on "<" * 8000';
   expect((await readCommitInputs({ trees, description }, findRole)).repeats).toEqual([
     { head: "", part: "<", tail: "" },
     { head: "!", part: "[a", tail: "]" },

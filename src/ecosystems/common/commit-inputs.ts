@@ -76,13 +76,15 @@ function findRepeats(lines: string[]): Repeat[] {
     .filter(({ part }) => part !== "");
 }
 
-const CODE_SPAN = /`([^`]{4,120})`/g;
+const CODE_SPAN = /`+([^`]+)`+/g;
+const MAX_SPAN = 120;
 /** A run of one part, as in `[a[a[a...`, or the last member of a list, as in `f(a, b, ...)`. */
 const ELLIPSIS = /(?:(\W\S{0,7}? ?)\1+ ?|(\w+)( ?[^\w\s.]{1,3} ?))(?:\.\.\.|…)/g;
 
 /** The inputs that prose sketches in code spans. */
 function findEllipses(text: string): Repeat[] {
-  return [...text.matchAll(CODE_SPAN)].flatMap(([, span = ""]) =>
+  const spans = [...text.matchAll(CODE_SPAN)].map(([, span = ""]) => span).filter(({ length }) => length <= MAX_SPAN);
+  return spans.flatMap((span) =>
     [...span.matchAll(ELLIPSIS)].map(({ 0: whole, 1: run, 2: member = "", 3: separator, index }) => ({
       head: span.slice(0, index),
       part: run ?? member + separator,

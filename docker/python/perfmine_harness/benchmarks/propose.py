@@ -10,6 +10,7 @@ from ..exchange import read_json, tree_root, write_json
 from ..limits import Event
 from ..relevance import words_in
 from ..sources import read_text
+from .adapter.asv import NAME
 from .layout import Layout
 from .probe import SHORT_SECONDS, Probe
 from .survey import LIKELY_SCORE, find_units, import_modules, probed
@@ -46,7 +47,7 @@ def main(arguments: list[str]) -> None:
 
 def _list_new_names(unit: Unit) -> set[str]:
     """The names in a unit that the commit adds to its file. Its author most likely timed the change with those."""
-    return {*unit.name.split("."), *unit.scores} - _read_base_words(unit.origin)
+    return {*unit.name.split("."), *filter(NAME.match, unit.scores)} - _read_base_words(unit.origin)
 
 
 @functools.lru_cache(maxsize=None)

@@ -1,6 +1,6 @@
 import { beforeAll, expect, it } from "vitest";
 import { findChangedCode } from "../../../../src/ecosystems/python/changes/index.js";
-import { pythonPath } from "../../../../src/ecosystems/python/layout.js";
+import { harnessCommand, pythonPath } from "../../../../src/ecosystems/python/layout.js";
 import {
   proposeBenchmarks,
   proposeNeighbours,
@@ -115,6 +115,18 @@ describeEngine("local", "a repository's benchmarks", (engine) => {
 
   it("that the commit adds come first, though others take longer", () => {
     expect(result.proposals[0]?.origin).toBe("speed/suite/added.py::time_added_total");
+  });
+
+  it("are not taken for the commit's own because their class has a set-up", async () => {
+    const { sandbox, recipe } = base;
+    const code = `
+from perfmine_harness.benchmarks.propose import _list_new_names
+from perfmine_harness.benchmarks.units import Unit
+print(_list_new_names(Unit("asv", "", "speed/suite/sums.py", "Totals", "", {"": 0, "time_total": 0, "time_more": 0}, 0)))`;
+    const { env } = harnessCommand({ sandbox, recipe }, "benchmarks.propose");
+    const options = { env, cwd: `${sandbox.paths.harness}/python`, timeoutSeconds: 60 };
+    const { stdout, stderr } = await sandbox.exec([pythonPath(sandbox.paths), "-c", code], options);
+    expect(stdout.trim() + stderr).toBe("{'time_more'}");
   });
 
   it("that miss the change are its neighbours", () => {
