@@ -14,7 +14,8 @@ const SETUP_MILLISECONDS = 150;
  * @typedef {object} Request
  * @property {{ script: string, size: number | null }[]} trials With no size, the one that takes `aim` is sought.
  * @property {number} aim Milliseconds.
- * @property {number[]} seeds The outputs of the first two are reported, and the best time of all.
+ * @property {number[]} seeds The best time of all is reported.
+ * @property {number} outputs Of how many of those the outputs are reported.
  * @property {number} seconds
  */
 
@@ -43,14 +44,14 @@ async function sizeFor(workload, aim) {
 }
 
 /** @param {Request["trials"][number]} trial @param {Request} request */
-async function attempt(trial, { aim, seeds }) {
+async function attempt(trial, { aim, seeds, outputs: wanted }) {
   const workload = await loadWorkload(trial.script);
   const size = trial.size ?? (await sizeFor(workload, aim));
   const outputs = [];
   let [milliseconds, setup] = [Infinity, Infinity];
   for (const seed of seeds) {
     const taken = await call(workload, size, seed);
-    if (outputs.length < 2) outputs.push({ result: fingerprint(await taken.read()) });
+    if (outputs.length < wanted) outputs.push({ result: fingerprint(await taken.read()) });
     milliseconds = Math.min(milliseconds, taken.milliseconds);
     setup = Math.min(setup, taken.setup);
   }

@@ -10,8 +10,10 @@ import { harnessCommand, V8_FLAGS, withPackages } from "../../layout.js";
 import { isOneCall, type NodeWorkloadDraft, roundSize, writeScript } from "./drafts.js";
 import { PATIENCE } from "./recorder.js";
 
-const SCREENING = { aim: 4, seeds: [1, 2, 3, 4] };
-const FINAL = { aim: 0, seeds: [1, 2, 3, 4, 5] };
+const SCREENING = { aim: 4, seeds: [1, 2, 3, 4], outputs: 2 };
+const FINAL = { aim: 0, seeds: [1, 2, 3, 4, 5], outputs: 1 };
+/** Long calls need no more to show a large gain. Their outputs take longer still to read, and are checked later anyway. */
+const ENLARGED = { aim: 0, seeds: [1, 2], outputs: 0 };
 const MAX_FINALISTS = 8;
 /** Milliseconds: the faster side should take the first, unless the slower would then take more than the second. */
 const WANTED = { faster: 14, slower: 300 };
@@ -63,9 +65,9 @@ export async function searchDrafts(
     }
   }
 
-  async function tryAlone(finalist: Ranked): Promise<Ranked[]> {
-    const [base] = await runTrials(sides.base, [finalist], { ...FINAL, seconds });
-    const [expert] = await runTrials(sides.expert, [finalist], { ...FINAL, seconds });
+  async function tryAlone(finalist: Ranked, plan = FINAL): Promise<Ranked[]> {
+    const [base] = await runTrials(sides.base, [finalist], { ...plan, seconds });
+    const [expert] = await runTrials(sides.expert, [finalist], { ...plan, seconds });
     if (!base || !expert || "error" in base || "error" in expert) return [];
     return [compare(finalist.draft, base, expert)];
   }
@@ -82,7 +84,7 @@ export async function searchDrafts(
   for (const small of growable.sort((a, b) => Number(isShown(b)) - Number(isShown(a))).slice(0, LARGE.drafts)) {
     if (ranked.some(({ gain, agrees }) => agrees && gain >= LARGE.gain)) break;
     const size = Math.min(MAX_SIZE, roundSize(small.size * (WANTED.slower / small.milliseconds) ** 0.6));
-    const [large] = await tryAlone({ ...small, size });
+    const [large] = await tryAlone({ ...small, size }, ENLARGED);
     if (large && large.gain >= LARGE.gain) ranked[ranked.indexOf(small)] = { ...large, size };
   }
   const notes = [`tried ${drafts.length - waiting.length} of ${drafts.length} ways to grow the calls`];
@@ -95,7 +97,7 @@ export async function tryUngrown(
   { base, expert }: Sides,
   seconds: number,
 ): Promise<NodeWorkloadDraft[]> {
-  const plan = { aim: 0, seeds: [1, 2], seconds };
+  const plan = { aim: 0, seeds: [1, 2], outputs: 2, seconds };
   const trials = drafts.map((draft) => ({ draft, size: 1 }));
   const [before, after] = [await runTrials(base, trials, plan), await runTrials(expert, trials, plan)];
   const steady = drafts.flatMap((draft, at) => {
@@ -160,6 +162,8 @@ interface TrialOptions {
   /** Milliseconds that a draft with no size is grown to. */
   aim: number;
   seeds: number[];
+  /** Of how many of those the outputs are reported. */
+  outputs: number;
   seconds: number;
 }
 
