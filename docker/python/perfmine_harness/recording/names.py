@@ -51,6 +51,14 @@ def find_home_module(value: Any) -> Any:
         return None
 
 
+def _find_code_module(value: Any) -> Any:
+    """Where its code is. A partial, or a wrapper that copies a dependency's name, says that it is from elsewhere."""
+    inner = value.func if type(value) is functools.partial else value
+    home = find_home_module(inner)
+    is_renamed = type(inner) is types.FunctionType and not is_library_module(home)
+    return inner.__globals__.get("__name__") if is_renamed else home
+
+
 class PublicNames:
     def __init__(self) -> None:
         # Each value is held, so that its id is not used again.
@@ -99,7 +107,7 @@ class PublicNames:
                 continue
             if isinstance(value, types.ModuleType) or (outside and NEVER_WRITTEN.fullmatch(attribute)):
                 continue
-            home = str(find_home_module(value))
+            home = str(find_home_module(value) if outside else _find_code_module(value))
             if not outside and not is_library_module(home):
                 continue
             at_home = (home.lstrip("_") + ".").startswith(module + ".")

@@ -10,6 +10,8 @@ import type { Budget, TrialServers } from "./trials.js";
 /** Seconds on the base: for a proposal, and for gains that show only on large inputs. */
 const AIMS = { usual: 0.025, large: 0.15 };
 const SCREENING_SHARE = 0.6;
+/** In a heavy library that share buys a handful of drafts. Until so many are tried or one gains, it is the larger one. */
+const SLOW_DRAFTS = { tried: 40, share: 3 };
 const FINALISTS = { most: 6, gaining: 4, large: 2, saving: 3 };
 /** The share of the budget up to which a first saving of memory is pursued. */
 const OVERTIME = 1.5;
@@ -46,10 +48,13 @@ export async function searchDrafts(
     const draft = steer([...waiting], screened)[0] as GrownDraft;
     waiting.delete(draft);
     if (count >= ENOUGH.tried && screened.filter(isGood).length >= ENOUGH.gaining) break;
-    if (budget.isUsed(screened.length > 0 ? SCREENING_SHARE : 1)) break;
+    const isBarelyBegun = count < SLOW_DRAFTS.tried && !screened.some(isGood);
+    if (budget.isUsed(isBarelyBegun ? SLOW_DRAFTS.share : screened.length > 0 ? SCREENING_SHARE : 1)) break;
     count++;
     screened.push(...survivors(await screen(draft, sides)));
   }
+
+  budget.forgive(SCREENING_SHARE);
 
   const finalists: Assessed[] = [];
   // Screening compares results only in the cheap way, which cannot show that they differ.

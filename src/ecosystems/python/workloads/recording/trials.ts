@@ -112,6 +112,7 @@ export function agree(left: PythonTrial, right: PythonTrial): boolean {
 export class Budget {
   private readonly started = performance.now();
   private readonly spentBefore: number;
+  private forgiven = 0;
 
   constructor(
     private readonly sides: Record<"base" | "expert", { spent: number }>,
@@ -121,8 +122,17 @@ export class Budget {
   }
 
   isUsed(share = 1): boolean {
+    return this.used() > share;
+  }
+
+  /** What has been spent so far counts for this share at most. */
+  forgive(share: number): void {
+    this.forgiven += Math.max(0, this.used() - share);
+  }
+
+  private used(): number {
     const spent = this.sides.base.spent + this.sides.expert.spent - this.spentBefore;
     const waited = (performance.now() - this.started) / 1000;
-    return Math.max(spent, waited / PATIENCE) > share * this.seconds;
+    return Math.max(spent, waited / PATIENCE) / this.seconds - this.forgiven;
   }
 }

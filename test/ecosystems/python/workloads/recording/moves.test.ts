@@ -7,7 +7,8 @@ import { describeEngine } from "../../../../support/engines.js";
 import { buildPython } from "../../../../support/python.js";
 import { changeOf } from "../../history.js";
 
-const LIBRARY = `from dataclasses import dataclass
+const LIBRARY = `import functools
+from dataclasses import dataclass
 
 @dataclass
 class Style:
@@ -22,17 +23,22 @@ def render(text, style): return (text.upper() if style.upper else text) * (1 + 0
 
 def build(kind, items): return [(kind().scale + 0) * item for item in items]
 
+def _scale(factor, items): return [(factor + 0) * item for item in items]
+double = functools.partial(_scale, 2)
+
 def flatten(items): return [x for item in items for x in (flatten(item) if type(item) is list else [item + 0])]
 `;
 
 const TESTS = `import dataclasses
-from ..core import Index, Style, build, flatten, render
+from ..core import Index, Style, build, double, flatten, render
 
 def test_queries():
     index = Index([7, 3, 9, 12])
     for item in (3, 4, 9): assert index.find(item) < 2
 
 def test_options(): render("a = [1, 2]\\nb = 3\\n", dataclasses.replace(Style(), upper=True))
+
+def test_partial(): double([5, 2, 8])
 
 def test_own_class():
     class Double:
@@ -61,7 +67,9 @@ describeEngine("local", "recording in a namespace package that holds its tests",
     const trees = await changeOf(FILES, EDITS);
     base = await buildPython(engine(), trees.source, trees.base);
     const changed = await findChangedCode(base, trees);
-    const tests = ["queries", "options", "own_class"].map((name) => `${PACKAGE}/tests/test_core.py::test_${name}`);
+    const tests = ["queries", "options", "own_class", "partial"].map(
+      (name) => `${PACKAGE}/tests/test_core.py::test_${name}`,
+    );
     const { reply, log } = await recordCalls({
       base,
       expert: base,
@@ -114,6 +122,10 @@ print(json.dumps([evaluate(code) for code in json.load(open("scripts.json"))]))`
       find("Index.find", "larger", "in [3, 4, 9]"),
     ];
     expect(await evaluate(scripts, "len(run(setup(1, 40)))")).toEqual([30, 3]);
+  });
+
+  it("knows a function that the library makes as a partial", () => {
+    expect(find("double", "larger")).toContain("return double(");
   });
 
   it("writes out an options object and a test's own class", () => {

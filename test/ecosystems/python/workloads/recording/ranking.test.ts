@@ -94,4 +94,13 @@ describe("the budget", () => {
     sides.expert.spent += 300;
     expect([budget.isUsed(0.6), budget.isUsed()]).toEqual([true, false]);
   });
+
+  it("leaves a later step its share, once an earlier one's overtime is forgiven", () => {
+    const sides = { base: { spent: 0 }, expert: { spent: 0 } };
+    const budget = new Budget(sides, 1000);
+    sides.base.spent += 2500;
+    budget.forgive(0.6);
+    sides.base.spent += 300;
+    expect([budget.isUsed(0.8), budget.isUsed()]).toEqual([true, false]);
+  });
 });
