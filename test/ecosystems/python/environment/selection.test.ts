@@ -152,6 +152,13 @@ setup(name="shapes", install_requires=NEEDS, setup_requires=["setuptools_scm"], 
     optional: ["pytest-cov", "pytest-xdist", "pytest-asyncio"],
   },
   {
+    title: "no plugin for a table that pytest does not read",
+    files: {
+      "pyproject.toml": '[tool.pytest.ini]\naddopts = "--cov"\n[tool.pytest.ini_options]\ntimeout = 5\n',
+    },
+    optional: ["pytest-timeout"],
+  },
+  {
     title: "extras that the changed file and its tests import",
     files: {
       "pyproject.toml": withExtras,

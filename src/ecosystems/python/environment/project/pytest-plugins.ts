@@ -41,7 +41,13 @@ export async function readPytestOptions(reader: TreeReader, pyproject: Pyproject
     const ini = parseIni(await reader.text(path));
     entries.push(...(ini.get("pytest") ?? ini.get("tool:pytest") ?? []));
   }
-  return entries.map(([key, value]) => `${key}=${[value].flat().join(" ").replace(/\s+/g, " ")}`).join("\n");
+  return entries.map(([key, value]) => `${key}=${joinWords(value)}`).join("\n");
+}
+
+/** No option takes a table. One is there by mistake, as in `[tool.pytest.ini]`. */
+function joinWords(value: unknown): string {
+  const words = [value].flat().filter((each) => typeof each !== "object");
+  return words.join(" ").replace(/\s+/g, " ");
 }
 
 /** The module of settings that pytest-django is given, unless they are a class that only a plugin can load. */
