@@ -16,7 +16,7 @@ export const coveringTestsSchema = z.object({
   unloadable: z.array(z.string()),
   /** Tests that passed and ran code in a changed file. */
   covering: z.array(z.string()),
-  /** Those that reached changed code, the most direct first, with examples from documentation that `covering` omits. */
+  /** Those that reached changed code, the most direct first, with the slow tests and the examples that `covering` omits. */
   reaching: z.array(z.string()),
 });
 export type CoveringTests = z.infer<typeof coveringTestsSchema> & { log: string };

@@ -43,7 +43,7 @@ def words_in(text: str) -> set[str]:
 def definitions_in(text: str) -> list[Definition]:
     text = _PROSE.sub("", text)
     found: list[Definition] = []
-    starts: list[int] = []
+    spans: list[tuple[int, int]] = []
     enclosing: list[tuple[int, str, str]] = []
     decorated: int | None = None
     for match in _START.finditer(text):
@@ -56,12 +56,15 @@ def definitions_in(text: str) -> list[Definition]:
             decorated = match.start()
         elif kind or enclosing or not indent:
             found.append(Definition(name, enclosing[-1][2] if enclosing else ""))
-            starts.append(match.start() if decorated is None else decorated)
+            following = re.compile(rf"\n[ \t]{{0,{indent}}}\w").search(text, match.end())
+            spans.append(
+                (match.start() if decorated is None else decorated, following.start() if following else len(text))
+            )
             decorated = None
             if kind:
                 enclosing.append((indent, kind, name))
-    for definition, start, end in zip(found, starts, [*starts[1:], len(text)]):
-        definition.words = words_in(text[start:end])
+    for definition, (start, end), (next_start, _) in zip(found, spans, [*spans[1:], (len(text), 0)]):
+        definition.words = words_in(text[start : min(end, next_start)])
     return found
 
 

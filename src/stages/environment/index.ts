@@ -25,7 +25,7 @@ export const environmentStage: Stage<
   EnvironmentStory
 > = {
   name: "environment",
-  version: "8",
+  version: "9",
   runsCode: true,
   reasons,
 

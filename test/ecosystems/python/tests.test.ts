@@ -40,6 +40,17 @@ const files = {
   "shapes/area.py": area,
   "shapes/colour.py": "def red():\n    return 1\n",
   "shapes/edge.py": "def length():\n    return 1\n",
+  "shapes/angle.py": "def right():\n    return 90\n",
+  "tests/test_angle.py": `import time
+from shapes.angle import right
+
+def test_slow():
+    began = time.process_time()
+    while time.process_time() - began < 2.6: sum(range(100_000))
+    assert right()
+
+def test_quick(): assert right()
+`,
   "tests/test_area.py": `import unittest, pytest
 from shapes import area
 
@@ -99,6 +110,7 @@ describeEngine("local", "a project's tests", (engine) => {
       "shapes/area.py": area.replace("** 2", "* side"),
       "shapes/colour.py": files["shapes/colour.py"].replace("1", "2"),
       "shapes/edge.py": files["shapes/edge.py"].replace("1", "2"),
+      "shapes/angle.py": files["shapes/angle.py"].replace("90", "45 * 2"),
     });
     base = await buildPython(engine(), trees.source, trees.base);
     found = await search("shapes/area.py");
@@ -119,6 +131,10 @@ describeEngine("local", "a project's tests", (engine) => {
     expect(found.reaching).toContainEqual(expect.stringMatching(/^shapes\/area\.py::shapes\.area\.square@/));
     expect(found.reaching).not.toContain("tests/test_area.py::test_name");
     expect(found.reaching[0]).not.toContain("test_cube");
+  });
+
+  it("are still looked for after one slow test has reached it", async () => {
+    expect((await search("shapes/angle.py")).reaching).toContain("tests/test_angle.py::test_quick");
   });
 
   it("do not ask for another recipe on account of unrelated files", () => {

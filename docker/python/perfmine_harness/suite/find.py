@@ -37,7 +37,9 @@ def main(arguments: list[str]) -> None:
         expert = {path: _doctests_in(base64.b64decode(content)) for path, content in request["expert"].items()}
         tests = [*(result for result in doctests if _survives(result["id"], expert)), *tests]
     covering = _within_limits(tests)
+    # The slow ones come last, so that they do not use up the time of whoever records them all.
     offered = {result["id"] for result in (*covering, *doctests)}
+    reaching = sorted((result["id"] for result in passed if result["reached"]), key=lambda test: test not in offered)
     unreached = [] if covering else _unreached_in_time(search)
     if unreached:
         print(f"The time ran out before a test of {unreached[0]} had ended. See environment.test_seconds.")
@@ -51,7 +53,7 @@ def main(arguments: list[str]) -> None:
         "ran": 0 if likely and not covering else sum(result["outcome"] != "skipped" for result in results),
         "unloadable": [path for path in broken if search.scores[path] > max(finds, default=-1.0)],
         "covering": [result["id"] for result in sorted(covering, key=lambda r: (find_file(r["id"]), r["position"]))],
-        "reaching": [result["id"] for result in passed if result["reached"] and result["id"] in offered],
+        "reaching": reaching,
     }
     write_json(arguments[1], reply)
 

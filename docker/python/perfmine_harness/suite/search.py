@@ -26,7 +26,9 @@ MOST_TESTS = 300
 CASES_PER_TEST = 12
 FIRST_FILES = 8
 DOCTEST_FILES = 4
-# Limits on effort once changed code has been reached. Until then only the budget ends the search.
+# One or two tests may reach the change by a side door, and say nothing of the inputs that it is for.
+FEW_TESTS = 8
+# Limits on effort once more than a few tests have reached changed code. Until then only the budget ends the search.
 LOADING_EFFORT = 1.5
 RUNNING_EFFORT = 2.5
 UNRANKED_EFFORT = 0.5
@@ -60,7 +62,7 @@ class Search:
     def run(self) -> None:
         waiting = sorted(self.scores, key=lambda path: -self.scores[path])
         doctests, size = self.doctest_files, FIRST_FILES
-        while (waiting or doctests) and not self.found(tests_only=True) and monotonic() < self.deadline:
+        while (waiting or doctests) and self.found(tests_only=True) < FEW_TESTS and monotonic() < self.deadline:
             batch = [path for path in waiting[:size] if self.scores[path] >= self.scores[waiting[0]] / 8]
             if self.found() and waiting and not self.relevance.of_words(words_in(self.texts[waiting[0]])):
                 return
@@ -118,7 +120,9 @@ class _WatchedSession(Session):
         for position, item in enumerate(items):
             test = read_id(item)
             if is_doctest(test):
-                score = search.relevance.of_words(words_in("\n".join(e.source for e in item.dtest.examples)))
+                documented = item.dtest.name.rpartition(".")[2]
+                words = words_in("\n".join(example.source for example in item.dtest.examples))
+                score = search.relevance.of_words({documented, *words})
             else:
                 score = _score(by_file.get(find_file(test), {}), item)
             self._scores[test], self._positions[test] = score, position
@@ -133,7 +137,7 @@ class _WatchedSession(Session):
         left = self._search.deadline - monotonic()
         if not self._found:
             return min(left, SECONDS_FOR_FIRST_TEST)
-        enough = self._found >= MOST_TESTS or self._spent("running") > RUNNING_EFFORT
+        enough = self._found >= MOST_TESTS or (self._spent("running") > RUNNING_EFFORT and self._found >= FEW_TESTS)
         if enough or (not self._scores[read_id(item)] and self._spent("unranked") > UNRANKED_EFFORT):
             return 0
         return min(left, SECONDS_PER_TEST)
