@@ -9,6 +9,7 @@ from typing import Any, Callable, Container, Iterable, Iterator, Sequence, Tuple
 
 from ..limits import TimeLimitError, time_limit
 from .api import exercised_by
+from .growth.dimensions import larger_dimensions
 from .growth.larger import JITTER, larger_inputs
 from .growth.links import linked_inputs
 from .growth.lists import varied_lists
@@ -138,7 +139,8 @@ class Catalogue:
             ways.append((("many", model, each) for model, each in many_inputs(small, self._accepts)))
         has_text = any(type(each.value) is str and not each.option for each in models[0].literals())
         sorts = (("larger", program, inputs) for program, inputs in sorted_inputs(pool))
-        return _in_turns([sorts, *([ways[0], *ways[:0:-1]] if has_text else ways)])
+        shapes = (("dimensions", model, each) for model in models[:2] for each in larger_dimensions(model))
+        return _in_turns([sorts, shapes, *([ways[0], *ways[:0:-1]] if has_text else ways)])
 
     def _ways_to_reshape(self, pool: list[Program], shown: Sequence[Cut]) -> Iterator[Way]:
         richest = max(pool, key=lambda program: sum(min(len(each.source), 200) for each in program.literals()))

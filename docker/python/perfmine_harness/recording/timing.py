@@ -57,6 +57,7 @@ def take_trial(script: Script, request: dict[str, Any]) -> dict[str, Any]:
         outputs = {"result": fingerprint(frozen)}
     return {
         "seconds": min([seconds, *_further_times(script, request)]),
+        "first_seconds": seconds,
         "untimed": untimed,
         "reached": bool(reached),
         "empty": _is_empty(result),

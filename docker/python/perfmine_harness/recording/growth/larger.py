@@ -26,7 +26,7 @@ def larger_inputs(program: Program) -> Iterator[Inputs]:
     texts = [each for each in literals if isinstance(each.value, (str, bytes)) and len(each.value) > 1]
     texts = [each for each in texts if not each.option]
     containers = [each for each in literals if is_sequence(each.value) and not isinstance(each.value, (str, bytes))]
-    counts = [each for each in literals if _is_count(each)]
+    counts = [each for each in literals if is_count(each)]
     # Such as some of the nodes of a graph that is given by its order.
     limit = max((each.value for each in counts), default=0)
     indexes = [each for each in containers if _points_below(each.value, limit)]
@@ -57,7 +57,7 @@ def proportional(part: int, whole: int) -> str:
     return ("size" if top == 1 else f"size * {top}") + ("" if bottom == 1 else f" // {bottom}")
 
 
-def _is_count(literal: Literal) -> bool:
+def is_count(literal: Literal) -> bool:
     return type(literal.value) is int and 2 <= abs(literal.value) <= MAX_COUNT and literal.label not in SEED_LABELS
 
 

@@ -15,6 +15,8 @@ const SEEDS = [11, 12, 13] as const;
 const HINT_OF_GAIN = 1.12;
 /** Work that varies more than this between seeds would need very many rounds to measure. */
 const STEADY_RATIO = 2.2;
+/** Noise and warming up seldom make a first run this much longer than a later one. */
+const MEMO_RATIO = 3;
 /** Two pairs settle a gain outside this range. */
 const DOUBTFUL_GAINS = { low: 1.05, high: 1.8 };
 /** What each sample may spend on making inputs and reading the result. Comparing them costs about as much again. */
@@ -183,7 +185,14 @@ export async function runPair(request: TrialRequest, { base, expert }: TrialServ
   // Trials count processor time, so the sides need not wait for each other.
   const [before, after] = await Promise.all([base.run(request), expert.run(request)]);
   if (failed(before)) return rejection(before, "base");
-  return failed(after) ? rejection(after, "expert") : { before, after };
+  return failed(after) ? rejection(after, "expert") : discountMemo({ before, after });
+}
+
+/** A library that keeps what it has computed, such as a table of primes, does the work in the first run alone. */
+function discountMemo({ before, after }: Pair): Pair {
+  const isHidden = before.first_seconds / after.first_seconds > before.seconds / after.seconds;
+  if (!isHidden || before.first_seconds < MEMO_RATIO * before.seconds) return { before, after };
+  return { before: { ...before, seconds: before.first_seconds }, after: { ...after, seconds: after.first_seconds } };
 }
 
 export function rejection({ raised, error }: TrialFailure, side: string): DraftRejection {

@@ -16,6 +16,8 @@ const failureSchema = z.object({ error: z.string(), raised: z.boolean().default(
 const sizingSchema = z.object({ size: z.number(), seconds: z.number() });
 const trialSchema = z.object({
   seconds: z.number(),
+  /** Of the first run alone, which is the only one that a sample has. */
+  first_seconds: z.number(),
   /** Seconds for making the inputs and reading the result. */
   untimed: z.number(),
   reached: z.boolean(),

@@ -26,17 +26,27 @@ def build(kind, items): return [(kind().scale + 0) * item for item in items]
 def _scale(factor, items): return [(factor + 0) * item for item in items]
 double = functools.partial(_scale, 2)
 
+def tiles(shape, tile): return [(shape[0] + 0) // tile[0], shape[1] // tile[1]]
+
+def fold(rows, columns, cells):
+    assert len(cells) == rows * columns + 0
+    return [len(cells[at::columns]) for at in range(columns)]
+
 def flatten(items): return [x for item in items for x in (flatten(item) if type(item) is list else [item + 0])]
 `;
 
 const TESTS = `import dataclasses
-from ..core import Index, Style, build, double, flatten, render
+from ..core import Index, Style, build, double, flatten, fold, render, tiles
 
 def test_queries():
     index = Index([7, 3, 9, 12])
     for item in (3, 4, 9): assert index.find(item) < 2
 
 def test_options(): render("a = [1, 2]\\nb = 3\\n", dataclasses.replace(Style(), upper=True))
+
+def test_tiles(): tiles((8, 24), (1, 1))
+
+def test_fold(): fold(2, 3, [9, 4, 7, 1, 8, 2])
 
 def test_partial(): double([5, 2, 8])
 
@@ -67,7 +77,7 @@ describeEngine("local", "recording in a namespace package that holds its tests",
     const trees = await changeOf(FILES, EDITS);
     base = await buildPython(engine(), trees.source, trees.base);
     const changed = await findChangedCode(base, trees);
-    const tests = ["queries", "options", "own_class", "partial"].map(
+    const tests = ["queries", "options", "own_class", "partial", "tiles", "fold"].map(
       (name) => `${PACKAGE}/tests/test_core.py::test_${name}`,
     );
     const { reply, log } = await recordCalls({
@@ -105,7 +115,9 @@ print(json.dumps([evaluate(code) for code in json.load(open("scripts.json"))]))`
   }
 
   it("writes scripts that run, by the package's full name", async () => {
-    const scripts = grown.flatMap(({ code, varied }) => [code, ...varied]);
+    // The other moves break the rules that these two have for their arguments.
+    const fitting = grown.filter(({ api, growth }) => !["fold", "tiles"].includes(api) || growth === "dimensions");
+    const scripts = fitting.flatMap(({ code, varied }) => [code, ...varied]);
     expect(await evaluate(scripts, "run(setup(1, 20)) is not None")).not.toContain(false);
     for (const code of scripts) expect(code).toContain("from space.notes.core import");
   });
@@ -122,6 +134,10 @@ print(json.dumps([evaluate(code) for code in json.load(open("scripts.json"))]))`
       find("Index.find", "larger", "in [3, 4, 9]"),
     ];
     expect(await evaluate(scripts, "len(run(setup(1, 40)))")).toEqual([30, 3]);
+  });
+
+  it("grows data with the dimensions whose product is its length", async () => {
+    expect(await evaluate([find("fold", "dimensions")], "sum(run(setup(1, 30)))")).toEqual([600]);
   });
 
   it("knows a function that the library makes as a partial", () => {
@@ -144,6 +160,7 @@ print(json.dumps([evaluate(code) for code in json.load(open("scripts.json"))]))`
     ["render", "nest", /^A = \[{4}1\d+, 2\]{4}\n/],
     ["render", "shown", /^<-=-=-= W\d+$/],
     ["flatten", "nest", /^\[\d, \d, \d\]$/],
+    ["tiles", "dimensions", /^\[1, 3\]$/],
     ["build", "type", /^\['\d+', '\d+', '\d+'\]$/],
   ])("grows %s by the move %s", async (api, move, expected) => {
     expect((await evaluate([find(api, move)], "str(run(setup(1, 3)))"))[0]).toMatch(expected);

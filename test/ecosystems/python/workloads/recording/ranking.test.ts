@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
-import type { Assessed } from "../../../../../src/ecosystems/python/workloads/recording/assessment.js";
+import { type Assessed, runPair } from "../../../../../src/ecosystems/python/workloads/recording/assessment.js";
 import { makeSizedProposal, withImports } from "../../../../../src/ecosystems/python/workloads/recording/drafts.js";
 import { diverse, keepWorthProposing } from "../../../../../src/ecosystems/python/workloads/recording/search.js";
-import { Budget } from "../../../../../src/ecosystems/python/workloads/recording/trials.js";
+import { Budget, type TrialServers } from "../../../../../src/ecosystems/python/workloads/recording/trials.js";
 
 const code = 'import shelf\n\nPARAMS = {"size": [1]}\n';
 let outlines = 0;
@@ -25,6 +25,19 @@ function assessed(api: string, gain: number, facts: Partial<Assessed> = {}, odd 
 function proposed(...all: Assessed[]): string[] {
   return keepWorthProposing(diverse(all, 2)).map(({ draft }) => draft.api);
 }
+
+describe("a pair of trials", () => {
+  it.each([
+    ["the first runs, where a memo spares the later ones", [30, 2], [10, 2], 3],
+    ["the best runs, where the first only warm up", [30, 6], [27, 3], 2],
+    ["the best runs, where noise slowed the first", [16, 10], [10, 10], 1],
+  ])("counts %s", async (_title, base, expert, gain) => {
+    const side = ([first_seconds, seconds]: number[]) => ({ run: async () => ({ first_seconds, seconds }) });
+    const sides = { base: side(base), expert: side(expert) } as unknown as TrialServers;
+    const pair = await runPair({ code, seed: 1, limit: 1 }, sides);
+    expect(typeof pair !== "string" && pair.before.seconds / pair.after.seconds).toBe(gain);
+  });
+});
 
 describe("ranking", () => {
   it("prefers a modest gain to a vast one from inputs that no longer fit together", () => {
