@@ -25,7 +25,8 @@ from compiled.building import (
 # Either could make a patch's build differ from the base's, or fetch another compiler.
 SETTINGS = (".cargo", "rust-toolchain", "rust-toolchain.toml")
 # Tests use the library that is measured, but optimizing their own code would take longer than running it.
-QUICKLY = ["--", "-Copt-level=0"]
+# That level would turn on debug assertions, and unit tests would then run checks that the measured code lacks.
+QUICKLY = ["--", "-Copt-level=0", "-Cdebug-assertions=off"]
 
 
 def main(arguments: list[str]) -> None:
@@ -157,7 +158,9 @@ def keep_crates(build: Build, artifacts: list[Request]) -> dict[str, str]:
         files = [Path(name) for name in artifact["filenames"]]
         # A target that was asked for is given under another name, and only its metadata under the one with the hash.
         hashed = [file.with_suffix(".rlib") for file in files if file.suffix == ".rmeta"]
-        for file in (hashed or [file for file in files if file.suffix in (".rlib", ".so", ".dylib")])[:1]:
+        # Beside an rlib, a shared library is for other languages.
+        others = [file for ending in (".rlib", ".so", ".dylib") for file in files if file.suffix == ending]
+        for file in (hashed or others)[:1]:
             in_layer = Path(build.request["layer"], "target/release/deps", file.name)
             crates[artifact["target"]["name"].replace("-", "_")] = build.keep(file, in_layer)
     return crates
