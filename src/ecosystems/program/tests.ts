@@ -7,7 +7,7 @@ import type { Ecosystem } from "../contract.js";
 import { makeBuiltSuite } from "../suite.js";
 import type { Built } from "../trees.js";
 
-/** A suite cannot be cut short as a search can, so it gets at least what measuring allows it by default. */
+/** Only ctest can be cut short as a search can, so a suite gets at least what measuring allows it by default. */
 const LEAST_SECONDS = 120;
 /** For copying the tree, which the limit leaves out. */
 const GRACE_SECONDS = 120;
@@ -23,7 +23,7 @@ export const suite = makeBuiltSuite(async (built) => ({
 export const findTests: Ecosystem["findTests"] = async (base, _trees, _changed, budgetSeconds) => {
   const seconds = Math.max(budgetSeconds, LEAST_SECONDS);
   const runner = moduleCommand(base.sandbox, "program.suite", "find");
-  const request = { ...describeSuite(base), seconds };
+  const request = { ...describeSuite(base), seconds, budget: budgetSeconds };
   const { reply, log } = await callHarness(runner, request, replySchema, seconds + GRACE_SECONDS);
   // The tests may have brought their runner down, which is their failure.
   const results = reply?.results ?? { "The tests": false };

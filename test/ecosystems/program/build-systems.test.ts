@@ -23,6 +23,15 @@ it("installs what a build misses, and not what it only mentions", () => {
   expect(findMissingPackages(log)).toEqual(["libgtest-dev", "libgmock-dev"]);
 });
 
+it("builds with the installed GoogleTest where CMake could not download it", () => {
+  const packages = findMissingPackages(
+    "CMake Error at FetchContent.cmake:1616:\n  Build step for googletest failed: 2",
+  );
+  const [{ derive }] = findBuildSystems(["CMakeLists.txt"], ["a.c"]);
+  expect(derive("", packages).build[0]).toContain("-DFETCHCONTENT_SOURCE_DIR_GOOGLETEST=/usr/src/googletest");
+  expect(derive("").build[0]).not.toContain("FETCHCONTENT");
+});
+
 it.each([
   ['COMMAND = ["cc", "a.c"]\nSOURCE = """\nvoid run(int x) {}\n"""', "workload.program"],
   ['#include <stdio.h>\nvoid run(char *x) { puts("a::b"); } // auto', "workload.c"],

@@ -125,7 +125,53 @@ auto run(double x) {
       const run = await callSuite(program.suite, { sandbox, recipe }, { source, tree: commit }, request);
       expect(run.files).toMatchObject([{ passed: ["passes"], failed: [{ test: "fails" }] }]);
       expect(run.log).not.toContain("writes");
+      const cut = (limit: object, file: object = {}) =>
+        callSuite(
+          program.suite,
+          { sandbox, recipe },
+          { source, tree: commit },
+          {
+            ...request,
+            files: [{ name: "tests", seconds: SECONDS, ...file }],
+            ...limit,
+          },
+        );
+      expect(await cut({ budget: 1e-9 })).toMatchObject({ ended: "budget", files: [{ passed: ["writes"] }] });
+      expect(await cut({}, { first: 2 })).toMatchObject({
+        files: [{ passed: ["writes"], failed: [{ test: "fails" }] }],
+      });
       expect(await sandbox.readFile(`${sandbox.paths.build}/repo/build-release/written`)).toBeNull();
     });
   },
 );
+
+/** The tests that pass in a project that is built on the host. */
+async function listPassing(files: Record<string, string>): Promise<string[]> {
+  const engine = await testEngine("local");
+  const { image, recipe, source, commit } = await builtProject(engine, { "a.c": "int a;\n", ...files });
+  await source.close();
+  const trees = { source, base: commit, expert: commit, commit, files: [] };
+  return withSandbox(engine, image, async (sandbox) => {
+    return (await program.findTests({ sandbox, recipe }, trees, [], SECONDS)).covering;
+  });
+}
+
+it.skipIf(spawnSync("meson", ["--version"]).status !== 0)("tells Meson's tests apart", async () => {
+  const build = `project('p')
+test('passes', find_program('true'))
+test('fails', find_program('false'))
+test('skips', find_program('sh'), args: ['-c', 'exit 77'])
+`;
+  expect(await listPassing({ "meson.build": build })).toEqual([expect.stringContaining("passes")]);
+});
+
+it.skipIf(spawnSync("automake", ["--version"]).status !== 0)("tells Automake's tests apart", async () => {
+  const passing = await listPassing({
+    "configure.ac": "AC_INIT([p], [1])\nAM_INIT_AUTOMAKE([foreign])\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n",
+    "Makefile.am": "LOG_COMPILER = sh\nTESTS = passes fails\n",
+    passes: "exit 0\n",
+    fails: "exit 1\n",
+    "stale.trs": ":test-result: PASS\n",
+  });
+  expect(passing).toEqual(["passes"]);
+});

@@ -11,8 +11,11 @@ const JOBS = "-j 2";
 interface BuildSystem {
   name: string;
   file: RegExp;
-  /** `text` is that file's. */
-  derive(text: string): Required<Pick<RecipeOverride, "system_packages" | "build">> & RecipeOverride;
+  /** `text` is that file's. `packages` were installed because an earlier build missed them. */
+  derive(
+    text: string,
+    packages?: string[],
+  ): Required<Pick<RecipeOverride, "system_packages" | "build">> & RecipeOverride;
   /** Compilers get these before the project's own flags, which therefore win. */
   defaultFlags?: string;
 }
@@ -22,9 +25,10 @@ const BUILD_SYSTEMS: BuildSystem[] = [
   {
     name: "CMake",
     file: /^CMakeLists\.txt$/,
-    derive(text) {
+    derive(text, packages = []) {
       const tests = findTestOption(text.matchAll(/^\s*(?:cmake_dependent_)?option\s*\(\s*(\w+)/gim));
-      const configure = `cmake -B ${OUT} -DCMAKE_BUILD_TYPE=Release${tests ? ` -D${tests}=ON` : ""}`;
+      const options = [...(tests ? [`-D${tests}=ON`] : []), ...replaceDownloads(packages)];
+      const configure = [`cmake -B ${OUT} -DCMAKE_BUILD_TYPE=Release`, ...options].join(" ");
       return { system_packages: ["cmake"], build: [configure, `cmake --build ${OUT} ${JOBS}`] };
     },
   },
@@ -72,6 +76,13 @@ function findTestOption(options: Iterable<RegExpMatchArray>): string | undefined
   return tests.filter((name) => !/(^|_)(NO|SKIP|DISABLE|WITHOUT)_/i.test(name)).sort((a, b) => a.length - b.length)[0];
 }
 
+/** A build has no network. GoogleTest is fetched under other names than it is installed, so its source stands in. */
+function replaceDownloads(packages: string[]): string[] {
+  const names = packages.includes("libgtest-dev") ? ["GOOGLETEST", "GTEST"] : [];
+  const sources = names.map((name) => `-DFETCHCONTENT_SOURCE_DIR_${name}=/usr/src/googletest`);
+  return packages.length > 0 ? ["-DFETCHCONTENT_TRY_FIND_PACKAGE_MODE=ALWAYS", ...sources] : [];
+}
+
 /** What builds most often miss, and the image lacks. */
 const PACKAGES: [RegExp, string[]][] = [
   [/\bg(oogle)?(test|mock)\b/i, ["libgtest-dev", "libgmock-dev"]],
@@ -84,7 +95,9 @@ const PACKAGES: [RegExp, string[]][] = [
   [/\b[ny]asm\b/i, ["nasm", "yasm"]],
 ];
 
+const COMPLAINT = /not (be )?found|not find|No such file|provided by|Build step for \S+ failed/i;
+
 export function findMissingPackages(log: string): string[] {
-  const complaints = log.split("\n").filter((line) => /not (be )?found|not find|No such file|provided by/i.test(line));
+  const complaints = log.split("\n").filter((line) => COMPLAINT.test(line));
   return PACKAGES.flatMap(([name, packages]) => (complaints.some((line) => name.test(line)) ? packages : []));
 }

@@ -20,11 +20,12 @@ export async function* recipes(engine: Engine, request: RecipeRequest): RecipeAt
     yield recipe instanceof BuildError ? { label, error: recipe.message, log: recipe.log } : { label, recipe };
   }
   for (const { name, path, derive, defaultFlags } of systems) {
-    const derived = derive(await readText(source, commit, path));
+    const text = await readText(source, commit, path);
     yield* offerRecipes<{ packages: string[]; isQuiet: boolean }>(request, {
       first: { packages: [], isQuiet: false },
       describe: ({ packages, isQuiet }) => [name, ...packages, ...(isQuiet ? ["without warnings"] : [])],
       derive({ packages, isQuiet }) {
+        const derived = derive(text, packages);
         const flags = [defaultFlags, isQuiet && "-w"].filter(Boolean).join(" ");
         const build = derived.build.map((command) => (flags ? `PERFMINE_CFLAGS='${flags}' ${command}` : command));
         const all = new Set([...derived.system_packages, ...(override.system_packages ?? []), ...packages]);
