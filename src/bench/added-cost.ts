@@ -13,6 +13,11 @@ export const ROUNDS_TO_BE_SURE = pairsNeeded(LEVELS.sure.time);
 const SAVING_SHARE = 0.25;
 /** The share of a side's own call that an allowance may cover, where the work could have been part of it. */
 const CALL_SHARE = 0.25;
+/**
+ * On a shared core the slower side copies the last of its outputs alone, which is quicker by about this share. Only the
+ * expert is allowed it: a patch is compared with the expert, which copies beside it.
+ */
+const SHARING_SHARE = 0.25;
 /** An excess under this share of the timed cost changes no verdict. */
 const NEGLIGIBLE_SHARE = 0.01;
 /** A patch's imports may take this share of its longest call, since a process pays for them once. */
@@ -53,6 +58,8 @@ interface Phase {
   small: number;
   /** The inputs are known by then, so the call's own work can go there. */
   hasInputs?: true;
+  /** For this long the side may run it beside the control, and the control alone. */
+  overlap?: number;
 }
 
 /** With the start and the end of the process. */
@@ -74,6 +81,8 @@ export interface AddedCostScale {
   saving: number;
   /** Its largest saving on any target. Imports are the same for all, so their noise is weighed against that. */
   largestSaving?: number;
+  /** The side is the expert, and the control the base. */
+  isExpert?: boolean;
   /** For a patch: its largest saving and its longest call on any target. No small case then forbids a small import. */
   wholeTask?: { saving: number; seconds: number };
 }
@@ -102,7 +111,7 @@ export function estimateSaving(pass: Pass, pairs: ReadingPair[]): number {
 export function findAddedCost(
   pass: Pass,
   pairs: ReadingPair[],
-  { workload, saving, largestSaving = 0, wholeTask }: AddedCostScale,
+  { workload, saving, largestSaving = 0, isExpert, wholeTask }: AddedCostScale,
 ): AddedCost {
   const excess = (phase: Phase, among = pairs): AddedCost => findExcess(pass, among, phase, saving);
   if (pass === "memory") return excess(RESIDENT);
@@ -116,7 +125,7 @@ export function findAddedCost(
   const setup = workload.source === "benchmark" ? findImportExcess(SETUP) : excess(SETUP);
   // What only went from `setup` to the imports was never in the clock.
   const relieved = imports.amount > 0 ? Math.min(imports.amount, excess(SETUP, swapSides(pairs)).amount) : 0;
-  const parts = [imports, setup, excess(AFTER)];
+  const parts = [imports, setup, excess({ ...AFTER, overlap: isExpert ? saving : 0 })];
   return {
     amount: parts.reduce((sum, { amount }) => sum + amount, -relieved),
     most: parts.reduce((sum, { most }) => sum + most, -relieved),
@@ -148,7 +157,8 @@ function findExcess(pass: Pass, pairs: ReadingPair[], phase: Phase, saving: numb
     NEGLIGIBLE_SHARE * call,
     Math.min(SAVING_SHARE * saving, Math.max(usualBias, phase.small)),
   );
-  const over = rounds.map(({ excess }) => excess - allowed);
+  const bySharing = SHARING_SHARE * Math.min(phase.overlap ?? 0, level);
+  const over = rounds.map(({ excess }) => excess - bySharing - allowed);
   const p = signP(over);
   const sandboxes = [...new Set(rounds.map(({ sandbox }) => sandbox))];
   // A sandbox has only some of the rounds, and its unlucky median must not clear them all.

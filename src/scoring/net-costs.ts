@@ -61,7 +61,7 @@ function findCharge(
   const largestSaving = wholeTask?.saving;
   const expert = rules.peer_rules
     ? NOTHING_ADDED
-    : findAddedCost(pass, experts, { workload, saving: estimateSaving(pass, experts), largestSaving });
+    : findAddedCost(pass, experts, { workload, saving: estimateSaving(pass, experts), largestSaving, isExpert: true });
   const own = { workload, saving: estimateSaving(pass, patched) };
   const rivals = listPairs(record[pass], "prediction", "expert");
   const overBase = findAddedCost(pass, patched, own);

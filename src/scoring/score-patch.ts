@@ -11,7 +11,7 @@ import { unmeasured, type Verdict } from "./result.js";
 import type { ScoringSettings } from "./settings.js";
 
 /** Changes whenever the same patch could get another verdict. */
-export const SCORING_VERSION = "11";
+export const SCORING_VERSION = "12";
 
 /** Base and expert are tried before the last, so that an outage has to end and begin again to pass for the patch's. */
 const TRIES = 3;

@@ -84,7 +84,7 @@ type Reason = keyof typeof reasons;
 
 export const measureStage: Stage<MeasureInput, MeasureSettings, Measurement, Reason, MeasureStory> = {
   name: "measure",
-  version: "8",
+  version: "9",
   runsCode: true,
   isRandom: true,
   reasons,

@@ -157,7 +157,7 @@ export function recordSample(samples: Samples, pass: Pass, side: CommitSide, { s
 /** Nothing is added where no readings were kept, as under a preset's rule. */
 export function findExpertAddedCost({ readings }: Samples, pass: Pass, workload: Workload): AddedCost {
   const pairs = readings?.[pass] ?? [];
-  return findAddedCost(pass, pairs, { workload, saving: estimateSaving(pass, pairs) });
+  return findAddedCost(pass, pairs, { workload, saving: estimateSaving(pass, pairs), isExpert: true });
 }
 
 /** The same samples, with this much added to the expert's in each pass. */
