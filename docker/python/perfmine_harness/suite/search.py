@@ -28,7 +28,7 @@ FIRST_FILES = 8
 DOCTEST_FILES = 4
 # One or two tests may reach the change by a side door, and say nothing of the inputs that it is for.
 FEW_TESTS = 8
-# Limits on effort once more than a few tests have reached changed code. Until then only the budget ends the search.
+# Limits on effort once a test has reached changed code. The one on running also waits for a few such tests.
 LOADING_EFFORT = 1.5
 RUNNING_EFFORT = 2.5
 UNRANKED_EFFORT = 0.5

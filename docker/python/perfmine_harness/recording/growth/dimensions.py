@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
-import operator
+import math
 from typing import Iterator, Sequence
 
 from ..script import Inputs
@@ -23,8 +22,8 @@ def larger_dimensions(program: Program) -> Iterator[Inputs]:
         sources = {each: proportional(each, max(dimensions)) for each in dimensions}
         if len(dimensions) > 1:
             factors = (sources[each] if sources[each] == "size" else f"({sources[each]})" for each in dimensions)
-            sources[_multiply(dimensions)] = " * ".join(factors)
-        maker = Maker(span=sources[_multiply(dimensions)])
+            sources[math.prod(dimensions)] = " * ".join(factors)
+        maker = Maker(span=sources[math.prod(dimensions)])
         grown = {each: _grow(each, sources, maker) for each in dict.fromkeys(literals)}
         values = {each: source for each, source in grown.items() if source}
         yield Inputs(values, () if any("rng." in source for source in values.values()) else (JITTER,), maker.tables)
@@ -34,9 +33,9 @@ def _find_dimensions(literals: Sequence[Literal]) -> list[tuple[int, ...]]:
     """Of each shape, and of two counts that multiply to the length of some data. The largest come first."""
     lengths = {measure_length(each.value) for each in literals if _is_data(each)}
     counts = [each.value for each in literals if is_count(each) and each.value > 0]
-    pairs = [pair for pair in itertools.combinations(counts, 2) if _multiply(pair) in lengths]
+    pairs = [pair for pair in itertools.combinations(counts, 2) if math.prod(pair) in lengths]
     shapes = [tuple(side for side in each.value if side > 1) for each in literals if _is_shape(each)]
-    return sorted(dict.fromkeys([*pairs, *shapes]), key=_multiply, reverse=True)
+    return sorted(dict.fromkeys([*pairs, *shapes]), key=math.prod, reverse=True)
 
 
 def _grow(literal: Literal, sources: dict[int, str], maker: Maker) -> str | None:
@@ -61,7 +60,3 @@ def _is_shape(literal: Literal) -> bool:
 
 def _is_data(literal: Literal) -> bool:
     return is_sequence(literal.value) and type(literal.value) is not str and not _is_shape(literal)
-
-
-def _multiply(numbers: Sequence[int]) -> int:
-    return functools.reduce(operator.mul, numbers)
