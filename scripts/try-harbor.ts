@@ -1,6 +1,6 @@
 // Exports tasks for Harbor, builds them in Docker, and has their verifiers judge the patches of try-cheats.ts.
 import { mkdirSync, mkdtempSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Command } from "commander";
 import { execa } from "execa";
@@ -16,6 +16,7 @@ import { trialsByTask } from "./cheats/trials.js";
 interface Flags {
   task?: string[];
   only?: string[];
+  wrong?: string[];
   reward: string;
   jobs: number;
   workspace: string;
@@ -30,6 +31,7 @@ await new Command("try-harbor")
   .argument("<taskset>", "a folder that perfmine run wrote")
   .option("--task <ids...>", "only these tasks")
   .option("--only <names...>", "only these patches")
+  .option("--wrong <files...>", "patches of your own that must get no reward, in place of the cheats")
   .option("--reward <kind>", "binary or continuous", "continuous")
   .option("--jobs <n>", "trials at once", Number, 1)
   .option("--workspace <dir>", "where the export and the logs are kept", ".perfmine/cheats")
@@ -48,8 +50,13 @@ async function tryHarbor(taskSet: string, flags: Flags): Promise<void> {
     readFileSync(join(out, "export.json"), "utf8"),
   ).tasks;
 
+  const own = flags.wrong?.map((file) => ({ name: basename(file), honest: false, patch: readFileSync(file, "utf8") }));
+  const patchesByTask = own
+    ? new Map(exported.map(({ instance_id }) => [instance_id, own]))
+    : await trialsByTask(taskSet, flags.task ?? [], flags.workspace);
+
   const judged: boolean[] = [];
-  for (const [id, patches] of await trialsByTask(taskSet, flags.task ?? [], flags.workspace)) {
+  for (const [id, patches] of patchesByTask) {
     const trials = [SOLUTION, UNTOUCHED, ...patches];
     const folder = join(out, exported.find(({ instance_id }) => instance_id === id)?.path ?? "");
     const images = {
