@@ -14,14 +14,27 @@ from .targets import Deadline, Ran, Target, likeness, read_targets
 ONE_TEST_SHARE, PASSING_SHARE = 0.15, 0.7
 ENOUGH_REACHING = 10
 LOGGED_FAILURES, LOGGED_CHARACTERS = 20, 2000
+# A runner has a `main` of its own, which may take no options. So it is one test, and only its exit status tells.
+RUNNER_TEST = "main"
 
 
 def main(arguments: list[str]) -> None:
     dispatch(arguments, {"find": find, "check": check})
 
 
+def list_tests(target: Target) -> tuple[list[str], Ran]:
+    if "runner" in target.kinds:
+        return [RUNNER_TEST], Ran(0, "")
+    ran = target.run(target.language.list_tests())
+    return target.language.tests_in(ran.output), ran
+
+
+def select(target: Target, name: str) -> list[str]:
+    return [] if "runner" in target.kinds else list(target.language.run_test(name))
+
+
 def passes(target: Target, name: str, ran: Ran) -> bool:
-    return ran.status == 0 and bool(target.language.passed(name, ran.output))
+    return ran.status == 0 and ("runner" in target.kinds or bool(target.language.passed(name, ran.output)))
 
 
 def describe(failures: list[tuple[str, Ran]]) -> str:
@@ -35,8 +48,8 @@ def find(request: Request) -> object:
     deadline = Deadline(seconds)
     listed, unloadable, failures = [], [], []
     for target in read_targets(request, "tests"):
-        ran = target.run(target.language.list_tests())
-        listed += [(target, name) for name in target.language.tests_in(ran.output)]
+        names, ran = list_tests(target)
+        listed += [(target, name) for name in names]
         if ran.status != 0:
             unloadable.append(target.name)
             failures.append((target.name, ran))
@@ -47,7 +60,7 @@ def find(request: Request) -> object:
     for target, name in listed:
         if passing and deadline.left() < (1 - PASSING_SHARE) * seconds:
             break
-        ran = target.run(target.language.run_test(name), max(1.0, ONE_TEST_SHARE * seconds))
+        ran = target.run(select(target, name), max(1.0, ONE_TEST_SHARE * seconds))
         count += 1
         if passes(target, name, ran):
             passing.append((target, name))
@@ -60,7 +73,7 @@ def find(request: Request) -> object:
     for target, name in passing:
         if len(reaching) >= ENOUGH_REACHING or (reaching and not deadline.left()):
             break
-        if target.reaches(target.language.run_test(name), seconds, marks=False):
+        if target.reaches(select(target, name), seconds, marks=False):
             reaching.append(f"{target.name}::{name}")
     covering = sorted(f"{target.name}::{name}" for target, name in passing)
     return {
@@ -79,8 +92,7 @@ def check(request: Request) -> Request:
     targets = {target.name: target for target in read_targets(request, "tests")}
     tests = file.get("only")
     if tests is None:
-        listed = [(target, target.run(target.language.list_tests()).output) for target in targets.values()]
-        tests = [f"{target.name}::{name}" for target, text in listed for name in target.language.tests_in(text)]
+        tests = [f"{target.name}::{name}" for target in targets.values() for name in list_tests(target)[0]]
     passed: dict[str, float] = {}
     failed: list[dict[str, Any]] = []
     for test in tests[: file.get("first")]:
@@ -92,7 +104,7 @@ def check(request: Request) -> Request:
         if sum(passed.values()) >= request.get("budget", float("inf")):
             return make_reply(file["name"], passed, failed, "budget")
         target, began = targets[label], time.monotonic()
-        ran = target.run(target.language.run_test(name), min(request["test_seconds"], deadline.left()))
+        ran = target.run(select(target, name), min(request["test_seconds"], deadline.left()))
         if passes(target, name, ran):
             passed[test] = time.monotonic() - began
         else:

@@ -169,7 +169,7 @@ def keep_crates(build: Build, artifacts: list[Request]) -> dict[str, str]:
 def compile_target(target: Request, flags: list[str], folder: Path, env: dict[str, str]) -> list[Request]:
     """Cargo's word on the files that were made, the target's own last. There are none if it failed."""
     command = ["cargo", "rustc", "--message-format=json-render-diagnostics", *flags, *target["options"]]
-    output = attempt(command + (QUICKLY if target["kinds"] == ["tests"] else []), folder, env) or ""
+    output = attempt(command + (QUICKLY if "tests" in target["kinds"] else []), folder, env) or ""
     messages = [json.loads(line) for line in output.splitlines() if line.startswith('{"reason":"compiler-artifact"')]
     # Cargo builds a package's programs beside its tests and benchmarks, and may finish one of them last.
     messages.sort(key=lambda message: target["kind"] in message["target"]["kind"] or message["profile"]["test"])

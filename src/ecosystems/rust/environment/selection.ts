@@ -24,7 +24,13 @@ export interface ChosenTarget extends Pick<DeclaredTarget, "kind" | "folder" | "
 }
 
 /** The whole suite. Where that would make every build too long, the tests that are nearest to the change. */
-export async function chooseTests(declared: DeclaredTarget[], reader: TreeReader, relevance: Relevance) {
+export async function chooseTests(all: DeclaredTarget[], reader: TreeReader, relevance: Relevance) {
+  // A runner's cases lie in data, so names tell nothing of what it reaches, and none can be cut out.
+  const runners = all
+    .filter((target) => target.kind === "runner" && canRun(target, ""))
+    .slice(0, TESTS.targets)
+    .map((target): ChosenTarget => ({ ...target, versions: [{}] }));
+  const declared = all.filter(({ kind }) => kind === "test");
   const whole: ChosenTarget[] = [];
   let count = 0;
   for (const target of declared) {
@@ -33,7 +39,8 @@ export async function chooseTests(declared: DeclaredTarget[], reader: TreeReader
     whole.push({ ...target, versions: [{}] });
     count += texts.flatMap(findUnits).length;
   }
-  return whole.length <= TESTS.targets && count <= TESTS.most ? whole : chooseUnits(declared, reader, relevance, TESTS);
+  const isSmall = whole.length <= TESTS.targets && count <= TESTS.most;
+  return [...runners, ...(isSmall ? whole : await chooseUnits(declared, reader, relevance, TESTS))];
 }
 
 /** The targets with the units nearest to a change, each with the other units cut out. */
@@ -86,7 +93,7 @@ export async function chooseUnits(
 
 function canRun({ kind, harness, features }: DeclaredTarget, text: string): boolean {
   if (features.some((feature) => /nightly|unstable/.test(feature))) return false;
-  if (kind === "test") return harness;
+  if (kind !== "bench") return true;
   return harness ? text.includes("#[bench]") : /\bcriterion/i.test(text);
 }
 

@@ -7,9 +7,12 @@ import type { TextFiles } from "../../common/compiled/toolchain.js";
 import type { TreeReader } from "../../common/tree-reader.js";
 import { asList, asTable } from "./workspace.js";
 
-const KINDS = ["lib", "unit", "bin", "test", "bench"] as const;
+const KINDS = ["lib", "unit", "bin", "test", "runner", "bench"] as const;
 
-/** An entry of a recipe's `modules`. `unit` stands for the tests inside a library or a program. */
+/**
+ * An entry of a recipe's `modules`. `unit` stands for the tests inside a library or a program, and `runner` for a test with a
+ * `main` of its own.
+ */
 export interface Target {
   kind: (typeof KINDS)[number];
   /** Of its package. */
@@ -27,6 +30,10 @@ export interface DeclaredTarget extends Target {
 
 export function formatTarget({ kind, folder, path }: Target): string {
   return `${kind}:${folder}:${path}`;
+}
+
+export function holdsTests({ kind }: Target): boolean {
+  return kind === "unit" || kind === "test" || kind === "runner";
 }
 
 export function parseTarget(text: string): Target {
@@ -62,7 +69,7 @@ export function findTargets(
     const { name, path, harness, "required-features": features } = asTable(entry);
     const file = typeof path === "string" ? posix.join(folder, path) : (found.get(String(name)) ?? "");
     return {
-      kind,
+      kind: kind === "test" && harness === false ? "runner" : kind,
       folder,
       name: String(name),
       path: file,

@@ -7,7 +7,7 @@ import type { StepRequest, TextFiles, Toolchain } from "../../common/compiled/to
 import { findDescribingFiles } from "../../common/repair.js";
 import type { Recipe } from "../../recipe.js";
 import { drafts } from "./drafts.js";
-import { formatTarget, parseTarget, type Target } from "./targets.js";
+import { formatTarget, holdsTests, parseTarget, type Target } from "./targets.js";
 import { LAUNCHER } from "./units.js";
 import { asList, asTable, type Manifests, manifestPath, parseManifest } from "./workspace.js";
 
@@ -28,8 +28,8 @@ The fields:
 - build: sh commands that generate files, each run from the repository's root. They do not replace the usual build.
 - test_args: only --features=LIST, --all-features and --no-default-features, which go to every build.
 - env: variables for the build and all later runs, such as RUSTFLAGS for a --cfg.
-- modules: the targets, as KIND:PACKAGE_FOLDER:FILE, such as "test:.:tests/api.rs". KIND is lib, bin, test, bench, or \
-unit for the tests inside a library. Best leave it null.
+- modules: the targets, as KIND:PACKAGE_FOLDER:FILE, such as "test:.:tests/api.rs". KIND is lib, bin, test, bench, \
+unit for the tests inside a library, or runner for a test that sets harness = false. Best leave it null.
 - build_dependencies is not used.`;
 
 export const toolchain: Toolchain = {
@@ -103,13 +103,14 @@ function makeRequest(targets: Target[], files: TextFiles): StepRequest {
       .find((entry) => entry.path === relative);
     let selection = program ? ["--bin", String(program.name)] : ["--lib"];
     const isLibtest = kind === "bench" && /\bextern crate criterion as test\b/.test(files[path] ?? "");
-    if (kind === "test" || kind === "bench") {
+    const table = kind === "runner" ? "test" : kind;
+    if (table === "test" || table === "bench") {
       const name = posix.basename(path.replace(/(\/main)?\.rs$/, "")).replace(/\W/g, "_");
-      manifest[kind] = [
-        ...asList(manifest[kind]).map(asTable),
+      manifest[table] = [
+        ...asList(manifest[table]).map(asTable),
         { name, path: relative, harness: kind === "test" || isLibtest },
       ];
-      selection = [`--${kind}`, name];
+      selection = [`--${table}`, name];
     }
     // The profile `bench` has the settings of `release`, and turns a library into its unit tests.
     const profile = kind === "unit" ? "--profile=bench" : "--release";
@@ -121,8 +122,8 @@ function makeRequest(targets: Target[], files: TextFiles): StepRequest {
       kinds:
         kind === "bench"
           ? ["benchmarks", ...(isLibtest ? ["libtest"] : [])]
-          : kind === "test" || kind === "unit"
-            ? ["tests"]
+          : holdsTests(target)
+            ? ["tests", ...(kind === "runner" ? ["runner"] : [])]
             : [],
       options: [
         `--manifest-path=${posix.relative(`/${findRoot(files)}`, `/${manifestPath(folder)}`)}`,
