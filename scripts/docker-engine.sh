@@ -90,7 +90,7 @@ lacks() {
 add_toolchain_images() {
   if lacks "$compiler_image"; then
     extend "$base_image" "$compiler_image" \
-      'apt-get update -qq; apt-get install -qq -y --no-install-recommends g++ make pkg-config patch xz-utils >/dev/null; apt-get clean' </dev/null
+      'apt-get update -qq; apt-get install -qq -y --no-install-recommends ccache g++ make pkg-config patch xz-utils >/dev/null; apt-get clean' </dev/null
   fi
   usual_path=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
   if lacks perfmine-node:bookworm && prefix=$(node -p 'path.resolve(process.execPath, "../..")'); then

@@ -48,7 +48,7 @@ def files_under(tree: Path) -> set[str]:
 
 
 def _start_afresh(tree: Path, products: list[str]) -> None:
-    """Many Makefiles do not know which headers an object depends on, so nothing of an earlier build is trusted."""
+    """Many Makefiles do not know which headers an object depends on, so only the compiler's cache is trusted."""
     for name in products:
         (tree / name).unlink(missing_ok=True)
         with contextlib.suppress(OSError):
@@ -62,14 +62,14 @@ def _start_afresh(tree: Path, products: list[str]) -> None:
 def _run_commands(request: dict[str, Any], tree: Path, home: Path) -> None:
     compilers = home / "compilers"
     folders = [folder for folder in os.get_exec_path() if folder not in (str(compilers), str(home / "bin"))]
-    _wrap_compilers(compilers, os.pathsep.join(folders))
+    _wrap_compilers(compilers, os.pathsep.join(folders), ["sh", request["launcher"], str(home)])
     shutil.rmtree(home / "calls", ignore_errors=True)
     (home / "calls").mkdir()
     with tempfile.TemporaryDirectory() as scratch:
         # As in scoring, the build sees none of the caller's variables, and no repository.
         env = {"LANG": "C.UTF-8", "HOME": scratch, "TMPDIR": scratch, "GIT_DIR": f"{scratch}/none", **request["env"]}
         env["PATH"] = os.pathsep.join([str(compilers), env.get("PATH", os.pathsep.join(folders))])
-        env["PERFMINE_CALLS"] = str(home / "calls")
+        env.update(PERFMINE_CALLS=str(home / "calls"), CCACHE_DISABLE="1")
         for command in request["commands"]:
             print(f"$ {command}", flush=True)
             status = subprocess.run(["sh", "-c", command], cwd=tree, env=env, stdin=subprocess.DEVNULL).returncode
@@ -77,13 +77,15 @@ def _run_commands(request: dict[str, Any], tree: Path, home: Path) -> None:
                 sys.exit(f"`{command}` stopped with status {status}")
 
 
-def _wrap_compilers(folder: Path, path: str) -> None:
+def _wrap_compilers(folder: Path, path: str, launcher: list[str]) -> None:
     """Line tables change no instruction, and show whether a workload reaches a change. A Makefile may ignore CFLAGS."""
     folder.mkdir(parents=True, exist_ok=True)
+    # CMake remembers the wrapper, and may call it after the build, when the cache is gone or read-only.
+    cached = f"${{PERFMINE_CALLS:+{shlex.join(launcher)}}}"
     for name in COMPILERS:
         if real := shutil.which(name, path=path):
             # The real one may be a compiler cache that looks for its namesake on the PATH.
-            call = f'PATH={shlex.quote(path)} {shlex.quote(real)} -g1 $PERFMINE_CFLAGS "$@"'
+            call = f'PATH={shlex.quote(path)} {cached} {shlex.quote(real)} -g1 $PERFMINE_CFLAGS "$@"'
             (folder / name).write_text(f"#!/bin/sh\n{call} || exit\n{NOTE_CALL}\n")
             (folder / name).chmod(0o755)
 

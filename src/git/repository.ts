@@ -179,6 +179,12 @@ export class Repository implements Source {
     return tag === undefined ? null : { tag, distance: Number(distance) };
   }
 
+  async readDate(tree: string): Promise<string | null> {
+    const { stdout } = await this.git.attempt(["rev-list", "--timestamp", "--no-walk", `${checkId(tree)}^{commit}`]);
+    const date = new Date(Number.parseInt(toText(stdout), 10) * 1_000);
+    return Number.isNaN(date.getTime()) ? null : date.toISOString();
+  }
+
   async close(): Promise<void> {
     await Promise.all([this.objects.close(), this.diffs.close()]);
   }

@@ -44,6 +44,8 @@ export interface Source {
   archive(tree: string): Readable;
   /** The nearest tag at or before a commit, and how many commits lie between them. */
   describe(commit: string): Promise<{ tag: string; distance: number } | null>;
+  /** When a commit was made, in ISO 8601 and UTC. Null for a tree id. */
+  readDate(tree: string): Promise<string | null>;
 }
 
 /** The repository names an object that it does not hold, as partial clones and some mirrors do. */

@@ -17,7 +17,7 @@ export async function equipSolver(built: Built, request: SolverRequest): Promise
   return makeSolverKit(built, request, {
     rebuild: {
       ...moduleCommand(sandbox, "program.build"),
-      request: makeBuildRequest(recipe, treePath(paths), paths.build),
+      request: makeBuildRequest(recipe, treePath(paths), paths.build, paths.harness),
     },
     suite,
     sampler: commandWorkloads.sampler,

@@ -25,7 +25,7 @@ export const environmentStage: Stage<
   EnvironmentStory
 > = {
   name: "environment",
-  version: "9",
+  version: "10",
   runsCode: true,
   reasons,
 

@@ -9,6 +9,7 @@ import shutil
 from pathlib import Path
 
 from .rust import cargo_variables
+from .step import harness_command
 
 COMPILER = re.compile(r"([\w.]+-linux-(gnu|musl)-)?(cc|c\+\+|gcc|g\+\+|clang|clang\+\+)(-\d+)?")
 
@@ -25,26 +26,20 @@ exec {compiler} "$@" -g1
 """
 
 
-def use_compilers(native: Path, layer: str) -> None:
-    """Changes this process's variables. The cache lies in `native`, which belongs to this one build."""
-    wrappers = native / "bin"
+def use_compilers(native: Path, layer: str, launcher: str) -> None:
+    """Changes this process's variables. `launcher` is docker/common/cached-compiler.sh."""
+    wrappers, build = native / "bin", str(native.parent)
     shutil.rmtree(wrappers, ignore_errors=True)
     wrappers.mkdir(parents=True)
-    ccache = shutil.which("ccache")
     for name, program in _compilers().items():
-        _write(wrappers / name, WRAPPER.format(compiler=shlex.join([*filter(None, [ccache]), program])))
+        _write(wrappers / name, WRAPPER.format(compiler=shlex.join(["sh", launcher, build, program])))
+    if Path(layer, "tools/bin/cython").exists():
+        cython = harness_command(f"{layer}/tools/bin/python", "cached_cython", build)
+        _write(wrappers / "cython", f'#!/bin/sh\nexec {shlex.join(cython)} "$@"\n')
     # Build tools run it on what they install, which would remove the line tables.
     _write(wrappers / "strip", "#!/bin/sh\n")
     os.environ.update(cargo_variables(native, layer))
-    os.environ.update(
-        PATH=f"{wrappers}{os.pathsep}{os.environ['PATH']}",
-        CCACHE_DIR=str(native / "cache" / "ccache"),
-        CCACHE_TEMPDIR=str(native / "work" / "ccache"),
-        # In the local sandbox, each build has a folder of its own.
-        CCACHE_BASEDIR=str(native.parent),
-        CCACHE_NOHASHDIR="1",
-        CCACHE_COMPILERCHECK="content",
-    )
+    os.environ.update(PATH=f"{wrappers}{os.pathsep}{os.environ['PATH']}", CCACHE_DISABLE="1")
 
 
 def _compilers() -> dict[str, str]:

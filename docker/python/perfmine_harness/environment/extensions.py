@@ -20,7 +20,7 @@ LIBRARY = re.compile(r".+\.(so(\.\d+)*|dylib)")
 
 
 class Extensions:
-    """Its folder has `cache`, which outlives a rebuild, `work`, which does not, and `built.json`."""
+    """Its folder has `work`, which does not outlive the build, and `built.json`."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -29,7 +29,7 @@ class Extensions:
         for path in read_json(str(self._record))["products"] if self._record.exists() else []:
             Path(path).unlink(missing_ok=True)
         shutil.rmtree(project.native / "work", ignore_errors=True)
-        use_compilers(project.native, project.request["layer"])
+        use_compilers(project.native, project.request["layer"], project.request["launcher"])
         self._before = set(_files_in(project.tree))
         # Cargo goes by time stamps, and those of its cache may be by another clock than the tree's.
         now = time.time()
@@ -53,8 +53,6 @@ class Extensions:
     def check(self, python: str) -> None:
         """A package may fall back on Python where its extension is missing. The sides must not differ in that."""
         request = self._project.request
-        if request.get("patched"):
-            shutil.rmtree(self._project.native / "cache", ignore_errors=True)
         libraries = read_json(str(self._record))["libraries"]
         names = [_find_module(Path(path)) for path in libraries if path.endswith(tuple(EXTENSION_SUFFIXES))]
         reply = self._project.native / "extensions.json"

@@ -70,7 +70,7 @@ def _add_site(file: Path, directory: str) -> None:
 def _run_commands(project: Project, home: str, packages: Path) -> None:
     tools = packages / "1-tools.pth"
     _add_site(tools, site_packages(project.tools))
-    path = os.pathsep.join([f"{home}/bin", f"{project.tools}/bin", os.environ["PATH"]])
+    path = os.pathsep.join([f"{home}/bin", *project.tool_folders, os.environ["PATH"]])
     for command in project.request["commands"]:
         done = run(["sh", "-c", command], {"PATH": path, "VIRTUAL_ENV": home}, str(project.tree))
         if done.returncode != 0:

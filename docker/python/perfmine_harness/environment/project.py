@@ -32,6 +32,8 @@ class Project:
         self.dependencies = site_packages(os.path.join(request["layer"], "venv"))
         self.version = os.environ.get("PERFMINE_VERSION")
         self.native = Path(request["venv"]).with_name("native")
+        #: For the front of the PATH. The wrapper of `cython` has to come before the real one.
+        self.tool_folders = [*([str(self.native / "bin")] if request["native"] else []), f"{self.tools}/bin"]
         #: The files that a wheel added to the tree.
         self.placed: list[str] = []
         self._own_folders = self._by_products()
@@ -65,7 +67,7 @@ class Project:
             write_json(path, {**self.request, **places})
             done = run(
                 harness_command(f"{self.tools}/bin/python", "backend", action, path, output),
-                {"PATH": f"{self.tools}/bin{os.pathsep}{os.environ['PATH']}"},
+                {"PATH": os.pathsep.join([*self.tool_folders, os.environ["PATH"]])},
                 str(self.directory),
             )
         if done.returncode != 0:

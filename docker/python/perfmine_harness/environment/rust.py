@@ -56,7 +56,7 @@ def cargo_variables(native: Path, layer: str) -> dict[str, str]:
         "PATH": _toolchain_path(),
         "CARGO_HOME": str(home),
         "CARGO_NET_OFFLINE": "true",
-        "CARGO_TARGET_DIR": str(native / "cache" / "cargo"),
+        "CARGO_TARGET_DIR": str(native.parent / "compiler-cache" / "cargo"),
         "CARGO_PROFILE_RELEASE_DEBUG": "1",
         "CARGO_PROFILE_RELEASE_STRIP": "false",
         "MATURIN_STRIP": "false",

@@ -5,7 +5,8 @@ import { BuildError } from "../../../errors.js";
 import type { Source } from "../../../git/source.js";
 import type { Engine, Image, Sandbox } from "../../../sandbox/contract.js";
 import { hashJson } from "../../../store/hash.js";
-import { buildImage, installSystemPackages, planStep, planSystemStep, runStep } from "../../common/build.js";
+import { installSystemPackages, planStep, planSystemStep, runStep } from "../../common/build.js";
+import { buildWithCache, CACHED_COMPILER } from "../../common/compiler-cache.js";
 import { moduleCommand, readHarnessFile, SYSTEM_PYTHON } from "../../common/harness.js";
 import { binPath, treePath } from "../../common/layout.js";
 import type { ImagePlaces, ImagePlan } from "../../image.js";
@@ -24,23 +25,24 @@ export function buildLayer(engine: Engine, packages: string[]): Promise<Image> {
 }
 
 /** Always from a clean tree, so that an edit to a header counts whatever the project's rules know of it. */
-export async function build(engine: Engine, recipe: Recipe, source: Source, tree: string): Promise<Image> {
+export async function build(engine: Engine, recipe: Recipe, source: Source, tree: string, base = tree): Promise<Image> {
   const layer = await buildLayer(engine, recipe.system_packages);
-  return buildImage(engine, { layer, recipe, source, tree }, (sandbox) =>
+  return buildWithCache(engine, { layer, baseImage: BASE_IMAGE, recipe, source, tree, base }, (sandbox) =>
     runBuild(sandbox, recipe, treePath(sandbox.paths), sandbox.paths.build),
   );
 }
 
 export async function runBuild(sandbox: Sandbox, recipe: Recipe, tree: string, home: string): Promise<void> {
   const { command } = moduleCommand(sandbox, "program.build");
-  await runStep(sandbox, { what: "The build", command }, makeBuildRequest(recipe, tree, home));
+  await runStep(sandbox, { what: "The build", command }, makeBuildRequest(recipe, tree, home, sandbox.paths.harness));
 }
 
-/** For docker/program/build.py. `home` gets the links to the programs, and the list of what was made. */
-export function makeBuildRequest(recipe: Recipe, tree: string, home: string) {
+/** For docker/program/build.py. `home` gets the links to the programs, the list of what was made, and the cache. */
+export function makeBuildRequest(recipe: Recipe, tree: string, home: string, harness: string) {
   const [problem] = findProblems(recipe);
   if (problem) throw new BuildError(problem, "");
-  return { tree, home, commands: recipe.build, programs: recipe.modules, env: recipe.env };
+  const launcher = `${harness}/${CACHED_COMPILER}`;
+  return { tree, home, launcher, commands: recipe.build, programs: recipe.modules, env: recipe.env };
 }
 
 export function findProblems(recipe: Partial<Recipe>): string[] {
@@ -58,13 +60,14 @@ export function findProblems(recipe: Partial<Recipe>): string[] {
 export async function planImage(recipe: Recipe, _: Source, _tree: string, places: ImagePlaces): Promise<ImagePlan> {
   const { paths, builder, tree } = places;
   const script = [...SYSTEM_PYTHON, `${builder}/build.py`];
-  const { command, files } = planStep(builder, "build", script, makeBuildRequest(recipe, tree, paths.build));
+  const { command, files } = planStep(builder, "build", script, makeBuildRequest(recipe, tree, paths.build, builder));
+  const code = { "build.py": readHarnessFile("program/build.py"), [CACHED_COMPILER]: readHarnessFile(CACHED_COMPILER) };
   return {
     baseImage: BASE_IMAGE,
     system: planSystemStep(recipe.system_packages),
     layer: { command: ["mkdir", "-p", paths.layer], files: {} },
     indexVariables: [],
-    build: { command, files: { "build.py": readHarnessFile("program/build.py"), ...files } },
+    build: { command, files: { ...code, ...files } },
     bin: [binPath(paths)],
     env: recipe.env,
     ignorePatterns: IGNORE_PATTERNS,

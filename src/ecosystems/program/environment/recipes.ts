@@ -28,7 +28,7 @@ export async function* recipes(engine: Engine, request: RecipeRequest): RecipeAt
         const derived = derive(text, packages);
         const flags = [defaultFlags, isQuiet && "-w"].filter(Boolean).join(" ");
         const build = derived.build.map((command) => (flags ? `PERFMINE_CFLAGS='${flags}' ${command}` : command));
-        const all = new Set([...derived.system_packages, ...(override.system_packages ?? []), ...packages]);
+        const all = new Set(["ccache", ...derived.system_packages, ...(override.system_packages ?? []), ...packages]);
         return complete(engine, { ...derived, ...override, build, system_packages: [...all] });
       },
       afterError: () => null,

@@ -16,7 +16,8 @@ built in three steps.
 3. Offline, in a writable copy of the built checkout: the tests run, and at least one must pass.
 
 The fields:
-- system_packages: Debian packages, such as cmake, pkg-config or zlib1g-dev, and any other language's compiler.
+- system_packages: Debian packages, such as cmake, pkg-config or zlib1g-dev, and any other language's compiler. For C or \
+C++ add ccache, which is then used without any option.
 - build: sh commands, each run from the repository's root. Build with the project's own release settings, as with \
 "cmake -B build -DCMAKE_BUILD_TYPE=Release" and "cmake --build build", and build its tests too. Keep the output inside \
 the checkout. Do not install or strip it, and do not tune it to this processor, as -march=native would.

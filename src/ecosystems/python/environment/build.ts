@@ -1,12 +1,12 @@
 // Builds layers and trees, in an engine or in an exported image.
 
 import { posix } from "node:path";
-import { Readable } from "node:stream";
 import { z } from "zod";
 import type { Source } from "../../../git/source.js";
 import { type Engine, type Image, type Sandbox, type SandboxPaths, withSandbox } from "../../../sandbox/contract.js";
 import { hashJson } from "../../../store/hash.js";
-import { checkPackageNames, planStep, refuseEntry } from "../../common/build.js";
+import { buildImage, checkPackageNames, planStep, refuseEntry } from "../../common/build.js";
+import { buildWithCache, CACHED_COMPILER } from "../../common/compiler-cache.js";
 import { readHarnessFile, readHarnessFiles } from "../../common/harness.js";
 import { treePath, treeVariables } from "../../common/layout.js";
 import { TreeReader } from "../../common/tree-reader.js";
@@ -29,20 +29,29 @@ const COMPILED_SOURCE = /\.(c|cc|cpp|cxx|pyx|rs|f|f90)$/i;
 
 export async function build(engine: Engine, recipe: Recipe, source: Source, tree: string, base = tree): Promise<Image> {
   const layer = await buildLayer(engine, recipe);
-  const inherits = base !== tree && (await readProject(await openProject(recipe, source, base))).native !== null;
-  const baseImage = inherits ? await build(engine, recipe, source, base) : null;
-  const key = hashJson([layer.key, recipe, tree, ...(inherits ? [base] : [])]);
-  return engine.image({ level: "build", key, layer }, async (sandbox) => {
-    const step = await unpack(sandbox, treePath(sandbox.paths), recipe, source, tree);
-    const fromBase = baseImage && {
-      patched: true,
-      base_extensions: await inherit(engine, baseImage, sandbox),
-      drops_sources: await dropsSources(source, base, tree),
+  async function install(sandbox: Sandbox, built: string, baseBuild: Image | null): Promise<void> {
+    const step = await prepareStep(sandbox.paths, treePath(sandbox.paths), recipe, source, built);
+    const fromBase = baseBuild && {
+      native: true,
+      base_extensions: await withSandbox(engine, baseBuild, readExtensions),
+      drops_sources: await dropsSources(source, base, built),
     };
-    const request = { ...step.request, ...fromBase, native: step.request.native || inherits };
+    const request = { ...step.request, ...fromBase };
     const limit = request.native && { timeoutSeconds: NATIVE_SECONDS };
     await runModule(sandbox, { ...step, ...limit, request, module: "install", schema: z.null() });
-  });
+  }
+
+  const { native } = await readProject(await openProject(recipe, source, base));
+  if (!native) return buildImage(engine, { layer, recipe, source, tree }, (sandbox) => install(sandbox, tree, null));
+  const ownVariables = Object.keys(recipe.env).filter((name) => recipe.env[name] === recipe.env.PERFMINE_VERSION);
+  const baseImage = nameBaseImage(recipe.toolchain);
+  return buildWithCache(engine, { layer, baseImage, recipe, source, tree, base, ownVariables }, install);
+}
+
+/** For each extension module of a build, why it does not load, or null. See environment/extensions.py in the harness. */
+async function readExtensions(sandbox: Sandbox): Promise<Record<string, string | null>> {
+  const listed = await sandbox.readFile(`${sandbox.paths.build}/native/extensions.json`);
+  return listed ? z.record(z.string(), z.string().nullable()).parse(JSON.parse(listed.toString("utf8"))) : {};
 }
 
 /** A patch that removes or moves compiled source may be meant to do away with an extension. */
@@ -56,7 +65,9 @@ const metadataSchema = z.object({ name: z.string().nullable(), requires: z.array
 /** Asks the build backend, offline, for the project's requirements. */
 export async function readMetadata(engine: Engine, recipe: Recipe, source: Source, tree: string) {
   return withSandbox(engine, await buildLayer(engine, recipe), async (sandbox) => {
-    const step = await unpack(sandbox, `${sandbox.paths.scratch}/repo`, recipe, source, tree);
+    const directory = `${sandbox.paths.scratch}/repo`;
+    await sandbox.extract(directory, source.archive(tree));
+    const step = await prepareStep(sandbox.paths, directory, recipe, source, tree);
     return runModule(sandbox, { ...step, module: "metadata", schema: metadataSchema });
   });
 }
@@ -99,12 +110,6 @@ function checkRecipe(recipe: Recipe): void {
   checkPackageNames(recipe.system_packages);
 }
 
-/** Puts the tree in `directory`, and returns what a step needs to work on it. */
-async function unpack(sandbox: Sandbox, directory: string, recipe: Recipe, source: Source, tree: string) {
-  await sandbox.extract(directory, source.archive(tree));
-  return prepareStep(sandbox.paths, directory, recipe, source, tree);
-}
-
 /** What a step needs to work on a tree that lies in `directory`. */
 export async function prepareStep(
   paths: SandboxPaths,
@@ -130,6 +135,7 @@ export async function prepareStep(
       name: project.name,
       backend: recipe.env.PERFMINE_INSTALL === "path" ? null : project.backend,
       native: project.native !== null,
+      launcher: `${paths.harness}/${CACHED_COMPILER}`,
       from_wheel: project.native?.fromWheel ?? false,
       backend_path: project.backendPath,
       commands: recipe.build,
@@ -147,7 +153,7 @@ export async function prepareStep(
 export async function planImage(recipe: Recipe, source: Source, tree: string, places: ImagePlaces): Promise<ImagePlan> {
   const { paths, builder } = places;
   const { system_packages, ...contents } = describeLayer(recipe);
-  const { python, env, request } = await prepareStep(paths, places.tree, recipe, source, tree);
+  const { python, env, request } = await prepareStep({ ...paths, harness: builder }, places.tree, recipe, source, tree);
 
   const step = (name: string, interpreter: string, data: unknown) =>
     planStep(builder, name, [interpreter, "-I", "-B", `${builder}/launch.py`, "image", name], data);
@@ -171,40 +177,8 @@ function readBuildSteps(): Record<string, string> {
   const names = ["exchange.py", "image.py", ...environment.map((name) => `environment/${name}`)];
   return {
     "launch.py": readHarnessFile("image/launch_step.py"),
+    [CACHED_COMPILER]: readHarnessFile(CACHED_COMPILER),
     "steps/__init__.py": "",
     ...Object.fromEntries(names.map((name) => [`steps/${name}`, readHarnessFile(`${HARNESS}/${name}`)])),
   };
-}
-
-const PACKING_SECONDS = 600;
-/** In pieces, since a sandbox hands over only files of a limited size. */
-const PACK = 'tar -C "$1" -cf "$2.tar" cache && split -b 64m -a 3 "$2.tar" "$2-" && rm "$2.tar" && ls "$2"-*';
-
-/** For each extension module of a build, why it does not load, or null. */
-const extensionsSchema = z.record(z.string(), z.string().nullable());
-
-/** See docker/python/perfmine_harness/environment/extensions.py. */
-function nativePath({ paths }: Sandbox): string {
-  return `${paths.build}/native`;
-}
-
-/**
- * Gives a build its own copy of the base's compiler cache, and returns the base's extensions. The base's image is only
- * read, so nothing that a patch's build writes can reach another build.
- */
-function inherit(engine: Engine, base: Image, heir: Sandbox): Promise<z.infer<typeof extensionsSchema>> {
-  return withSandbox(engine, base, async (sandbox) => {
-    const command = ["sh", "-c", PACK, "pack", nativePath(sandbox), `${sandbox.paths.scratch}/cache`];
-    const packed = await sandbox.exec(command, { timeoutSeconds: PACKING_SECONDS });
-    // With no cache, or no room to pack it, the build only takes longer.
-    if (packed.exitCode === 0) {
-      await heir.extract(nativePath(heir), Readable.from(readPieces(sandbox, packed.stdout.trim().split("\n"))));
-    }
-    const listed = await sandbox.readFile(`${nativePath(sandbox)}/extensions.json`);
-    return listed ? extensionsSchema.parse(JSON.parse(listed.toString("utf8"))) : {};
-  });
-}
-
-async function* readPieces(sandbox: Sandbox, paths: string[]): AsyncGenerator<Buffer> {
-  for (const path of paths) yield (await sandbox.readFile(path)) ?? Buffer.alloc(0);
 }

@@ -107,20 +107,39 @@ def scaled(number):
       await expect(buildWith(edits)).rejects.toThrow(message);
     });
 
-    it.skipIf(lacks("ccache"))("compiles only what changed, from a cache that no other patch has touched", async () => {
-      const probe = `
-import os, shutil, subprocess
-cache = os.environ["CCACHE_DIR"]
-open("seen.txt", "w").write(str(os.path.exists(cache + "/mark")) + " " + subprocess.getoutput("ccache --print-stats"))
-open(cache + "/mark", "w").close()
-`;
-      const read = "import scales; print(open(scales.__path__[0] + '/../seen.txt').read())";
-      const script = (comment: string) => `${files["setup.py"]}# ${comment}\n${probe}`;
-      for (const comment of ["first", "second"]) {
-        const seen = await printed(engine(), await buildWith({ ...edit, "setup.py": script(comment) }), read);
-        expect(seen).toMatch(/^False /);
-        expect(seen).toMatch(/^(direct|preprocessed)_cache_hit\t1$/m);
+    it.skipIf(lacks("ccache"))("compiles only what changed, and nothing for a change to Python", async () => {
+      // gcc itself notes each program that it starts.
+      const noting = { ...recipe, env: { ...recipe.env, CFLAGS: "-time=started.txt" } };
+      const read = `import scales
+lines = open(scales.__path__[0] + "/../started.txt")
+print(sum("cc1" in line and " -E " not in line for line in lines))`;
+      const counts = [];
+      for (const edits of [edit, { "scales/more.py": "MORE = 1\n" }]) {
+        const { source, base, expert } = await changeOf(files, edits);
+        counts.push(await printed(engine(), await python.build(engine(), noting, source, expert, base), read));
       }
+      expect(counts).toEqual(["1", "0"]);
     });
   });
+
+  it("translates a Cython file again only if a file that it read, or looked for, has changed", async () => {
+    const { "scales/factor.pxi": _, ...rest } = projects.cython.files;
+    const files = { ...rest, "scales/_core.pyx": 'include "factor.pxi"\n', "include/factor.pxi": "FACTOR = 2\n" };
+    const build = ["cython -v -3 -I include scales/_core.pyx 2>said.txt"];
+    const read = `import pathlib, re, scales
+tree = pathlib.Path(scales.__path__[0]).parent
+print("Compiling" in (tree / "said.txt").read_text(), *set(re.findall("FACTOR = .", (tree / "scales/_core.c").read_text())))`;
+    const seen = [];
+    let recipe: Recipe | undefined;
+    for (const edits of [
+      { "scales/__init__.py": "" },
+      { "include/factor.pxi": "FACTOR = 3\n" },
+      { "scales/factor.pxi": "FACTOR = 4\n" },
+    ]) {
+      const { source, base, expert } = await changeOf(files, edits);
+      recipe ??= await firstRecipe(engine(), source, base, { build });
+      seen.push(await printed(engine(), await python.build(engine(), recipe, source, expert, base), read));
+    }
+    expect(seen).toEqual(["False FACTOR = 2", "True FACTOR = 3", "True FACTOR = 4"]);
+  }, 600_000);
 });
