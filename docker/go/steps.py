@@ -150,7 +150,12 @@ def build_package(build: Build, package: Request, env: dict[str, str]) -> bool:
         return name == "main" or attempt(["go", "build", *words], module, env) is not None
     write_files(folder, marks(name))
     binary = build.add(directory, directory, ["tests", "benchmarks"])
-    return attempt(["go", "test", "-c", "-vet=off", LINKING, "-o", str(binary), *words], module, env) is not None
+    command = ["go", "test", "-c", "-vet=off", LINKING, "-o", str(binary)]
+    if attempt([*command, *words], module, env) is not None:
+        return True
+    # The compiler stops at ten errors, and each is needed to tell which tests can stay.
+    attempt([*command, "-gcflags=-e", *words], module, env)
+    return False
 
 
 def list_flags(build: Build, module: Path) -> list[str]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import pwd
 import shutil
 import sys
 from pathlib import Path
+from typing import Iterator
 
 from compiled.building import (
     Build,
@@ -110,7 +112,8 @@ def tree(request: Request) -> None:
         build.prepare(env)
         crates: dict[str, str] = {}
         for target in request["targets"]:
-            made = compile_target(target, request["flags"], build.copy / workspace, env)
+            with swap_files(build, request.get("unit_files", {}) if target["kind"] == "unit" else {}):
+                made = compile_target(target, request["flags"], build.copy / workspace, env)
             if not made:
                 build.failed.append(target["id"])
             elif target["kind"] == "lib":
@@ -125,6 +128,16 @@ def tree(request: Request) -> None:
         build.describe_library(
             rustc=f"{toolchain()}/rustc", flags=env["RUSTFLAGS"].split(), crates=crates, folders=folders
         )
+
+
+@contextlib.contextmanager
+def swap_files(build: Build, files: dict[str, str]) -> Iterator[None]:
+    """The tree's own come back with their dates, so that Cargo compiles nothing again."""
+    kept = {name: (build.copy / name).rename(build.work / f"kept-{at}") for at, name in enumerate(files)}
+    write_files(build.copy, files)
+    yield
+    for name, path in kept.items():
+        path.replace(build.copy / name)
 
 
 def shell(request: Request) -> None:

@@ -49,7 +49,8 @@ export function isChangedSource(ecosystem: Ecosystem, patched: { path: string }[
 export type RecipeAttempt = { label: string; recipe: Recipe } | { label: string; error: string; log?: string };
 
 /** Why a recipe was turned down: it did not build, none of the tests ran, or some of them did not load. */
-export type RecipeRejection = { kind: "build"; error: BuildError } | { kind: "no_tests" | "some_tests"; log: string };
+export type RecipeRejection =
+  { kind: "build"; error: BuildError; side?: "base" | "expert" } | { kind: "no_tests" | "some_tests"; log: string };
 
 /** Passing a rejection to `next` lets the following attempt answer it. */
 export type RecipeAttempts = AsyncGenerator<RecipeAttempt, void, RecipeRejection | undefined>;

@@ -2,6 +2,27 @@
 
 import { z } from "zod";
 
+const testEditsSchema = z.object({
+  files: z
+    .record(z.string(), z.string())
+    .describe(
+      "Files of tests that a build uses in place of the repository's. Of a source file, it takes only the tests.",
+    ),
+  broken: z
+    .array(
+      z.object({
+        test: z.string().describe("A declaration as `FILE::NAME`, or a whole target."),
+        message: z.string().describe("What the compiler said."),
+      }),
+    )
+    .describe("What the expert keeps from compiling, with no excuse. It is left out."),
+  mended: z
+    .array(z.string())
+    .describe("Tests that used a private name which the commit removed. Each is as the commit has it, or is left out."),
+  added: z.array(z.string()).describe("The commit's new tests in the same files. They are built if they compile."),
+});
+export type TestEdits = z.infer<typeof testEditsSchema>;
+
 /** All that is needed to build a tree again, on any machine. */
 export const recipeSchema = z.object({
   ecosystem: z.string().describe("The language's support in perfmine, such as `python` or `node`."),
@@ -37,12 +58,17 @@ export const recipeSchema = z.object({
     .describe(
       "Files that a build uses in place of the repository's, such as a lockfile, by path. An empty text removes the file.",
     ),
+  test_edits: testEditsSchema
+    .optional()
+    .describe(
+      "In Go and Rust, if some of the base's tests do not compile with the expert. A solver's build has none of it.",
+    ),
 });
 export type Recipe = z.infer<typeof recipeSchema>;
 
 /** A user's recipe. What it leaves out is derived, and its dependencies may be ranges. */
 export const recipeOverrideSchema = z.strictObject(
-  recipeSchema.omit({ ecosystem: true, resolved_as_of: true, files: true }).partial().shape,
+  recipeSchema.omit({ ecosystem: true, resolved_as_of: true, files: true, test_edits: true }).partial().shape,
 );
 export type RecipeOverride = z.infer<typeof recipeOverrideSchema>;
 

@@ -54,11 +54,11 @@ export type EquipSolver = (built: Built, request: SolverRequest) => Promise<Solv
 
 /**
  * The recipe for any build that a solver can look into. The change's own benchmarks point at the answer, even once they
- * are compiled, so they are left out unless the example is one of them and could not run otherwise.
+ * are compiled, so they are left out unless the example is one of them and could not run otherwise. So are its tests.
  */
 export function makeSolverRecipe(
   { withoutBenchmarks }: { name: string; withoutBenchmarks?: (recipe: Recipe) => Recipe },
-  recipe: Recipe,
+  { test_edits: _edits, ...recipe }: Recipe,
   example: Pick<Workload, "source"> | undefined,
 ): Recipe {
   return withoutBenchmarks && example?.source !== "benchmark" ? withoutBenchmarks(recipe) : recipe;

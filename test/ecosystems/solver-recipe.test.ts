@@ -21,6 +21,11 @@ it("keeps a change's benchmarks from a solver, unless the example needs them", (
   expect(makeSolverRecipe(ecosystem, recipe, { source: "benchmark" }).files).toEqual(files);
 });
 
+it("keeps a change's tests from a solver in any case", () => {
+  const test_edits = { files, broken: [], mended: [], added: [] };
+  expect(makeSolverRecipe(ecosystem, { ...recipe, test_edits }, { source: "benchmark" })).toEqual(recipe);
+});
+
 it("states a command's task in its own terms, with nothing of the recipe's files", () => {
   const example = { name: "w", source: "user", code: 'COMMAND = ["tool"]', files: {}, fixed_input: false } as const;
   const statement = writeStatement({

@@ -11,6 +11,7 @@ import type { TestCheckOptions, TestPlan } from "./plan.js";
 import { findOptionalNames, isAboutMissingName } from "./removed-names.js";
 import { explainFailure, listPassed, NO_TESTS, type PlannedGroup } from "./runs.js";
 import type { TaskSuite } from "./task-suite.js";
+import { checkTestEdits, listUncompiled } from "./test-edits.js";
 
 /** A task's row holds the commit's tests up to this size. */
 const MOST_PATCH_CHARACTERS = 100_000;
@@ -56,16 +57,17 @@ export async function checkExpertTests({ trees, scope, ...options }: ExpertTestO
   const settled = [...covering.broken.map(({ test }) => test), ...covering.unreliable];
   const rest = await checkSurvey(check, run, planned, settled);
   const commit = edited && (await runCommitTests(plan, edited, names.added));
+  const compiled = await checkTestEdits(plan, run, [...settled, ...rest.broken.map(({ test }) => test)]);
 
-  const failures = [...covering.broken, ...rest.broken];
+  const failures = [...covering.broken, ...rest.broken, ...compiled.broken];
   const mended = failures.filter((failure) => commit && isMended(plan, failure, names.removed, commit));
   const unreliable = [...covering.unreliable, ...rest.unreliable];
-  const excused = [...failures.map(({ test }) => test), ...unreliable];
+  const excused = [...failures.map(({ test }) => test), ...unreliable, ...compiled.unbinding];
   const from_commit = commit && recordCommitTests(plan, commit);
   return {
     tests: options.tests.filter((test) => !excused.includes(test)),
-    broken: failures.filter((failure) => !mended.includes(failure)),
-    mended: mended.map(({ test }) => test),
+    broken: [...listUncompiled(options.recipe), ...failures.filter((failure) => !mended.includes(failure))],
+    mended: [...(options.recipe.test_edits?.mended ?? []), ...mended.map(({ test }) => test)],
     unreliable,
     suite: {
       ...plan.recordSuite(run, whole ? excused : []),

@@ -105,10 +105,19 @@ function describeEnvironment(story: EnvironmentStory, output: Environment | unde
   return [...attempts, story.recipe ? describeRecipe(story.recipe) : "", ...(found ?? [])];
 }
 
-function describeRecipe({ ecosystem, toolchain, resolved_as_of, env, files = {}, ...lists }: Recipe): string {
+function describeRecipe({
+  ecosystem,
+  toolchain,
+  resolved_as_of,
+  env,
+  files = {},
+  test_edits,
+  ...lists
+}: Recipe): string {
   const lines = Object.entries({
     ...lists,
     files: Object.keys(files),
+    test_edits: Object.keys(test_edits?.files ?? {}),
     env: Object.entries(env).map((pair) => pair.join("=")),
   })
     .filter(([, items]) => items.length > 0)

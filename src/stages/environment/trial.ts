@@ -32,17 +32,17 @@ export async function tryRecipe(
   testSeconds: number,
   { engine, source, progress }: StageContext,
 ): Promise<RecipeTrial> {
-  async function build(tree: string, reason: EnvironmentReason): Promise<Image | Fault> {
+  async function build(side: "base" | "expert", reason: EnvironmentReason): Promise<Image | Fault> {
     try {
-      return await ecosystem.build(engine, recipe, source, tree, trees.base);
+      return await ecosystem.build(engine, recipe, source, trees[side], trees.base);
     } catch (error) {
       if (!(error instanceof BuildError)) throw error;
-      return { reason, detail: error.message, log: error.log, rejection: { kind: "build", error } };
+      return { reason, detail: error.message, log: error.log, rejection: { kind: "build", error, side } };
     }
   }
 
   progress("building the base");
-  const image = await build(trees.base, "build_failed");
+  const image = await build("base", "build_failed");
   if ("reason" in image) return { fault: image };
 
   return withSandbox(engine, image, async (sandbox): Promise<RecipeTrial> => {
@@ -52,7 +52,7 @@ export async function tryRecipe(
     }
     // Before the tests, which cost more and would have to run again under another recipe.
     progress("building the expert");
-    const expert = await build(trees.expert, "expert_build_failed");
+    const expert = await build("expert", "expert_build_failed");
     if ("reason" in expert) return { fault: expert };
 
     progress("running the tests");

@@ -39,7 +39,7 @@ describe("the Parquet export", () => {
         patch,
         tests: ["a", "b"],
       },
-      recipe: { ...recipe, env: { A: "1" } },
+      recipe: { ...recipe, env: { A: "1" }, test_edits: { files: { a: "b" }, broken: [], mended: [], added: [] } },
       workloads: workloads.flatMap((workload) => [
         { ...workload, name: "hidden", example: false },
         { ...workload, files: { "d/e.txt": "é" }, cases },
@@ -65,7 +65,12 @@ describe("the Parquet export", () => {
       ...{ problem_statement, patch, tests, speedup_interval, allows, canary: CANARY, stars: 3_000_000_000n },
       repo_url: "https://example.com/acme/rich",
       licences: ["MIT"],
-      recipe: { env: [{ name: "A", value: "1" }], dependencies: [], modules: ["x"] },
+      recipe: {
+        env: [{ name: "A", value: "1" }],
+        dependencies: [],
+        modules: ["x"],
+        test_edits: { files: [{ path: "a", content: "b" }] },
+      },
       example_workload: { name: "opening", files },
       workloads: [
         { name: "hidden", files: [] },

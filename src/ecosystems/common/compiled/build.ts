@@ -8,13 +8,27 @@ import type { Recipe } from "../../recipe.js";
 import { buildImage, installSystemPackages, planStep, planSystemStep, refuseEntry, runStep } from "../build.js";
 import { moduleCommand, readHarnessFile, readHarnessFiles, SYSTEM_PYTHON } from "../harness.js";
 import { binPath, treePath, treeVariables } from "../layout.js";
+import { TreeReader } from "../tree-reader.js";
 import type { TextFiles, Toolchain } from "./toolchain.js";
 
 export async function build(tools: Toolchain, engine: Engine, recipe: Recipe, source: Source, tree: string) {
   const layer = await buildLayer(tools, engine, recipe);
-  return buildImage(engine, { layer, recipe, source, tree }, (sandbox) =>
-    takeStep(tools, sandbox, "tree", makeTreeRequest(tools, recipe, sandbox.paths)),
-  );
+  return buildImage(engine, { layer, recipe, source, tree }, async (sandbox) => {
+    const request = makeTreeRequest(tools, recipe, sandbox.paths);
+    const { files, unit_files } = await placeEditedTests(tools, recipe, await TreeReader.open(source, tree));
+    return takeStep(tools, sandbox, "tree", { ...request, files: { ...request.files, ...files }, unit_files });
+  });
+}
+
+/** `unit_files` are the tree's source files with other tests inside. Nothing that is measured is compiled from them. */
+async function placeEditedTests({ testCode }: Toolchain, { test_edits }: Recipe, tree: TreeReader) {
+  const placed: Record<"files" | "unit_files", TextFiles> = { files: {}, unit_files: {} };
+  for (const [path, text] of Object.entries(test_edits?.files ?? {})) {
+    const source = testCode.placeTests?.(path, text, await tree.text(path)) ?? null;
+    if (source === null) placed.files[path] = text;
+    else if (tree.has(path)) placed.unit_files[path] = source;
+  }
+  return placed;
 }
 
 export function buildLayer(tools: Toolchain, engine: Engine, recipe: Recipe): Promise<Image> {

@@ -10,9 +10,13 @@ import { asBuildError, buildBareImage } from "../build.js";
 import { auditTree, checkRecipeForm, openShell } from "../repair.js";
 import { TreeReader } from "../tree-reader.js";
 import { buildLayer, makeLayerRequest, nameBaseImage, takeStep } from "./build.js";
+import { TestMender } from "./mending.js";
+import type { ChangeReaders } from "./test-code.js";
 import { type BuildDraft, findFailedTargets, type Toolchain } from "./toolchain.js";
 
 const MOST_RETREATS = 4;
+/** Leaving out a declaration shows only in the next build which others used it. */
+const MOST_MENDINGS = 10;
 
 const resolvedSchema = z.object({
   toolchain: z.string(),
@@ -20,7 +24,10 @@ const resolvedSchema = z.object({
   dependencies: z.array(z.string()),
 });
 
-/** Tests and benchmarks that do not compile on both sides are given up one by one. Other versions are tried last. */
+/**
+ * Tests that the expert keeps from compiling are mended. Other tests and benchmarks that do not compile are given up one by
+ * one. Other versions are tried last.
+ */
 export async function* recipes(tools: Toolchain, engine: Engine, request: RecipeRequest): RecipeAttempts {
   const drafts = await readDrafts(tools, request).catch(asBuildError);
   if (drafts instanceof BuildError) return void (yield { label: "the project's files", error: drafts.message });
@@ -33,6 +40,7 @@ export async function* recipes(tools: Toolchain, engine: Engine, request: Recipe
         : `${first.label}, ${date ? `as of ${date.slice(0, 10)}` : "current versions"}`;
       let draft: BuildDraft | null = first;
       let blamesTree = false;
+      const mender = new TestMender(tools.testCode, await openChange(request));
       for (let retreats = 0; draft && retreats <= MOST_RETREATS; retreats++) {
         const recipe = await lock(tools, engine, toRecipe(tools, draft, request), date).catch(asBuildError);
         if (recipe instanceof BuildError) {
@@ -42,7 +50,13 @@ export async function* recipes(tools: Toolchain, engine: Engine, request: Recipe
         const key = hashJson({ ...recipe, resolved_as_of: null });
         if (tried.has(key)) break;
         tried.add(key);
-        const rejection = yield { label: retreats ? `${label}, with fewer tests or benchmarks` : label, recipe };
+        const fewer = retreats ? `${label}, with fewer tests or benchmarks` : label;
+        let rejection = yield { label: fewer, recipe: mender.addEdits(recipe) };
+        for (let mendings = 0; rejection?.kind === "build"; mendings++) {
+          if (!(await mender.mend(recipe, rejection.error.log, rejection.side ?? "base"))) break;
+          if (mendings === MOST_MENDINGS) return;
+          rejection = yield { label: `${fewer}, with edited tests`, recipe: mender.addEdits(recipe) };
+        }
         if (rejection?.kind !== "build") return;
         blamesTree = findFailedTargets(rejection.error.log).length > 0;
         draft = draft.retreat(rejection.error.log);
@@ -54,8 +68,12 @@ export async function* recipes(tools: Toolchain, engine: Engine, request: Recipe
 }
 
 async function readDrafts(tools: Toolchain, request: RecipeRequest): Promise<BuildDraft[]> {
-  const { source, commit, after = commit } = request;
-  return tools.drafts(request, await TreeReader.open(source, commit), await TreeReader.open(source, after));
+  const { base, later } = await openChange(request);
+  return tools.drafts(request, base, later);
+}
+
+async function openChange({ source, commit, after = commit, paths }: RecipeRequest): Promise<ChangeReaders> {
+  return { base: await TreeReader.open(source, commit), later: await TreeReader.open(source, after), paths };
 }
 
 /** The start of the quarter comes first, so that commits share a layer. */
@@ -116,7 +134,7 @@ export function makeRepair(tools: Toolchain, findRole: Ecosystem["findRole"]): R
 /** The hint's settings and locked versions, with this change's own tests and benchmarks. */
 async function adapt(tools: Toolchain, hint: Recipe, request: RecipeRequest): Promise<Recipe> {
   const [draft] = (await readDrafts(tools, request).catch(nullIfBuildError)) ?? [];
-  if (!draft) return { ...hint, modules: [], files: {} };
+  if (!draft) return { ...hint, modules: [], files: {}, test_edits: undefined };
   const locks = Object.entries(hint.files ?? {}).filter(([path]) => tools.lockFile.test(path));
   const own = toRecipe(tools, draft, { ...request, override: hint });
   return { ...own, resolved_as_of: hint.resolved_as_of, files: { ...own.files, ...Object.fromEntries(locks) } };

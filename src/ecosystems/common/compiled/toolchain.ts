@@ -3,6 +3,7 @@
 import type { RecipeRepair, RecipeRequest } from "../../contract.js";
 import type { Recipe } from "../../recipe.js";
 import type { TreeReader } from "../tree-reader.js";
+import type { TestCode } from "./test-code.js";
 
 export type TextFiles = Record<string, string>;
 
@@ -38,6 +39,7 @@ export interface Toolchain extends Pick<RecipeRepair, "guide" | "findDescribingF
    * project cannot be read.
    */
   drafts(request: RecipeRequest, base: TreeReader, later: TreeReader): Promise<BuildDraft[]>;
+  testCode: TestCode;
   /** The recipe's manifests, with stubs for its code. It is the same for commits that can share a layer. */
   skeleton(recipe: Recipe): StepRequest;
   makeTreeRequest(recipe: Recipe): StepRequest;

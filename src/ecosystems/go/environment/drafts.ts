@@ -2,15 +2,23 @@
 
 import { posix } from "node:path";
 import { BuildError } from "../../../errors.js";
+import { addItems, findNamesake, findTwin } from "../../common/compiled/test-code.js";
 import { type BuildDraft, findFailedTargets, type TextFiles } from "../../common/compiled/toolchain.js";
+import { applySplices } from "../../common/mutation/edits.js";
 import { outline } from "../../common/syntax/index.js";
 import type { TreeReader } from "../../common/tree-reader.js";
 import type { RecipeRequest } from "../../contract.js";
 import { mergeRequirements, STUB, withoutOutsiders, withSiblings, writeStub } from "./manifests.js";
-import { findModule, type GoProject, hasBenchmarks, Packages, readProject } from "./packages.js";
-
-/** In a recipe's `modules`, it follows the folder of a package whose tests and benchmarks are built too. */
-const WITH_TESTS = ":test";
+import {
+  findModule,
+  type GoProject,
+  hasBenchmarks,
+  Packages,
+  parseModules,
+  readProject,
+  WITH_TESTS,
+} from "./packages.js";
+import { testCode } from "./test-code.js";
 
 interface Choice {
   label: string;
@@ -52,13 +60,6 @@ export async function drafts({ paths, override }: RecipeRequest, base: TreeReade
   return all;
 }
 
-export function parseModules(modules: string[]): Pick<Choice, "tested" | "others"> {
-  return {
-    tested: modules.filter((name) => name.endsWith(WITH_TESTS)).map((name) => name.slice(0, -WITH_TESTS.length)),
-    others: modules.filter((name) => !name.endsWith(WITH_TESTS)),
-  };
-}
-
 /** Test files in which the change adds or edits a benchmark. */
 async function findEditedBenchmarks(folders: string[], base: TreeReader, later: TreeReader): Promise<TextFiles> {
   const edited: TextFiles = {};
@@ -66,9 +67,23 @@ async function findEditedBenchmarks(folders: string[], base: TreeReader, later: 
     const [before, after] = [await base.text(path), await later.text(path)];
     if (before === after || !hasBenchmarks(path, after)) continue;
     const known = outline(path, before).map(({ code }) => code);
-    if (outline(path, after).some(({ words, code }) => words.has("B") && !known.includes(code))) edited[path] = after;
+    if (outline(path, after).some(({ words, code }) => words.has("B") && !known.includes(code))) {
+      edited[path] = keepBaseTests(path, before, after);
+    }
   }
   return edited;
+}
+
+/** The commit's version of a file would hide the tests that it changes or deletes, so those stay as the base has them. */
+function keepBaseTests(path: string, before: string, after: string): string {
+  const [older, newer] = [testCode.listItems(path, before), testCode.listItems(path, after)];
+  if (older.every((item) => item.kind !== "test" || findTwin(newer, item))) return after;
+  const benchmarks = older.flatMap((item) =>
+    item.kind === "benchmark" ? { ...item, text: findNamesake(newer, item)?.text ?? "" } : [],
+  );
+  const added = newer.filter((item) => item.kind !== "test" && !findNamesake(older, item));
+  const text = addItems(testCode, path, applySplices(before, benchmarks), added);
+  return testCode.dropUnusedImports(path, text, [before, after]);
 }
 
 async function makeManifests(

@@ -3,11 +3,14 @@
 import { posix } from "node:path";
 import { measureDistances, type TextFiles } from "../../common/compiled/toolchain.js";
 import { listFoldersAbove, type TreeReader } from "../../common/tree-reader.js";
+import type { Recipe } from "../../recipe.js";
 
 /** For a project that is older than modules, and never imports itself. */
 const UNNAMED = "example.invalid/project";
 const IGNORED_FOLDER = /(^|\/)(vendor|testdata|[._][^/]*)\//;
 const OTHER_SYSTEM = /_(windows|plan9|js|wasm|wasip1|aix|solaris|zos)(_\w+)?\.go$/;
+/** In a recipe's `modules`, it follows the folder of a package whose tests and benchmarks are built too. */
+export const WITH_TESTS = ":test";
 
 interface GoFile {
   path: string;
@@ -77,6 +80,18 @@ function guessModuleName(files: GoFile[]): string {
 
 export function readModuleName(manifest: string): string {
   return /^\s*module\s+"?([^\s"]+)/m.exec(manifest)?.[1] ?? UNNAMED;
+}
+
+export function parseModules(modules: string[]): { tested: string[]; others: string[] } {
+  return {
+    tested: modules.filter((name) => name.endsWith(WITH_TESTS)).map((name) => name.slice(0, -WITH_TESTS.length)),
+    others: modules.filter((name) => !name.endsWith(WITH_TESTS)),
+  };
+}
+
+export function listModules({ files = {} }: Recipe): TextFiles {
+  const manifests = Object.entries(files).filter(([path]) => posix.basename(path) === "go.mod");
+  return Object.fromEntries(manifests.map(([path, text]) => [posix.dirname(path), text]));
 }
 
 /** The folder of the module that holds a package's folder. */

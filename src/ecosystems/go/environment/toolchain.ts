@@ -2,12 +2,12 @@
 
 import { posix } from "node:path";
 import { refuseEntry } from "../../common/build.js";
-import type { TextFiles, Toolchain } from "../../common/compiled/toolchain.js";
+import type { Toolchain } from "../../common/compiled/toolchain.js";
 import { findDescribingFiles } from "../../common/repair.js";
-import type { Recipe } from "../../recipe.js";
-import { drafts, parseModules } from "./drafts.js";
+import { drafts } from "./drafts.js";
 import { STUB } from "./manifests.js";
-import { findModule, hasBenchmarks } from "./packages.js";
+import { findModule, hasBenchmarks, listModules, parseModules } from "./packages.js";
+import { testCode } from "./test-code.js";
 
 const VERSION = "1.26";
 const lockFile = /(^|\/)go\.(mod|sum)$/;
@@ -33,6 +33,7 @@ export const toolchain: Toolchain = {
   baseImage: (version) => `golang:${version}-bookworm`,
   indexVariables: ["GOPROXY", "GOSUMDB", "GONOSUMDB"],
   drafts,
+  testCode,
   skeleton({ files = {} }) {
     const kept = Object.entries(files).filter(([path]) => lockFile.test(path) || path.endsWith(STUB));
     const modules = kept.flatMap(([path]) => (path.endsWith(STUB) ? posix.join(path, "../..") : []));
@@ -68,8 +69,3 @@ export const toolchain: Toolchain = {
   reservedVariable: /^GO(?!EXPERIMENT$|DEBUG$)[A-Z\d]+$/,
   testOption: /^-tags=[\w.,]+$/,
 };
-
-function listModules({ files = {} }: Recipe): TextFiles {
-  const manifests = Object.entries(files).filter(([path]) => posix.basename(path) === "go.mod");
-  return Object.fromEntries(manifests.map(([path, text]) => [posix.dirname(path), text]));
-}

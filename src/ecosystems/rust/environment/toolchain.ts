@@ -8,11 +8,11 @@ import { findDescribingFiles } from "../../common/repair.js";
 import type { Recipe } from "../../recipe.js";
 import { drafts } from "./drafts.js";
 import { formatTarget, holdsTests, parseTarget, type Target } from "./targets.js";
+import { testCode } from "./test-code.js";
 import { LAUNCHER } from "./units.js";
-import { asList, asTable, type Manifests, manifestPath, parseManifest } from "./workspace.js";
+import { asList, asTable, findRoot, lockFile, type Manifests, manifestPath, parseManifest } from "./workspace.js";
 
 const VERSION = "1.95";
-const lockFile = /(^|\/)Cargo\.lock$/;
 const STUB = "perfmine_stub.rs";
 const EMPTY_PROGRAM = "fn main() {}\n";
 
@@ -38,6 +38,7 @@ export const toolchain: Toolchain = {
   baseImage: (version) => `rust:${version}-bookworm`,
   indexVariables: [],
   drafts,
+  testCode,
   skeleton,
   makeTreeRequest(recipe) {
     const { files = {} } = recipe;
@@ -134,8 +135,4 @@ function makeRequest(targets: Target[], files: TextFiles): StepRequest {
   });
   const written = [...manifests].map(([folder, manifest]) => [manifestPath(folder), stringify(manifest)]);
   return { files: { ...files, ...Object.fromEntries(written) }, workspace: findRoot(files), targets: described };
-}
-
-function findRoot(files: TextFiles): string {
-  return posix.dirname(Object.keys(files).find((path) => lockFile.test(path)) ?? "");
 }

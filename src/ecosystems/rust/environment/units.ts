@@ -6,7 +6,7 @@ import { applySplices, type Splice } from "../../common/mutation/edits.js";
 import { descendants, listChildren, sliceText } from "../../common/syntax/grammar.js";
 import type { Span } from "../../common/syntax/index.js";
 
-const MARKED = /#\[\s*(?:\w+::)*(?:r?test|bench|quickcheck|test_case)\b/;
+export const MARKED = /#\[\s*(?:\w+::)*(?:r?test|bench|quickcheck|test_case)\b/;
 const TAKES_CRITERION = /^\(\s*(?:mut\s+)?\w+\s*:\s*&\s*mut\s+[\w:]*Criterion(?:<[^,]*>)?\s*,?\s*\)$/;
 
 /** A test, a benchmark or a group of them, in a file that has only such things and their helpers. */
@@ -51,7 +51,7 @@ export function without(units: Unit[], text: string): string {
 }
 
 /** The parts of a macro's input, if it is a list of functions or of `name { ... }`. */
-function splitEntries(invocation: SyntaxNode, text: string): (Span & { name: string })[] | null {
+export function splitEntries(invocation: SyntaxNode, text: string): (Span & { name: string })[] | null {
   const [tokens] = descendants(invocation, /^(Braced|Parenthesized)Tokens$/);
   if (!tokens) return null;
   const entries: (Span & { name: string })[] = [];
@@ -75,7 +75,7 @@ function splitEntries(invocation: SyntaxNode, text: string): (Span & { name: str
     : null;
 }
 
-function withComments(node: SyntaxNode): number {
+export function withComments(node: SyntaxNode): number {
   return node.prevSibling?.name.endsWith("Comment") ? withComments(node.prevSibling) : node.from;
 }
 

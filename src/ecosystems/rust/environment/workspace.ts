@@ -5,8 +5,10 @@ import picomatch from "picomatch";
 import { parse, type TomlTable } from "smol-toml";
 import { BuildError, messageOf } from "../../../errors.js";
 import { isObject } from "../../../io/problems.js";
-import { measureDistances } from "../../common/compiled/toolchain.js";
+import { measureDistances, type TextFiles } from "../../common/compiled/toolchain.js";
 import { listFoldersAbove, type TreeReader } from "../../common/tree-reader.js";
+
+export const lockFile = /(^|\/)Cargo\.lock$/;
 
 /** By the folder of each, with `.` for the root. */
 export type Manifests = Map<string, TomlTable>;
@@ -30,6 +32,11 @@ export function asList(value: unknown): unknown[] {
 
 export function manifestPath(folder: string): string {
   return posix.join(folder, "Cargo.toml");
+}
+
+/** The workspace's folder, among a recipe's files. */
+export function findRoot(files: TextFiles): string {
+  return posix.dirname(Object.keys(files).find((path) => lockFile.test(path)) ?? "");
 }
 
 export function parseManifest(path: string, text: string): TomlTable {
