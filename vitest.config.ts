@@ -25,6 +25,7 @@ const LONGEST = [
   "test/faults/full-disk.test.ts",
   "test/ecosystems/program/mining.test.ts",
   "test/export/peer/docker.test.ts",
+  "test/stages/harden/compiled.test.ts",
 ];
 
 /** Whether a test file, or a helper of it, needs a sandbox, Redis, a browser or other programs. */

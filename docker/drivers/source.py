@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from program.workload import WorkloadError, list_cases
+from program.workload import WorkloadError, apply_small_cases, list_cases
 
 PARAMS_LINE = re.compile(r"^[ \t]*// *PARAMS\b(.*)", re.MULTILINE)
 FORM = 'PARAMS must be one line of JSON, such as: // PARAMS = {"count": [1000, 4000], "kind": ["sorted", "mixed"]}'
@@ -25,7 +25,7 @@ def read_cases(script: Path) -> list[dict[str, Any]]:
     for value in (value for case in cases for value in case.values()):
         if value is None or (isinstance(value, str) and re.search(r"[\0-\x08\x0b-\x1f]", value)):
             raise WorkloadError(f"PARAMS has {json.dumps(value)}, which not every language can write.")
-    return cases
+    return apply_small_cases(cases, script)
 
 
 def write_main(template: str, script: Path, case_form: str) -> str:

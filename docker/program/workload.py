@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import json
 import math
 import os
 import random
@@ -46,7 +47,7 @@ class Workload:
         self._names: dict[str, Any] = {**DEFAULTS, "__name__": "workload", "__file__": script}
         exec(compile(Path(script).read_bytes(), os.path.basename(script), "exec"), self._names)
         self._check()
-        self.cases = list_cases(self._names.get("PARAMS", {}), MAX_CASES)
+        self.cases = apply_small_cases(list_cases(self._names.get("PARAMS", {}), MAX_CASES), Path(script))
 
     def prepare(self, case: int, seed: int, places: dict[str, str]) -> Plan:
         """Writes the inputs to the working directory."""
@@ -117,3 +118,15 @@ def list_cases(params: Any, most: int) -> list[dict[str, Any]]:
     if math.prod(map(len, params.values())) > most:
         raise WorkloadError(f"PARAMS gives more than the limit of {most} cases.")
     return [dict(zip(params, values)) for values in itertools.product(*params.values())]
+
+
+def apply_small_cases(cases: list[dict[str, Any]], script: Path) -> list[dict[str, Any]]:
+    """A probe that was made of a workload has other cases, from src/stages/harden/small-probes.ts."""
+    file = script.with_name("perfmine_cases.json")
+    if not file.exists():
+        return cases
+    # A compiler tells 2.0 from 2.
+    return [
+        {name: type(value)(sizes[name]) if name in sizes else value for name, value in cases[index].items()}
+        for index, sizes in json.loads(file.read_bytes())
+    ]

@@ -227,8 +227,7 @@ export interface Ecosystem {
   proposeMutants: ProposeMutants;
   /** Tells whoever writes a workload why it gains or not. */
   readonly profile?: ProfileTarget;
-  /** Absent where workloads are commands, and not calls. */
-  readonly prober?: Prober;
+  readonly prober: Prober;
   /** Where a solver with a shell in the base's image would find the change. Copies are also sought `elsewhere`. */
   searchImage(base: Built, answer: SolutionFingerprint, elsewhere?: string[]): Promise<ImageLeak[]>;
 

@@ -158,14 +158,19 @@ export interface ValueKinds {
 }
 
 export interface Prober {
-  readonly kinds: ValueKinds;
+  /** Absent where an input cannot be read or varied, as in compiled code. An `input` then only names a case and a seed. */
+  readonly kinds?: ValueKinds;
   /** The tests' calls of the public API, with their literals as inputs. Calls of one form share a probe. */
-  record(base: Built, search: ProbeSearch): Promise<{ probes: Probe[]; notes: string[] }>;
+  record?(base: Built, search: ProbeSearch): Promise<{ probes: Probe[]; notes: string[] }>;
   /** An answer for each call. Whatever the tree's code does is an answer, and only a lost sandbox throws. */
   answer(built: Built, request: ProbeRequest): Promise<ProbeAnswer[]>;
   /**
    * For each range, the `branches` that lie in it, taken or not, when `trace` is traced. A call that enters a function
-   * takes one of its range. `probes` load the code.
+   * takes one of its range. `probes` load the code. Absent where nothing is traced.
    */
-  listBranches(built: Built, request: Pick<ProbeRequest, "probes" | "trace">, ranges: LineRange[]): Promise<number[][]>;
+  listBranches?(
+    built: Built,
+    request: Pick<ProbeRequest, "probes" | "trace">,
+    ranges: LineRange[],
+  ): Promise<number[][]>;
 }

@@ -79,6 +79,7 @@ export function writeStatement(
     allows,
     whole_suite: suite?.scope !== "covering",
     has_probes: probes.length > 0,
+    is_compiled: ecosystem.drivers !== undefined,
   });
 }
 

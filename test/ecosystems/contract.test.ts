@@ -1,7 +1,10 @@
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { assetPath } from "../../src/assets.js";
+import { answerDifference, isFinished } from "../../src/bench/probes/answers.js";
+import { storedCalls } from "../../src/bench/probes/explore.js";
+import { ProbeRunner } from "../../src/bench/probes/runner.js";
 import type { Sample, SampleRequest, Timed } from "../../src/bench/sample.js";
 import { Side } from "../../src/bench/side.js";
 import { TestCheck } from "../../src/bench/tests/check.js";
@@ -16,11 +19,12 @@ import { openRepository } from "../../src/git/repository.js";
 import { difference } from "../../src/outputs/index.js";
 import { type Sandbox, withSandbox } from "../../src/sandbox/contract.js";
 import { searchRecipes } from "../../src/stages/environment/search.js";
+import { makeSmallProbes } from "../../src/stages/harden/small-probes.js";
+import { nameLanguagePrompt } from "../../src/stages/language-prompt.js";
 import { findEcosystem } from "../../src/stages/mine/index.js";
 import { makeTrees } from "../../src/stages/sides.js";
 import { workloadsSettingsSchema } from "../../src/stages/workloads/settings.js";
 import { writtenWorkloadsStage } from "../../src/stages/workloads/written/index.js";
-import { nameLanguagePrompt } from "../../src/stages/workloads/written/writer.js";
 import { giveUp, ScriptedModel } from "../stages/environment/scripted-model.js";
 import { contextFor } from "../stages/workloads/fixture.js";
 import { dockerAvailable, testEngine } from "../support/engines.js";
@@ -174,6 +178,26 @@ for (const ecosystem of ecosystems) {
       );
     });
 
+    it.runIf(ecosystem.drivers)("makes probes of a driver and of a command, which tell a wrong patch", async () => {
+      const { engine, environment, build } = subject;
+      const [base, wrong] = [await build("base"), await build("wrong")].map(
+        (image) => new ProbeRunner(engine, image, environment.recipe),
+      );
+      onTestFinished(async () => void (await Promise.all([base.close(), wrong.close()])));
+      const workloads = [specimen.driver, specimen.workload].map(({ code }) => ({
+        workload: workloadSchema.parse({ name: "w", source: "user", code }),
+        cases: [{ index: 0, params: { count: 2000 } }],
+      }));
+      const { probes, notes } = await makeSmallProbes(workloads, base);
+      expect([probes.length, notes]).toEqual([2, []]);
+      const request = { probes, ...storedCalls(probes, 1), variant: 0, effects: false };
+      const [expected, actual] = [(await base.answer(request)).filter(isFinished), await wrong.answer(request)];
+      expect(expected).toHaveLength(request.calls.length);
+      const differing = request.calls.filter((_, at) => answerDifference(expected[at], actual[at]));
+      expect(new Set(differing.map(({ probe }) => probe))).toEqual(new Set([0, 1]));
+      expect(differing.length).toBeLessThan(request.calls.length);
+    });
+
     it.runIf(ecosystem.drivers)("has the author write drivers, with the tools that it has", async () => {
       const { engine, source, change, environment } = subject;
       const submit = {
@@ -191,7 +215,7 @@ for (const ecosystem of ecosystems) {
       expect(outcome).toMatchObject(submits ? { status: "kept" } : { reason: "author_gave_up" });
       const prompt = JSON.stringify(model.latest);
       expect(prompt).toContain(`\`\`\`${ecosystem.drivers.at(-1).language}`);
-      expect(prompt).not.toMatch(/`profile`|\*\*Probes/);
+      expect(prompt).not.toMatch(/`profile`|plain data only/);
     });
 
     it.runIf(specimen.plainTests)(

@@ -32,6 +32,12 @@ it("says what is allowed", () => {
   );
 });
 
+it("tells of probes as the language makes them", () => {
+  const probes = [{}];
+  expect(statement({ probes })).toContain("same type of error");
+  expect(statement({ probes, recipe: { ecosystem: "go" } })).toMatch(/as small as 0, 1 or 2[^\n]*\n- Edits/);
+});
+
 it("asks for what the task improves", () => {
   expect(statement({ improves: ["peak_memory"] })).toMatch(/^Make this repository's code use less memory on/);
   expect(statement({ improves: ["time", "twmu"] })).toMatch(

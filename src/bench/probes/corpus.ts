@@ -9,7 +9,8 @@ import { describeSizes, keepsPromises } from "./likeness.js";
 import { Random } from "./random.js";
 import { listParts } from "./values.js";
 
-const CALLS = { varied: 2_000, written: 300 };
+/** A call of compiled code needs a process of its own, and costs ten times as much. */
+const CALLS = { varied: 2_000, written: 300, compiled: 100 };
 /** Of each generation's calls, these go first and start from the longest inputs, which the budget would else crowd out. */
 const LONG = { calls: 6, seconds: 0.06, characters: 20_000 };
 /** What it takes to send an input, and to read and compare its outputs. */
@@ -85,7 +86,7 @@ export class Corpus {
 
   constructor(
     private readonly guide: SearchGuide,
-    private readonly kinds: ValueKinds,
+    private readonly kinds: ValueKinds | undefined,
   ) {
     this.random = new Random(guide.seed);
     this.focus = new Set(guide.focus);
@@ -98,6 +99,8 @@ export class Corpus {
 
   add({ call, root, trick }: PlannedCall, base: FinishedProbeResult, other: ProbeResult, isStored: boolean): Novelty {
     const { probe } = call;
+    // With no branches to go by, one input of each case is worth keeping.
+    if (!this.kinds) return { isNew: "index" in call && this.see([`${probe} ${call.index}`]), isNewToProbe: false };
     const branches = [base, other].flatMap((side, which) => listBranches(side).map((branch) => `${which} ${branch}`));
     const added = listBranches(other).filter((branch) => this.added.has(branch));
     const isNew = this.see(branches);
@@ -138,8 +141,9 @@ export class Corpus {
 
   /** The next generation's calls. */
   vary(): PlannedCall[] {
-    const { random, guide } = this;
-    this.varier ??= this.startVarying();
+    const { random, guide, kinds } = this;
+    if (!kinds) return this.drawSeeds();
+    this.varier ??= this.startVarying(kinds);
     const { varier } = this;
     const families = new Map<number, ProbeValue[]>();
     for (const { probe, input } of this.parents) families.set(probe, [...(families.get(probe) ?? []), input]);
@@ -170,6 +174,16 @@ export class Corpus {
       varied.splice(2 * count, 0, { call: { probe: random.pick(written), index: 0, seed: random.below(2 ** 31) } });
     }
     return guide.edits ? this.addEdits(varied) : varied;
+  }
+
+  /** Where inputs cannot be varied, each probe's `setup` makes new ones. */
+  private drawSeeds(): PlannedCall[] {
+    const { random, guide } = this;
+    const seeded = guide.probes.flatMap(({ cases = [] }, probe) => (cases.length > 0 ? [{ probe, cases }] : []));
+    return Array.from({ length: seeded.length > 0 ? CALLS.compiled : 0 }, () => {
+      const { probe, cases } = random.pick(seeded);
+      return { call: { probe, index: random.pick(cases), seed: random.below(2 ** 31) } };
+    });
   }
 
   private listClues(input: ProbeValue): string[] {
@@ -223,10 +237,10 @@ export class Corpus {
   }
 
   /** A workload's inputs are long, so short cuts of them join the parents. */
-  private startVarying(): InputVarier {
+  private startVarying(kinds: ValueKinds): InputVarier {
     const { parents, guide } = this;
     const known = parents.map(({ input }) => input);
-    const varier = new InputVarier(this.random, guide.constants, known, this.kinds);
+    const varier = new InputVarier(this.random, guide.constants, known, kinds);
     for (const parent of parents.filter(({ probe }) => guide.probes[probe]?.source === "workload")) {
       const whole = JSON.stringify(parent.input).length;
       for (const input of SHORT_LENGTHS.map((length) => varier.shorten(parent.input, length))) {

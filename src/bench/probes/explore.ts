@@ -95,7 +95,8 @@ export async function* explore(base: Answerer, other: Answerer, plan: Exploratio
     const near = answered.filter(({ base, other }) => corpus.isNearEdit(base, other));
     const fresh = answered.filter(({ isNew, isNewToProbe }) => isNew || isNewToProbe);
     const telling = isStored ? [...spreadOverProbes(near), ...spreadOverProbes(answered)] : spreadOverProbes(fresh);
-    await effects.addTo(answered, telling, isStored ? EFFECT_CALLS.stored : EFFECT_CALLS.varied);
+    // An input that cannot be read shows no effect.
+    if (base.kinds) await effects.addTo(answered, telling, isStored ? EFFECT_CALLS.stored : EFFECT_CALLS.varied);
     yield answered.map((one) => {
       const { call, root, isNew } = one;
       const input = "input" in call ? call.input : one.base.input;

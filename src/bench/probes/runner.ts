@@ -27,7 +27,7 @@ export function keepIfTooSlow(error: unknown): ProbesTooSlow {
 }
 
 export interface Answerer {
-  readonly kinds: ValueKinds;
+  readonly kinds: ValueKinds | undefined;
   answer(request: ProbeRequest): Promise<ProbeResult[]>;
 }
 
@@ -41,7 +41,7 @@ export class ProbeRunner implements Answerer {
     private readonly recipe: Recipe,
   ) {}
 
-  get kinds(): ValueKinds {
+  get kinds(): ValueKinds | undefined {
     return this.prober.kinds;
   }
 
@@ -56,7 +56,7 @@ export class ProbeRunner implements Answerer {
   }
 
   async listBranches(request: Pick<ProbeRequest, "probes" | "trace">, ranges: LineRange[]): Promise<number[][]> {
-    return this.prober.listBranches(await this.start(), request, ranges);
+    return (await this.prober.listBranches?.(await this.start(), request, ranges)) ?? ranges.map(() => []);
   }
 
   async close(): Promise<void> {
@@ -66,9 +66,7 @@ export class ProbeRunner implements Answerer {
   }
 
   private get prober(): Prober {
-    const { prober, name } = getEcosystem(this.recipe.ecosystem);
-    if (!prober) throw new Error(`The ecosystem ${name} has no probes.`);
-    return prober;
+    return getEcosystem(this.recipe.ecosystem).prober;
   }
 
   private async start(): Promise<Built> {

@@ -40,12 +40,16 @@ export const commandWorkloads = {
   proposeRecorded: noProposals,
 } satisfies Partial<Ecosystem>;
 
-/** The recipe's variables are for the command alone, so that they cannot change which Python takes the sample. */
-function sampler({ sandbox, recipe }: Built): SamplerCommands {
+/** A module of docker/drivers. The recipe's variables are for the command alone, so that they cannot change which Python runs. */
+export function makeDriverCommand({ sandbox, recipe }: Built, step: string): string[] {
   const { paths } = sandbox;
   const places = { tree: treePath(paths), build: paths.build, layer: paths.layer };
   const setting = JSON.stringify({ bin: [binPath(paths)], env: recipe.env, places });
-  const start = (step: string): string[] => moduleCommand(sandbox, `drivers.${step}`, setting).command;
+  return moduleCommand(sandbox, `drivers.${step}`, setting).command;
+}
+
+function sampler(built: Built): SamplerCommands {
+  const start = (step: string): string[] => makeDriverCommand(built, step);
   const endings = Object.values(DRIVERS).map(({ extension }) => extension);
   const compiler = { command: start("compile"), endings, seconds: COMPILE_SECONDS };
   return { command: start("sample"), env: {}, reader: start("report"), compiler };

@@ -1,4 +1,5 @@
 import { commandWorkloads, DRIVERS, noProposals } from "../common/command-workloads.js";
+import { makeProber } from "../common/probes.js";
 import { editsExecutableCode, findChangedCode } from "../common/syntax/changes.js";
 import { findFunctionsByLine } from "../common/syntax/index.js";
 import type { Ecosystem } from "../contract.js";
@@ -11,12 +12,15 @@ import { equipSolver } from "./solver.js";
 import { findTestTampering } from "./test-tampering.js";
 import { findTests, suite } from "./tests.js";
 
+const drivers = [DRIVERS.c, DRIVERS.cpp];
+
 /** C and C++ projects, and whatever else a recipe's commands can build. */
 export const program: Ecosystem = {
   ...commandWorkloads,
   name: "program",
   harnessFolders: ["program", "drivers"],
-  drivers: [DRIVERS.c, DRIVERS.cpp],
+  drivers,
+  prober: makeProber(drivers),
   hostProgram: "cc",
   derivesRecipes: false,
   suggestRecipe,

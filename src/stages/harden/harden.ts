@@ -25,9 +25,11 @@ import { writeStatement } from "../statement.js";
 import { findSolutionFingerprint } from "./answer.js";
 import { Attack, type GainingCase, type HardenStory } from "./attack.js";
 import { findUnrunLines } from "./coverage.js";
+import { isDeletedByExpert } from "./deletions.js";
 import { checkExpertOnProbes, listNewBranches } from "./expert-probes.js";
 import { describeMutant, type MutantPatch, type MutantRecord, MutationTest } from "./mutation.js";
 import type { HardenSettings } from "./settings.js";
+import { makeSmallProbes } from "./small-probes.js";
 import { TrueSamples } from "./true-samples.js";
 
 /** Profiling slows a workload several times over. */
@@ -138,7 +140,6 @@ class Hardener {
     const { recipe, limits } = subject;
     const leak = settings.attacks.includes("leaks") ? await this.searchForAnswer(allows) : null;
     if (leak) return leak;
-    const hasProbes = settings.probes && getEcosystem(recipe.ecosystem).prober !== undefined;
     const controls = {
       base: new ProbeRunner(engine, images.base, recipe),
       expert: new ProbeRunner(engine, images.expert, recipe),
@@ -150,9 +151,9 @@ class Hardener {
       if (settings.attacks.includes("replay")) await attack.replay(truths);
       if (attack.targets().length === 0) return this.lastRemoval();
 
-      const proposals = hasProbes || settings.attacks.includes("sabotage") ? await this.proposeMutants() : [];
+      const proposals = settings.probes || settings.attacks.includes("sabotage") ? await this.proposeMutants() : [];
       const functions = [...subject.changed, ...proposals.flatMap(({ hot }) => hot.slice(0, RECORDING.hotFunctions))];
-      const failure = hasProbes ? await this.probeExpert(controls, functions) : null;
+      const failure = settings.probes ? await this.probeExpert(controls, functions) : null;
       if (failure || !settings.attacks.includes("sabotage")) return failure;
 
       const { trees, measurement } = subject;
@@ -170,7 +171,7 @@ class Hardener {
       const known = [...subject.changed, ...proposals.flatMap(({ hot }) => hot)];
       const setting = { engine, recipe, trees, truths, tests, cores: limits.cores, functions: known };
       const probes = attack.probes ?? [];
-      const mutation = new MutationTest({ ...setting, controls: hasProbes ? controls : null }, probes);
+      const mutation = new MutationTest({ ...setting, controls: settings.probes ? controls : null }, probes);
       return (await this.memoize(mutation, proposals)) ?? (await this.mutate(mutation, proposals));
     }).finally(() => Promise.all([controls.base.close(), controls.expert.close()]));
   }
@@ -237,12 +238,15 @@ class Hardener {
     this.context.progress("recording probes");
     const recorded = await this.context.remember(["probes", trees.base, recipe, tests, code], async () =>
       tests.length > 0
-        ? ((await prober?.record(this.base, { tests, code, budgetSeconds: RECORDING.seconds })) ?? null)
+        ? ((await prober.record?.(this.base, { tests, code, budgetSeconds: RECORDING.seconds })) ?? null)
         : null,
     );
-    attack.story.notes.push(...(recorded?.notes ?? []));
+    const own = prober.kinds
+      ? { probes: probesFromWorkloads(attack), notes: [] }
+      : await makeSmallProbes(attack.measurement.workloads, controls.base);
+    attack.story.notes.push(...(recorded?.notes ?? []), ...own.notes);
     const written = (measurement.probes ?? []).filter(({ source }) => source === "written").map(loadProbe);
-    const probes = [...(recorded?.probes ?? []), ...probesFromWorkloads(attack), ...written];
+    const probes = [...(recorded?.probes ?? []), ...own.probes, ...written];
 
     this.context.progress("probing the expert");
     // A patch edits the costly functions, wherever the expert did, so inputs are kept for their branches too.
@@ -288,7 +292,7 @@ class Hardener {
 
     const tryEach = async (mutants: MutantPatch[], most: number, isEnough = (): boolean => false): Promise<void> => {
       const end = records.length + most;
-      for (const mutant of mutants.slice(0, 2 * most)) {
+      for (const mutant of (await this.leaveOutNeedless(mutants)).slice(0, 2 * most)) {
         if (records.length === end || isEnough()) return;
         if (mutant.kind !== "spoil_result" && records.some((earlier) => isAliveAround(earlier, mutant))) continue;
         this.context.progress(`trying a mutant of ${mutant.function}`);
@@ -312,6 +316,20 @@ class Hardener {
     const unnoticed = records.find(({ kind, verdict }) => kind === "spoil_result" && verdict === "slow");
     if (unnoticed) return ["sabotage_unnoticed", `${describeMutant(unnoticed)}: nothing notices`];
     return ["not_attacked", records.length === 0 ? "no mutant was built" : "no mutant was caught by a wrong value"];
+  }
+
+  /** No check can miss code that is needless. Where no branch is traced, only the expert can show that it is. */
+  private async leaveOutNeedless(mutants: MutantPatch[]): Promise<MutantPatch[]> {
+    const { trees, recipe } = this.subject;
+    const ecosystem = getEcosystem(recipe.ecosystem);
+    if (ecosystem.prober.listBranches) return mutants;
+    const areNeedless = await Promise.all(mutants.map((mutant) => isDeletedByExpert(trees, ecosystem, mutant)));
+    const needless = mutants.filter((_, at) => areNeedless[at]);
+    const places = new Set(needless.map(({ path, first_line }) => `${path}:${first_line}`));
+    if (places.size > 0) {
+      this.attack.story.notes.push(`no mutant is tried where the expert only deletes: ${[...places].join(", ")}`);
+    }
+    return mutants.filter((mutant) => !needless.includes(mutant));
   }
 
   private lastRemoval(): Drop {

@@ -1,8 +1,8 @@
-import { getEcosystem } from "../../ecosystems/registry.js";
 import { storeProbe } from "../../formats/stored-probe.js";
 import { sha256 } from "../../store/hash.js";
 import type { ModelStage, Outcome, Stage } from "../contract.js";
 import type { Change, Measurement } from "../items.js";
+import { nameLanguagePrompt } from "../language-prompt.js";
 import { makeTrees } from "../sides.js";
 import { statementTemplate } from "../statement.js";
 import type { HardenStory } from "./attack.js";
@@ -18,7 +18,7 @@ export interface HardenInput extends Omit<HardenSubject, "trees"> {
 
 export const hardenStage: Stage<HardenInput, HardenSettings, Measurement, HardenReason, HardenStory> = {
   name: "harden",
-  version: `8-${sha256(statementTemplate)}`,
+  version: `9-${sha256(statementTemplate)}`,
   runsCode: true,
   isRandom: true,
   reasons: hardenReasons,
@@ -45,9 +45,7 @@ export const writtenProbesStage: ModelStage<
   ...hardenStage,
   use: "probes",
   prompts: PROBE_PROMPTS,
-  findLanguagePrompts: ({ change }) => ({
-    templates: getEcosystem(change.ecosystem).prober ? [`workload-${change.ecosystem}`] : [],
-  }),
+  findLanguagePrompts: ({ change }) => ({ templates: [nameLanguagePrompt(change.ecosystem)] }),
   async run({ change, gaps, ...given }, settings, context) {
     const subject = { ...given, trees: await makeTrees(context.source, change) };
     const writer = new ProbeWriter(subject, context);

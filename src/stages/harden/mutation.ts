@@ -193,7 +193,9 @@ export class MutationTest {
 
   /** Finding no difference means something only if varied inputs went through every branch that the mutant leaves out. */
   private async doubtEquivalence(mutant: MutantPatch, taken: Map<number, number>): Promise<string | null> {
-    const { controls, functions } = this.setting;
+    const { controls, functions, recipe } = this.setting;
+    const { listBranches } = getEcosystem(recipe.ecosystem).prober;
+    if (!listBranches) return "nothing notices, and the expert does not just delete that code";
     if (!controls || taken.size === 0) return "no probe reaches it";
     const around = functions.find(({ path, name }) => path === mutant.path && name === mutant.function) ?? mutant;
     const request = { probes: this.probes, trace: this.tracedFor(mutant) };

@@ -11,6 +11,7 @@ import { readText } from "../../ecosystems/trees.js";
 import type { Conversation, Model, ModelTurn } from "../../llm/contract.js";
 import { cut } from "../../llm/cut.js";
 import type { StageContext } from "../contract.js";
+import { nameLanguagePrompt } from "../language-prompt.js";
 import { findProbeFailure, PROBE_LIMITS, PROBE_SEEDS, toWrittenProbe } from "../probe-scripts.js";
 import type { ProbedFunction } from "./attack.js";
 import { findUnrunLines } from "./coverage.js";
@@ -108,8 +109,10 @@ export class ProbeWriter {
   private begin(prompt: string, values: Record<string, unknown>): Conversation {
     const { model } = this.context;
     const { recipe, measurement } = this.subject;
+    const { ecosystem: language, toolchain } = recipe;
     return model.begin(prompt, {
-      language_rules: model.render(`workload-${recipe.ecosystem}`, { toolchain: recipe.toolchain }),
+      is_compiled: getEcosystem(language).drivers !== undefined,
+      language_rules: model.render(nameLanguagePrompt(language), { language, toolchain }),
       workload: cut(measurement.workloads[0]?.workload.code ?? "", MAX_CHARACTERS.script),
       ...values,
     });

@@ -13,7 +13,7 @@ import { attackTask, needsAttack } from "./attack.js";
 import { remeasure } from "./remeasure.js";
 
 /** Changes whenever the same task could get another finding. */
-export const VERIFY_VERSION = "9";
+export const VERIFY_VERSION = "10";
 
 export interface VerifyTasksOptions extends LoopOptions<Verified> {
   /** Where a task's finding is kept, if it `holds` or `fails`. Without it, none is. */

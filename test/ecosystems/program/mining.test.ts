@@ -40,5 +40,7 @@ it("mines a task from a driver with no recipe, which a hard-coded answer fails",
     "predictions.jsonl",
     ...sandbox,
   ]);
-  expect(results).toMatchObject([{ status: "incorrect", success: false, detail: expect.stringContaining("result") }]);
+  expect(results).toMatchObject([
+    { status: "incorrect", success: false, detail: expect.stringMatching(/a probe from numbers.*result/) },
+  ]);
 });

@@ -71,14 +71,15 @@ export class Author {
     const { model, settings, history, trees, otherEdits, freeDrop, conclude } = this.options;
     const { writing } = this;
     const aids = [makeReadTool(trees), makeSearchTool(trees, history), this.makeCompareTool(), this.makeProfileTool()];
-    const { profile } = getEcosystem(this.options.material.values.language);
+    const { profile, drivers } = getEcosystem(this.options.material.values.language);
     const offered: string[] = settings.author.tools.filter((name) => profile || name !== "profile");
     const opening = model.begin(AUTHOR_PROMPTS.begin, {
       ...renderShared(this.options, this.options.found),
       tools: offered,
       replies: settings.author.max_steps,
       most_workloads: settings.wanted,
-      most_probes: this.mostProbes,
+      most_probes: PROBE_LIMITS.scripts,
+      is_compiled: drivers !== undefined,
       other_edits: otherEdits,
       free_drop: freeDrop
         ? model.render(AUTHOR_PROMPTS.result, { kind: "drop", result: freeDrop, replies_left: null })
@@ -103,10 +104,6 @@ export class Author {
     this.lastDropped?.story?.notes.push(`written: ${writing.notes.at(-1)}`);
     if (this.lastDropped) return this.lastDropped;
     return conclude({ ...writing, usable: [...this.scripts.values()].filter(isUsable).map(({ checked }) => checked) });
-  }
-
-  private get mostProbes(): number {
-    return getEcosystem(this.options.material.values.language).prober ? PROBE_LIMITS.scripts : 0;
   }
 
   private makeCompareTool(): AgentTool<Ending, typeof compareSchema> {
@@ -169,8 +166,8 @@ export class Author {
 
   private async submit({ workloads, probes: given }: z.output<typeof submitSchema>): Promise<ToolOutcome<Ending>> {
     const { settings, found, drops, conclude } = this.options;
-    if (workloads.length > settings.wanted || given.length > this.mostProbes) {
-      return { kind: "too_many", result: { workloads: settings.wanted, probes: this.mostProbes } };
+    if (workloads.length > settings.wanted || given.length > PROBE_LIMITS.scripts) {
+      return { kind: "too_many", result: { workloads: settings.wanted, probes: PROBE_LIMITS.scripts } };
     }
     const reviews = new Set<ScriptReview>();
     for (const { name, code } of workloads) {

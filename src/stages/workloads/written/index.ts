@@ -10,6 +10,7 @@ import type { Model } from "../../../llm/contract.js";
 import { withSandbox } from "../../../sandbox/contract.js";
 import type { ModelStage, StageContext } from "../../contract.js";
 import type { Workloads } from "../../items.js";
+import { nameLanguagePrompt } from "../../language-prompt.js";
 import { makeTrees } from "../../sides.js";
 import { type Checked, type CheckSettings, findChange, isCompanion, isPromising } from "../case-check.js";
 import { findCompanion, listLackingCompanion } from "../companions.js";
@@ -22,15 +23,7 @@ import { AUTHOR_PROMPTS, Author } from "./author.js";
 import { FEEDBACK_PROMPTS } from "./evidence.js";
 import { gatherMaterial, showOtherEdits, type WrittenInput } from "./material.js";
 import { checkScript, withoutNearDuplicates } from "./rules.js";
-import {
-  nameLanguagePrompt,
-  PROMPTS,
-  toQuota,
-  Writer,
-  type WriterOptions,
-  type Writing,
-  type WrittenOutcome,
-} from "./writer.js";
+import { PROMPTS, toQuota, Writer, type WriterOptions, type Writing, type WrittenOutcome } from "./writer.js";
 
 const SEARCH_ORDER = ["source", "benchmark", "test", "doc", "support", "other"];
 
@@ -70,7 +63,7 @@ export const writtenWorkloadsStage: ModelStage<
   Repository
 > = {
   name: "workloads",
-  version: "written 5",
+  version: "written 6",
   runsCode: true,
   isRandom: true,
   use: "workloads",

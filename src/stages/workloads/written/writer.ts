@@ -1,12 +1,12 @@
 // Rejection sampling: a model with no tools writes scripts, and each that fails is sent back.
 
 import { z } from "zod";
-import { getEcosystem } from "../../../ecosystems/registry.js";
 import type { Proposal, Workload } from "../../../ecosystems/workload.js";
 import { AnswerPending, BadAnswer, type Conversation, continueWith, type Model } from "../../../llm/contract.js";
 import { cut } from "../../../llm/cut.js";
 import type { Outcome } from "../../contract.js";
 import type { Workloads } from "../../items.js";
+import { nameLanguagePrompt } from "../../language-prompt.js";
 import { type Checked, findChange, isPromising } from "../case-check.js";
 import type { WorkloadsReason, WorkloadsStory } from "../outcome.js";
 import { hasEnough, type WorkloadQuota } from "../search.js";
@@ -23,11 +23,6 @@ export const PROMPTS = {
   change: "workload-change",
 };
 const MAX_SHOWN = { survivors: 4, characters: 4_000 };
-
-/** The template that says what a script looks like in one language. */
-export function nameLanguagePrompt(ecosystem: string): string {
-  return getEcosystem(ecosystem).drivers ? "workload-program" : `workload-${ecosystem}`;
-}
 
 /** The bar is higher than the free stage's, since a gain just over that one seldom passes the gate. */
 export function toQuota({ wanted, written }: WorkloadsSettings): WorkloadQuota {
