@@ -37,7 +37,7 @@ export interface MutantRequest {
 
 /** How a target gets to the changed code. Functions are named `PATH:NAME`. */
 export interface CallPath {
-  /** The fewest calls from a function that the workload calls to a changed one. */
+  /** The fewest calls from a function that the workload calls to a changed one. Recursion and wrappers add none. */
   depth: number;
   /** The number of changed functions that share its time: 1 if one has it all, and N if N have equal parts. */
   spread: number;

@@ -23,6 +23,7 @@ const [IS_ON, SAMPLES, ENTERED] = [0, 1, 2];
  * `places[0]` is the innermost function, and `places[f]` the point that function `f` is at, or 0. `entered` lists the
  * functions that have run. `hits` counts the samples at each point, and `own` those in which a function was innermost.
  * @typedef {Record<"state" | "places" | "entered" | "hits" | "own", Int32Array>} Shared
+ * @typedef {{ id: number, caller?: Call, earlier?: Call }} Call `earlier` is a call of the same function.
  */
 
 /** @param {Shared} shared */
@@ -50,20 +51,30 @@ function nameType(value) {
 function makeProfile({ state, places, entered }) {
   const visits = new Uint8Array(CAPACITY);
   const keyOf = makeKeyer();
-  /** @type {Map<number, { callers: Set<number>, isEntry?: boolean, parameters: string[], keys: Set<string>, keyed: number }>} */
+  /** @type {Map<number, { callers: Set<number>, stacks: Set<string>, parameters: string[], keys: Set<string>, keyed: number }>} */
   const functions = new Map();
   /** @type {Map<number, string>} */
   const types = new Map();
-  const watch = { isOn: false, keying: 0 };
+  const watch = { isOn: false, keying: 0, keepsCalls: false };
+  /** @type {Map<number, Call | undefined>} The latest call of each function that has not ended. */
+  const calls = new Map();
 
   /** @param {number} id @param {unknown[]} subjects */
   function study(id, subjects) {
-    const known = functions.get(id) ?? { callers: new Set(), parameters: [], keys: new Set(), keyed: 0 };
+    const known = functions.get(id) ?? {
+      callers: new Set(),
+      stacks: new Set(),
+      parameters: [],
+      keys: new Set(),
+      keyed: 0,
+    };
     if (!functions.has(id)) entered[Atomics.add(state, ENTERED, 1)] = id;
     functions.set(id, known);
     visits[id] = Math.min(STUDIED_CALLS, (visits[id] ?? 0) + 1);
     known.parameters = subjects.slice(1).map(nameType);
-    known.isEntry ||= !places[0];
+    const stack = [];
+    for (let call = watch.keepsCalls ? calls.get(id) : undefined; call; call = call.caller) stack.push(call.id);
+    if (stack.length > 0) known.stacks.add([...new Set(stack.reverse())].join());
     if (places[0]) known.callers.add(places[0]);
     else if (watch.keying > 0) {
       const started = performance.now();
@@ -85,12 +96,14 @@ function makeProfile({ state, places, entered }) {
     /** @param {number} id @param {unknown[] | false} subjects */
     enter(id, subjects) {
       const caller = places[0];
+      if (watch.keepsCalls) calls.set(id, { id, caller: calls.get(caller ?? 0), earlier: calls.get(id) });
       if (subjects) study(id, subjects);
       places[0] = places[id] = id;
       return caller;
     },
     /** @param {number} id @param {number} place @param {number} caller */
     leave(id, place, caller) {
+      if (watch.keepsCalls) calls.set(id, calls.get(id)?.earlier);
       places[id] = place;
       places[0] = caller;
     },
@@ -156,15 +169,15 @@ async function main() {
   async function pass(seed, isSampled) {
     const inputs = await prepare(workload, seed, workload.cases[request.case]);
     shared.places.fill(0, 0, 1);
-    Object.assign(watch, { isOn: true, keying: isSampled ? 0 : KEYING_MILLISECONDS });
+    Object.assign(watch, { isOn: true, keying: isSampled ? 0 : KEYING_MILLISECONDS, keepsCalls: !isSampled });
     Atomics.store(shared.state, IS_ON, Number(isSampled));
     const result = await workload.run(inputs);
     // Reading a result counts only where that does work which the call put off.
     if (typeof (/** @type {any} */ (result)?.next) === "function") await new Snapshot(true).settle(result);
     Atomics.store(shared.state, IS_ON, 0);
-    watch.isOn = false;
+    watch.isOn = watch.keepsCalls = false;
   }
-  // The first pass looks for repeated arguments, and warms the compiler up as a sample does.
+  // The first pass notes stacks, looks for repeated arguments, and warms the compiler up as a sample does.
   await pass(request.seed, false);
   const deadline = performance.now() + ENOUGH.milliseconds;
   const samples = () => Atomics.load(shared.state, SAMPLES);
@@ -183,7 +196,7 @@ async function main() {
       const entry = known && {
         own: shareOf(shared.own[row.id]),
         callers: [...known.callers],
-        isEntry: known.isEntry,
+        stacks: [...known.stacks].map((stack) => stack.split(",").map(Number)),
         parameters: known.parameters,
         repeated: known.keyed > 0 ? 1 - known.keys.size / known.keyed : 0,
       };

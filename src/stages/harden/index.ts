@@ -18,7 +18,7 @@ export interface HardenInput extends Omit<HardenSubject, "trees"> {
 
 export const hardenStage: Stage<HardenInput, HardenSettings, Measurement, HardenReason, HardenStory> = {
   name: "harden",
-  version: `9-${sha256(statementTemplate)}`,
+  version: `10-${sha256(statementTemplate)}`,
   runsCode: true,
   isRandom: true,
   reasons: hardenReasons,

@@ -12,18 +12,19 @@ it("traces the shortest way to the change through recursion, and shares a helper
   const make = (name: string, line: number, own: number, ...callers: SurveyedFunction[]): SurveyedFunction => ({
     ...{ path: "a", name, first_line: line, last_line: line, own, callers },
   });
-  const load = { ...make("load", 1, 0.2), isEntry: true };
+  const load = make("load", 1, 0.2);
   const block = make("block", 2, 0, load);
   const line = make("line", 3, 0.4, block);
   const word = make("word", 4, 0, line);
   load.callers.push(line);
   const functions = [load, block, line, word, make("helper", 5, 0.4, word)];
   const edited = [line, word].map((each) => ({ ...each, direct: true }));
-  const path = traceCallPath(functions, edited);
+  const stacks = [[load], [load, block, block, line, word], [load, block, line, load]];
+  const path = traceCallPath({ functions, stacks }, edited);
   // The time of `load` is partly below `line`, which calls it back.
   expect(path).toMatchObject({ depth: 2, through: ["a:load", "a:block", "a:line"] });
   expect(path?.spread).toBeCloseTo(1 / (0.6 ** 2 + 0.4 ** 2));
-  expect(traceCallPath(functions, [{ ...make("unrun", 9, 0), direct: true }])).toBeNull();
+  expect(traceCallPath({ functions, stacks }, [{ ...make("unrun", 9, 0), direct: true }])).toBeNull();
 });
 
 describe("choosing among edits", () => {

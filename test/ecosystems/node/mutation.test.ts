@@ -48,6 +48,17 @@ exports.twins = function (values) {
 }
 `;
 
+const ROUTES = `function dispatched(inner) {
+  return (...given) => inner(...given);
+}
+exports.search = dispatched(function search(count) {
+  return count + 1;
+});
+exports.route = dispatched(function route(count) {
+  return exports.search(count);
+});
+`;
+
 function bundle(options: { minify: boolean; sourcemap: false | "inline" }): string {
   const absWorkingDir = scratchDirectory();
   writeFiles(absWorkingDir, { "src/notes.ts": NOTES });
@@ -66,6 +77,7 @@ describeEngine("local", "mutants of JavaScript and TypeScript", (engine) => {
     project = await commitProject({
       "package.json": JSON.stringify({ name: "den", version: "1.0.0", main: "index.js" }),
       "index.js": PLAIN,
+      "routes.js": ROUTES,
       "src/notes.ts": NOTES,
       "dist/mapped.mjs": bundle({ minify: true, sourcemap: "inline" }),
       "dist/unmapped.mjs": bundle({ minify: false, sourcemap: false }),
@@ -134,6 +146,12 @@ describeEngine("local", "mutants of JavaScript and TypeScript", (engine) => {
     expect(printed({ text: NOTES }, show)).toBe('[3,"a_b"]');
     expect(printed(mutants[0], show)).toBe('[3,"a*b"]');
     expect(printed(spoilers[0], show)).toBe('[4,"a_b"]');
+  });
+
+  it("counts calls, and not a wrapper that all share", async () => {
+    const imports = 'import routes from "den/routes.js";';
+    const { callPath } = await propose("routes.js", ["search.search"], imports, "9", "routes.route(given)");
+    expect(callPath).toMatchObject({ depth: 1, through: ["routes.js:route.route", "routes.js:search.search"] });
   });
 
   it("profiles a minified bundle in the terms of its source", async () => {

@@ -63,6 +63,22 @@ def widest(rows):
     return max(len(row) for row in copies)
 `;
 
+const ROUTES = `def dispatched(function):
+    def wrapper(*args, **kwargs):
+        return function(*args, **kwargs)
+    return wrapper
+
+
+@dispatched
+def search(count):
+    return count + 1
+
+
+@dispatched
+def route(count):
+    return search(count)
+`;
+
 function workload(imports: string, setup: string, run: string): string {
   return `${imports}\ndef setup(seed):\n    return ${setup}\ndef run(given):\n    return ${run}\n`;
 }
@@ -71,7 +87,12 @@ describeEngine("local", "mutants of Python", (engine) => {
   let project: Project;
   let base: Built;
   beforeAll(async () => {
-    project = await commitProject({ "den/__init__.py": "", "den/shelf.py": SHELF, "den/flow.py": FLOW });
+    project = await commitProject({
+      "den/__init__.py": "",
+      "den/shelf.py": SHELF,
+      "den/flow.py": FLOW,
+      "den/routes.py": ROUTES,
+    });
     base = await buildPython(engine(), project.source, project.tree);
   });
 
@@ -133,6 +154,12 @@ describeEngine("local", "mutants of Python", (engine) => {
       expect(printed(mutant, show), mutant.text).not.toBe(right);
     }
     expect(spoilers[0].function).toBe("squares");
+  });
+
+  it.for([["search"], ["route", "search"]])("counts calls, and not a decorator that all share: %s", async (names) => {
+    const code = workload("from den import routes", "9", `routes.${names[0]}(given)`);
+    const { callPath } = await propose("den/routes.py", ["search"], code);
+    expect(callPath).toMatchObject({ depth: names.length - 1, through: names.map((name) => `den/routes.py:${name}`) });
   });
 
   it("follows the time where no function changed, and caches a call only if it is repeated", async () => {

@@ -71,9 +71,10 @@ class Sources:
 
 
 def sample_stacks(request: dict[str, Any]) -> dict[str, Any]:
-    """Each stack that the timed call was found in, with its share of the time."""
+    """Each stack that the timed call was found in, with its share of the time. `ways` has them from the outside."""
     sources, clock = Sources(request["sources"]), Clock(request["seconds"] / 4)
     costs: dict[tuple[tuple[str, int], ...], float] = collections.defaultdict(float)
+    ways: set[tuple[tuple[str, int], ...]] = set()
     main = threading.get_ident()
 
     def on_tick(frame: FrameType | None, cost: float) -> None:
@@ -81,6 +82,7 @@ def sample_stacks(request: dict[str, Any]) -> dict[str, Any]:
         # Where threads do the work, the main one only waits for them.
         stack = [place for each in (*others, frame) for place in sources.frames(each)]
         costs[tuple(dict.fromkeys(stack))] += cost
+        ways.add(_from_outermost(stack))
 
     call, _ = prepare(request)
     # As in a sample. A collection that set-up made due would be charged to whichever line met it.
@@ -95,7 +97,13 @@ def sample_stacks(request: dict[str, Any]) -> dict[str, Any]:
             costs.clear()
             costs.update(before)
     total = sum(costs.values())
-    return {"seconds": total, "stacks": [[stack, cost / total] for stack, cost in costs.items() if stack]}
+    stacks = [[stack, cost / total] for stack, cost in costs.items() if stack]
+    return {"seconds": total, "stacks": stacks, "ways": sorted(ways)}
+
+
+def _from_outermost(stack: list[tuple[str, int]]) -> tuple[tuple[str, int], ...]:
+    """A place that recurs stays where it came first, so that the way down to each is whole."""
+    return tuple(dict.fromkeys(reversed(stack)))
 
 
 def describe(value: Any, depth: int = 0) -> list[Any]:
@@ -118,7 +126,8 @@ class _Traced:
         #: A generator's frame is entered again at other offsets.
         self.start = frame.f_lasti
         self.is_outermost = not sources.frames(frame.f_back)
-        self.is_entry = False
+        #: The shortest stack in which a traced call began.
+        self.way: tuple[tuple[str, int], ...] = ()
         self.calls = self.events = self.keyed = 0
         self.lines: set[int] = set()
         self.callers: set[tuple[str, int]] = set()
@@ -156,7 +165,7 @@ class _Traced:
             "lines": sorted(self.lines),
             "complete": self.events <= TRACED_LINES,
             "callers": sorted(self.callers),
-            "is_entry": self.is_entry,
+            "way": self.way,
             "names": self.names,
             "result": self.result,
             "repeated": 1 - len(self.keys) / self.keyed if self.keyed else 0.0,
@@ -185,9 +194,10 @@ def trace_calls(request: dict[str, Any], seconds: float) -> list[dict[str, Any]]
             keying += time.thread_time() - started
         if own.calls > TRACED_CALLS:
             return None
-        callers = sources.frames(frame.f_back)[:1]
-        own.callers.update(callers)
-        own.is_entry |= not callers
+        above = sources.frames(frame.f_back)
+        own.callers.update(above[:1])
+        way = _from_outermost([(own.path, own.code.co_firstlineno), *above])
+        own.way = min(own.way or way, way, key=len)
         return own.trace
 
     call, _ = prepare(request)

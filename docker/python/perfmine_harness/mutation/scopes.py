@@ -57,8 +57,6 @@ class Scope:
         self.costs: dict[frozenset[int], float] = {}
         self.own = 0.0
         self.callers: set[Scope] = set()
-        #: The workload itself calls it.
-        self.is_entry = False
         self.lines: set[int] = set()
         #: Whether a call was traced to its end.
         self.complete = False

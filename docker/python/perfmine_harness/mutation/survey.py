@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import time
 from typing import Any
 
 from ..changes.outline import parse
 from ..exchange import read_json, tree_root, write_json
+from ..relevance import words_in
 from ..sources import read_bytes
 from .deletions import Deletions
 from .profile import sample_stacks, trace_calls
@@ -27,6 +29,8 @@ class _Tree:
         self.notes: list[str] = []
         #: The path of each scope that has been asked for.
         self.seen: dict[Scope, str] = {}
+        #: Stacks of paths and lines, from the outermost.
+        self.ways: list[list[list[Any]]] = []
         self._lines: dict[str, dict[int, Scope]] = {}
 
     def scope_at(self, path: str, line: int) -> Scope | None:
@@ -64,11 +68,31 @@ class _Tree:
             return
         scope.lines.update(trace["lines"])
         scope.outer.callers.update(caller.outer for place in trace["callers"] if (caller := self.scope_at(*place)))
-        scope.outer.is_entry |= trace["is_entry"]
+        self.ways.append(trace["way"])
         # Lambdas and comprehensions have code objects too.
         if not scope.is_module and scope.node.name == trace["name"]:
             scope.names, scope.result = trace["names"], trace["result"]
             scope.complete, scope.repeated = trace["complete"], trace["repeated"]
+
+    def list_stacks(self) -> list[list[Scope]]:
+        """Without decorators' wrappers. It asks for no new scope, since those that have been seen decide the edits."""
+        stacks = []
+        for way in self.ways:
+            stack: list[Scope] = []
+            for path, line in reversed(way):
+                scope = self._lines.get(path, {}).get(line)
+                if scope and scope in self.seen and not (stack and _is_wrapper(self.texts[path], scope, stack[-1])):
+                    stack.append(scope)
+            stacks.append(stack[::-1])
+        return stacks
+
+
+@functools.lru_cache(maxsize=None)
+def _is_wrapper(text: Text, caller: Scope, callee: Scope) -> bool:
+    """It takes any arguments, and calls a decorated function whose name it does not know."""
+    if caller.is_module or callee.is_module or not (caller.node.args.vararg and callee.node.decorator_list):
+        return False
+    return callee.node.name not in words_in(text.of(caller.node))
 
 
 def main(arguments: list[str]) -> None:
@@ -81,6 +105,7 @@ def main(arguments: list[str]) -> None:
     else:
         for stack, share in profile["stacks"]:
             tree.add_stack(stack, share)
+        tree.ways += profile["ways"]
         for trace in in_fork(lambda: trace_calls(request, 3 * profile["seconds"] + 0.5), deadline) or []:
             tree.add_trace(trace)
 
@@ -116,8 +141,8 @@ def main(arguments: list[str]) -> None:
             "last_line": scope.last_line,
             "own": None if is_blind or scope.is_module else scope.own,
             "callers": sorted(numbers[caller] for caller in scope.callers),
-            "isEntry": scope.is_entry,
         }
         for scope in functions
     ]
-    write_json(arguments[1], {"functions": described, "edits": edits, "notes": tree.notes})
+    stacks = sorted({tuple(numbers[scope.outer] for scope in stack) for stack in tree.list_stacks()})
+    write_json(arguments[1], {"functions": described, "stacks": stacks, "edits": edits, "notes": tree.notes})

@@ -3,29 +3,29 @@
 import { sum } from "../../../stats/index.js";
 import type { CallPath } from "../../mutants.js";
 import type { ChangedCode } from "../../trees.js";
-import { findChange, type SurveyedFunction } from "./edits.js";
+import { findChange, type MutationSurvey, type SurveyedFunction } from "./edits.js";
 
 /** Null where no changed function was seen to run, as in compiled code. */
-export function traceCallPath(functions: SurveyedFunction[], changed: ChangedCode[]): CallPath | null {
+export function traceCallPath(
+  { functions, stacks = [] }: Pick<MutationSurvey, "functions" | "stacks">,
+  changed: ChangedCode[],
+): CallPath | null {
   const profiled = functions.filter(({ own }) => own !== null);
   const affected = profiled.filter((each) => findChange(each, changed));
   const edited = affected.filter((each) => findChange(each, changed)?.direct);
-  const ends = edited.length > 0 ? edited : affected;
+  const ends = new Set(edited.length > 0 ? edited : affected);
 
-  // A search by breadth gives each caller its next step on a shortest way to the change.
-  const next = new Map<SurveyedFunction, SurveyedFunction | null>(ends.map((end) => [end, null]));
-  for (const callee of next.keys()) {
-    for (const caller of callee.callers) if (!next.has(caller)) next.set(caller, callee);
+  // Callers would not do: a function that many share, as a dispatcher is, joins ways that no call ever took.
+  const shortest = new Map<SurveyedFunction | undefined, SurveyedFunction[]>();
+  for (const stack of stacks) {
+    const way = [...new Set(stack.slice(0, stack.findIndex((each) => ends.has(each)) + 1))];
+    if (way.length > 0 && way.length < (shortest.get(way[0])?.length ?? Infinity)) shortest.set(way[0], way);
   }
-  function follow(from: SurveyedFunction): SurveyedFunction[] {
-    const step = next.get(from);
-    return [from, ...(step ? follow(step) : [])];
-  }
-  const ways = [...next.keys()].filter(({ isEntry }) => isEntry).map(follow);
+  const ways = [...shortest.values()];
   if (ways.length === 0) return null;
   return {
     depth: Math.min(...ways.map(({ length }) => length - 1)),
-    spread: measureSpread(profiled, new Set(ends)),
+    spread: measureSpread(profiled, ends),
     through: [...new Set(ways.flat().map(identify))],
     reached: profiled.map(identify),
   };

@@ -77,7 +77,7 @@ export async function chooseMutants(
     spoilers: write(orderSpoilers(spoilers, evidence)),
     memoized: cache ? toMutant(cache, evidence) : null,
     hot: findHot(functions, changed),
-    callPath: traceCallPath(functions, changed),
+    callPath: traceCallPath(survey, changed),
   };
   const isEmpty = proposals.mutants.length + proposals.spoilers.length === 0;
   const lack =
@@ -214,6 +214,6 @@ function findHot(functions: SurveyedFunction[], changed: ChangedCode[]): Changed
   const hot = functions
     .filter(({ own }) => (own ?? 0) >= HOT_SHARE)
     .sort((a, b) => (b.own ?? 0) - (a.own ?? 0))
-    .map(({ own, callers, isEntry, ...place }) => ({ ...place, direct: findChange(place, changed)?.direct ?? false }));
+    .map(({ own, callers, ...place }) => ({ ...place, direct: findChange(place, changed)?.direct ?? false }));
   return (hot.length > 0 ? hot : changed).slice(0, MOST.hot);
 }

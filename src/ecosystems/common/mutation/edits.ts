@@ -42,8 +42,6 @@ export interface SurveyedFunction extends Omit<ChangedCode, "direct"> {
   /** The share of the target's time in which it was the tree's innermost function. Null without a profile. */
   own: number | null;
   callers: SurveyedFunction[];
-  /** The workload itself was seen to call it. */
-  isEntry?: boolean;
 }
 
 export interface SourceEdit {
@@ -61,6 +59,8 @@ export interface SourceEdit {
 
 export interface MutationSurvey {
   functions: SurveyedFunction[];
+  /** Stacks that the target was seen in, from the outermost function, without wrappers. Absent without a profile. */
+  stacks?: SurveyedFunction[][];
   edits: SourceEdit[];
   /** The base's text of each file that has an edit. */
   texts: Map<string, string>;

@@ -15,7 +15,14 @@ import type { MutantProposals, MutantRequest } from "../../mutants.js";
 import type { Built } from "../../trees.js";
 import { harnessCommand, withPackages } from "../layout.js";
 import { findEdits, type ScriptEdit } from "./edits.js";
-import { locateIn, type ProfiledFunction, profileSchema, readScript, SourceScripts } from "./profile.js";
+import {
+  listParameters,
+  locateIn,
+  type ProfiledFunction,
+  profileSchema,
+  readScript,
+  SourceScripts,
+} from "./profile.js";
 
 /** A function that is neither changed nor a caller of one is edited if it has this share of the time. */
 const LEAST_SHARE = 0.05;
@@ -67,7 +74,7 @@ export async function proposeMutants(base: Built, request: MutantRequest): Promi
     });
   });
   const texts = new Map(profiled.map(({ script }) => [script.path, script.text]));
-  const survey = { functions: [...new Set(owners.values())], edits, texts, notes };
+  const survey = { functions: [...new Set(owners.values())], stacks: listStacks(owners), edits, texts, notes };
   const tryEdits: TryEdits = (tried) => {
     const files = tried.map((edit) => counterparts.get(edit));
     return runTrials(built, target, files, request.timeoutSeconds);
@@ -109,7 +116,6 @@ export function nameFunctions(profiled: ProfiledFunction[]): Map<ProfiledFunctio
       if (!seen) continue;
       byId.set(id, owner);
       owner.own = (owner.own ?? 0) + seen.own;
-      owner.isEntry ||= seen.isEntry;
     }
   }
   for (const [{ sightings }, owner] of owners) {
@@ -117,6 +123,32 @@ export function nameFunctions(profiled: ProfiledFunction[]): Map<ProfiledFunctio
     owner.callers = [...new Set([...owner.callers, ...callers])];
   }
   return owners;
+}
+
+function listStacks(owners: Map<ProfiledFunction, SurveyedFunction>): SurveyedFunction[][] {
+  const byId = new Map(
+    [...owners].flatMap(([each, owner]) => {
+      const frame = { owner, wraps: isWrapper(each) };
+      return each.sightings.map(({ id }) => [id, frame] as const);
+    }),
+  );
+  const stacks = [...owners.keys()].flatMap(({ sightings }) => sightings.flatMap(({ entry }) => entry?.stacks ?? []));
+  return stacks.map((ids) =>
+    ids.flatMap((id, at) => {
+      const frame = byId.get(id);
+      return frame && (!frame.wraps || at === ids.length - 1) ? [frame.owner] : [];
+    }),
+  );
+}
+
+/** It hands all its arguments on to a parameter of a function around it. */
+function isWrapper({ script, entry: { node } }: ProfiledFunction): boolean {
+  const code = script.text.slice(node.start, node.end);
+  const callees = [...code.matchAll(/([\w$]+)(?:\.apply\(|(?:\.call)?\((?:this, *)?\.\.\.)/g)].map(([, name]) => name);
+  return script.functions.some(
+    ({ node: outer }) =>
+      outer.start < node.start && node.end <= outer.end && listParameters(outer).some((name) => callees.includes(name)),
+  );
 }
 
 /** Its share of the time, with all that it calls. */

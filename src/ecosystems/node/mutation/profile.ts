@@ -74,7 +74,8 @@ const sightingSchema = z.object({
     .object({
       own: z.number(),
       callers: z.array(z.number()),
-      isEntry: z.boolean(),
+      /** Each ends in this function. */
+      stacks: z.array(z.array(z.number())),
       parameters: z.array(z.string()),
       repeated: z.number(),
     })

@@ -24,10 +24,9 @@ const SPARE_SECONDS = 30;
 
 const surveySchema = z.object({
   functions: z.array(
-    changedCodeSchema
-      .omit({ direct: true })
-      .extend({ own: z.number().nullable(), callers: z.array(z.number()), isEntry: z.boolean() }),
+    changedCodeSchema.omit({ direct: true }).extend({ own: z.number().nullable(), callers: z.array(z.number()) }),
   ),
+  stacks: z.array(z.array(z.number())),
   /** Offsets count bytes. */
   edits: z.array(
     z.object({
@@ -95,7 +94,7 @@ async function surveyPython(base: Built, request: MutantRequest, target: { secon
   }
   // A profile that failed leaves its error in the log.
   const notes = reply.notes.length > 0 && /^Traceback/m.test(log) ? [...reply.notes, findLastLine(log)] : reply.notes;
-  return { functions, edits, texts, notes };
+  return { functions, stacks: reply.stacks.map((stack) => stack.map(numbered)), edits, texts, notes };
 }
 
 /** The profile does not see into compiled code, whose time it gives to the Python function that called it. */
@@ -105,6 +104,7 @@ function joinSurveys(interpreted: MutationSurvey, compiled: MutationSurvey[]): M
   const all = [interpreted, ...compiled];
   return {
     functions: all.flatMap(({ functions }) => functions),
+    stacks: interpreted.stacks,
     edits: all.flatMap(({ edits }) => edits),
     texts: new Map(all.flatMap(({ texts }) => [...texts])),
     notes: all.flatMap(({ notes }) => notes),
