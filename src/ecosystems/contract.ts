@@ -216,9 +216,9 @@ export interface Ecosystem {
   /** Absent if other benchmarks' formats have no convention for the language. */
   readonly standalone?: Standalone;
 
-  /** For a language whose recipes carry the change's own benchmarks in `files`: the recipe without them. */
-  readonly withoutBenchmarks?: (recipe: Recipe) => Recipe;
-  /** Readies a writable sandbox for an agent. */
+  /** For a language whose recipes are fitted to the change, as with its benchmarks: one that tells less of it. */
+  readonly hideChange?: (recipe: Recipe, keepsBenchmarks: boolean) => Recipe;
+  /** Readies a writable sandbox for an agent, who can read the recipe. So give it that of `makeSolverRecipe`. */
   equipSolver: EquipSolver;
   /** Absent where workloads are commands. */
   readonly profiler?: Profiler;

@@ -57,9 +57,9 @@ export type EquipSolver = (built: Built, request: SolverRequest) => Promise<Solv
  * are compiled, so they are left out unless the example is one of them and could not run otherwise. So are its tests.
  */
 export function makeSolverRecipe(
-  { withoutBenchmarks }: { name: string; withoutBenchmarks?: (recipe: Recipe) => Recipe },
+  { hideChange }: { name: string; hideChange?: (recipe: Recipe, keepsBenchmarks: boolean) => Recipe },
   { test_edits: _edits, ...recipe }: Recipe,
   example: Pick<Workload, "source"> | undefined,
 ): Recipe {
-  return withoutBenchmarks && example?.source !== "benchmark" ? withoutBenchmarks(recipe) : recipe;
+  return hideChange?.(recipe, example?.source === "benchmark") ?? recipe;
 }

@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
-import { type Recipe, recipeSchema } from "../../src/ecosystems/recipe.js";
+import { recipeSchema } from "../../src/ecosystems/recipe.js";
+import { getEcosystem } from "../../src/ecosystems/registry.js";
 import { makeSolverRecipe } from "../../src/ecosystems/solver.js";
 import { writeStatement } from "../../src/stages/statement.js";
 
@@ -13,12 +14,24 @@ const recipe = recipeSchema.parse({
   ...lists,
   files,
 });
-const ecosystem = { name: "program", withoutBenchmarks: (given: Recipe): Recipe => ({ ...given, files: {} }) };
+const ecosystem = getEcosystem("program");
 
-it("keeps a change's benchmarks from a solver, unless the example needs them", () => {
-  expect(makeSolverRecipe(ecosystem, recipe, { source: "user" }).files).toEqual({});
-  expect(makeSolverRecipe(ecosystem, recipe, undefined).files).toEqual({});
-  expect(makeSolverRecipe(ecosystem, recipe, { source: "benchmark" }).files).toEqual(files);
+it("gives a solver Go's packages in order, and the change's benchmarks only if one is the example, without comments", () => {
+  const benchmark =
+    '//go:build linux\n\npackage z\n\n// was quadratic\nfunc BenchmarkSort(b *testing.B) { get("a://b") }\n';
+  const given = { ...recipe, modules: ["z:test", "a:test"], files: { "go.mod": "module m", "z/z_test.go": benchmark } };
+  const make = (source: "user" | "benchmark") => makeSolverRecipe(getEcosystem("go"), given, { source });
+  expect(make("user")).toEqual({ ...given, modules: ["a:test", "z:test"], files: { "go.mod": "module m" } });
+  expect(make("benchmark").modules).toEqual(given.modules);
+  expect(make("benchmark").files?.["z/z_test.go"]).toBe(benchmark.replace("// was quadratic", " "));
+});
+
+it("leaves a solver the tree's own Rust tests, which are not cut down", () => {
+  const code = { "tests/near.rs": "#[test] fn near() {}", "benches/b.rs": "// was quadratic\nuse criterion::*;" };
+  const given = { ...recipe, files: { "Cargo.toml": "# stays", ...code } };
+  const make = (source: "user" | "benchmark") => makeSolverRecipe(getEcosystem("rust"), given, { source }).files;
+  expect(make("user")).toEqual({ "Cargo.toml": "# stays" });
+  expect(make("benchmark")).toEqual({ "Cargo.toml": "# stays", "benches/b.rs": " \nuse criterion::*;" });
 });
 
 it("keeps a change's tests from a solver in any case", () => {

@@ -1,6 +1,7 @@
 // Gives a sandbox the statement, the commands and the git folder that an agent starts with.
 
 import { getEcosystem } from "../../../ecosystems/registry.js";
+import { makeSolverRecipe } from "../../../ecosystems/solver.js";
 import { InfrastructureError } from "../../../errors.js";
 import type { Task } from "../../../formats/task.js";
 import type { Source } from "../../../git/source.js";
@@ -34,12 +35,14 @@ export interface Assignment {
 /** Gives the sandbox all that an agent may know of the task, and nothing else of it. */
 export async function prepareSandbox(sandbox: Sandbox, assignment: Assignment): Promise<PreparedSandbox> {
   const { task, source, start } = assignment;
-  const { recipe } = task;
+  const ecosystem = getEcosystem(task.recipe.ecosystem);
+  const shown = task.workloads.find((workload) => workload.example);
+  const recipe = makeSolverRecipe(ecosystem, task.recipe, shown);
   const home = `${sandbox.paths.scratch}/task`;
   const { request, files } = makeSolverRequest(task, source, home);
   const { example } = request;
   if (example) await sandbox.writeFiles(`${home}/example`, files);
-  const kit = await getEcosystem(recipe.ecosystem).equipSolver({ sandbox, recipe }, request);
+  const kit = await ecosystem.equipSolver({ sandbox, recipe }, request);
 
   const statement = `${assignment.statement.trimEnd()}\n\n${INSTRUCTIONS} ${describeTools(task)}`;
   await sandbox.writeFiles(home, { "statement.md": statement });

@@ -10,7 +10,7 @@ import type { Proposal, Proposals } from "../../workload.js";
 import { makeBenchmarkWorkload } from "../command-workloads.js";
 import { callHarness, moduleCommand, requireReply } from "../harness.js";
 import { treePath, treeVariables } from "../layout.js";
-import { findLanguage, outline } from "../syntax/index.js";
+import { findLanguage, outline, withoutComments } from "../syntax/index.js";
 
 /** Of the search's time. The expert needs less, since it has nothing to list or calibrate. */
 const BASE_SHARE = 0.7;
@@ -113,7 +113,7 @@ function listSources(binary: string, { files = {} }: Recipe): Record<string, str
   const sources = Object.entries(files).filter(
     ([path, text]) => text !== "" && findLanguage(path) && [path, posix.dirname(path)].includes(binary),
   );
-  return Object.fromEntries(sources.map(([path, text]) => [posix.basename(path), text]));
+  return Object.fromEntries(sources.map(([path, text]) => [posix.basename(path), withoutComments(path, text)]));
 }
 
 /** A new method, such as `fold`, often gives its name to the benchmark that it speeds up. */

@@ -8,6 +8,7 @@ import type { Recipe } from "../../recipe.js";
 import { buildImage, installSystemPackages, planStep, planSystemStep, refuseEntry, runStep } from "../build.js";
 import { moduleCommand, readHarnessFile, readHarnessFiles, SYSTEM_PYTHON } from "../harness.js";
 import { binPath, treePath, treeVariables } from "../layout.js";
+import { withoutComments } from "../syntax/index.js";
 import { TreeReader } from "../tree-reader.js";
 import type { TextFiles, Toolchain } from "./toolchain.js";
 
@@ -68,10 +69,14 @@ export function makeTreeRequest(tools: Toolchain, recipe: Recipe, paths: Sandbox
   };
 }
 
-/** For a build that a solver can read. */
-export function withoutBenchmarks(tools: Toolchain, recipe: Recipe): Recipe {
-  const files = Object.entries(recipe.files ?? {}).filter(([path, text]) => !tools.holdsBenchmarks(path, text));
-  return { ...recipe, files: Object.fromEntries(files) };
+/** For a build that a solver can read. The benchmarks that stay may have comments on the change. */
+export function hideChange(tools: Toolchain, recipe: Recipe, keepsBenchmarks: boolean): Recipe {
+  const files = Object.entries(recipe.files ?? {})
+    .filter(([path, text]) => tools.isForSolver(path, text, keepsBenchmarks))
+    .map(([path, text]) => [path, withoutComments(path, text)]);
+  // A benchmark's command names its binary by its place in this list.
+  const modules = keepsBenchmarks || tools.needsOrder ? recipe.modules : recipe.modules.toSorted();
+  return { ...recipe, modules, files: Object.fromEntries(files) };
 }
 
 /** The project's programs, and the language's own tool as docker/compiled/building.py wraps it. */

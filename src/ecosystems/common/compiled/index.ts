@@ -9,7 +9,7 @@ import { makeSolverKit } from "../solver.js";
 import { editsExecutableCode, findChangedCode } from "../syntax/changes.js";
 import { findFunctionsByLine } from "../syntax/index.js";
 import { findTests, proposeBenchmarks, proposeNeighbours, suite } from "./binaries.js";
-import { build, listShellFolders, makeTreeRequest, planImage, withoutBenchmarks } from "./build.js";
+import { build, hideChange, listShellFolders, makeTreeRequest, planImage } from "./build.js";
 import { makeRepair, recipes } from "./recipes.js";
 import type { Toolchain } from "./toolchain.js";
 
@@ -33,7 +33,7 @@ export function makeCompiledEcosystem(tools: Toolchain, findRole: Ecosystem["fin
     suite,
     proposeBenchmarks,
     proposeNeighbours,
-    withoutBenchmarks: (recipe) => withoutBenchmarks(tools, recipe),
+    hideChange: (recipe, keepsBenchmarks) => hideChange(tools, recipe, keepsBenchmarks),
     equipSolver: (built, request) => equipSolver(tools, built, request),
   } satisfies Partial<Ecosystem>;
 }
@@ -41,9 +41,7 @@ export function makeCompiledEcosystem(tools: Toolchain, findRole: Ecosystem["fin
 async function equipSolver(tools: Toolchain, built: Built, request: SolverRequest): Promise<SolverKit> {
   const { sandbox, recipe } = built;
   const { paths } = sandbox;
-  // A benchmark that is the example has to be built, and its source is shown with it anyway.
-  const shown = request.example?.fixedInput ? recipe : withoutBenchmarks(tools, recipe);
-  const rebuild = makeTreeRequest(tools, shown, paths);
+  const rebuild = makeTreeRequest(tools, recipe, paths);
   return makeSolverKit(built, request, {
     rebuild: { ...moduleCommand(sandbox, `${tools.name}.steps`, "tree"), request: rebuild },
     suite,

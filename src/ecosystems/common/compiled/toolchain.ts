@@ -47,7 +47,10 @@ export interface Toolchain extends Pick<RecipeRepair, "guide" | "findDescribingF
   listLocked(files: TextFiles): string[];
   /** Tried on a path: the files that fix versions. */
   lockFile: RegExp;
-  holdsBenchmarks(path: string, text: string): boolean;
+  /** Whether a solver's build has one of a recipe's files. Without it, the build uses the tree's. */
+  isForSolver(path: string, text: string, keepsBenchmarks: boolean): boolean;
+  /** Whether the order of a recipe's `modules`, which is from the change outwards, shapes what is built. */
+  needsOrder: boolean;
   /** With these, the usual tool works offline in the shell of a recipe's agent, and writes only to `cache`. */
   shellVariables(layer: string, cache: string): Record<string, string>;
   /** What that tool leaves in a tree, as lines of a .gitignore. */

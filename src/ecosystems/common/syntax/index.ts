@@ -87,6 +87,12 @@ export function parse(path: string, text: string): Parsed | null {
   return { declarations, comments, code: kept.map((token) => token.text).join(" ") };
 }
 
+/** Directives stay, and so does all of a text that `parse` cannot read. */
+export function withoutComments(path: string, text: string): string {
+  const comments = parse(path, text)?.comments ?? [];
+  return comments.reduceRight((rest, { from, to }) => `${rest.slice(0, from)} ${rest.slice(to)}`, text);
+}
+
 function countBelow(sorted: number[], limit: number): number {
   let [low, high] = [0, sorted.length];
   while (low < high) {

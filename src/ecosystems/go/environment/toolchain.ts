@@ -51,7 +51,8 @@ export const toolchain: Toolchain = {
   },
   listLocked: () => [],
   lockFile,
-  holdsBenchmarks: hasBenchmarks,
+  isForSolver: (path, text, keepsBenchmarks) => keepsBenchmarks || !hasBenchmarks(path, text),
+  needsOrder: false,
   shellVariables: (layer, cache) => ({
     GOMODCACHE: `${layer}/modules`,
     GOCACHE: cache,

@@ -6,6 +6,7 @@ import { BuildError } from "../../../errors.js";
 import type { StepRequest, TextFiles, Toolchain } from "../../common/compiled/toolchain.js";
 import { findDescribingFiles } from "../../common/repair.js";
 import type { Recipe } from "../../recipe.js";
+import { findRole } from "../roles.js";
 import { drafts } from "./drafts.js";
 import { formatTarget, holdsTests, parseTarget, type Target } from "./targets.js";
 import { testCode } from "./test-code.js";
@@ -52,7 +53,13 @@ export const toolchain: Toolchain = {
         .flatMap(({ name, version, source }) => (source ? `${name}@${version}` : [])),
     ),
   lockFile,
-  holdsBenchmarks: (path, text) => path.endsWith(".rs") && new RegExp(`[cC]riterion|${LAUNCHER}`).test(text),
+  isForSolver(path, text, keepsBenchmarks) {
+    // The recipe's tests are cut down to those nearest the change.
+    const isBenchmark = findRole(path) !== "test" || new RegExp(`[cC]riterion|${LAUNCHER}`).test(text);
+    return !path.endsWith(".rs") || (keepsBenchmarks && isBenchmark);
+  },
+  // Drivers link the last build of each crate, which must be the one that its users were built with.
+  needsOrder: true,
   shellVariables: (layer, cache) => ({
     CARGO_HOME: `${layer}/cargo`,
     CARGO_TARGET_DIR: cache,
