@@ -40,6 +40,12 @@ export const workloadSchema = z.object({
     .describe(
       "True if its call takes longer than `workloads.max_seconds`. It was kept because nothing shorter gained.",
     ),
+  from_commit: z
+    .boolean()
+    .optional()
+    .describe(
+      "True for a benchmark whose files the change edited, or that is compiled with the change's own. It is the example only if no other target can be.",
+    ),
   companion: z
     .boolean()
     .optional()

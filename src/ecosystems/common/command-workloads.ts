@@ -73,5 +73,7 @@ export function makeBenchmarkWorkload({ name, command, directory, env, files = {
     "OUTPUTS = []",
     "MARKS = True",
   ];
-  return { name, source: "benchmark", code: `${lines.join("\n")}\n`, files, fixed_input: true, ...(api && { api }) };
+  const code = `${lines.join("\n")}\n`;
+  // To run one, a solver's build must have all the change's benchmarks.
+  return { name, source: "benchmark", code, files, fixed_input: true, from_commit: true, ...(api && { api }) };
 }

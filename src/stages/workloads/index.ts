@@ -23,7 +23,7 @@ interface WorkloadsInput {
 
 export const workloadsStage: Stage<WorkloadsInput, WorkloadsSlice, Workloads, WorkloadsReason, WorkloadsStory> = {
   name: "workloads",
-  version: "9",
+  version: "10",
   runsCode: true,
   isRandom: true,
   reasons,

@@ -9,9 +9,10 @@ import re
 from pathlib import Path
 from typing import Any, Iterable
 
+from ..added_comments import without_added_comments
 from ..changes.outline import imported_names, module_name, parse
 from ..exchange import tree_root
-from ..sources import files_under, read_bytes
+from ..sources import files_under, read_bytes, read_text
 from .absent import without_absent_imports
 from .adapter import ENCODED, SUITE
 
@@ -26,6 +27,8 @@ class Layout:
         self.suite = Path(self.script).parent / SUITE
         #: The repository's path of each file, by its path in the suite's folder.
         self.origins: dict[str, str] = {}
+        #: The paths, in the suite's folder, of the modules that the commit adds or edits.
+        self.edited: set[str] = set()
         #: Packages that the suite imports and the recipe lacks.
         self.absent: set[str] = set()
         self._own_names = {part for path in files_under(self._incoming) for part in re.split(r"[/.]", path)}
@@ -69,6 +72,9 @@ class Layout:
     def _add(self, origin: str, path: str, folder: str) -> str:
         content = read_bytes(self._incoming, origin)
         if path.endswith(".py"):
+            if content != read_bytes(tree_root(), origin):
+                self.edited.add(path)
+                content = without_added_comments(content, read_text(tree_root(), origin))
             content, absent = without_absent_imports(_with_absolute_imports(content, origin, folder), self._own_names)
             self.absent |= absent
         self.write(path, content)

@@ -23,7 +23,9 @@ def find_units(request: dict[str, Any], layout: Layout) -> Iterator[Unit]:
     for folder in request["asv_folders"]:
         modules += [("asv", path) for path in layout.add_asv(folder) if path.endswith(".py")]
     for adapter, path in modules:
-        yield from units_in(adapter, path, layout.origins[path], layout.read_text(path), relevance)
+        yield from units_in(
+            adapter, path, layout.origins[path], layout.read_text(path), relevance, path in layout.edited
+        )
 
 
 def import_modules(modules: list[str]) -> None:

@@ -6,7 +6,7 @@ import ast
 import re
 import textwrap
 from dataclasses import dataclass
-from typing import Iterator
+from typing import Any, Iterator
 
 from ..changes.outline import FUNCTIONS, dotted_name, parse
 from ..relevance import Relevance, words_in
@@ -45,14 +45,16 @@ class Unit:
         return shown if len(shown) <= LONGEST_QUOTATION_LINES else [*shown[:LONGEST_QUOTATION_LINES], "    ..."]
 
 
-def units_in(adapter: str, path: str, origin: str, text: str, relevance: Relevance) -> Iterator[Unit]:
+def units_in(adapter: str, path: str, origin: str, text: str, relevance: Relevance, is_edited: bool) -> Iterator[Unit]:
     tree = parse(text.encode())
     if tree is None:
         return
     if adapter == "asv":
         for node in filter(_is_asv_unit, tree.body):
             name = getattr(node, "name", "")
-            alone = _without_other_units(tree, text, name)
+            # Class bodies often build large inputs, and every sample would wait for those of the whole module.
+            others = [unit for unit in tree.body if _is_asv_unit(unit) and getattr(unit, "name", "") != name]
+            alone = _without_unused(text, others)
             scores = {member: score for (_, member), score in relevance.of_definitions(alone).items()}
             if not name.startswith("_") and (getattr(node, "bases", None) or any(map(NAME.match, scores))):
                 score = max((s for member, s in scores.items() if NAME.match(member)), default=max(scores.values()))
@@ -67,7 +69,9 @@ def units_in(adapter: str, path: str, origin: str, text: str, relevance: Relevan
         is_benchmark = takes_fixture or (is_marked and function.name.startswith("test"))
         if is_benchmark and not is_fixture and not function.name.startswith("_"):
             score = by_owner.get((name.rpartition(".")[0], function.name), 0.0)
-            yield Unit(adapter, path, origin, name, text, {}, score)
+            # A solver may be shown the module, and the commit's tests tell what it changed.
+            alone = _without_unused(text, _list_other_tests(tree, name)) if is_edited else text
+            yield Unit(adapter, path, origin, name, alone, {}, score)
 
 
 def _marked_owners(tree: ast.Module) -> set[str]:
@@ -97,13 +101,21 @@ def _is_asv_unit(node: ast.AST) -> bool:
     return isinstance(node, ast.ClassDef) or (isinstance(node, FUNCTIONS) and NAME.match(node.name) is not None)
 
 
-def _without_other_units(tree: ast.Module, text: str, name: str) -> str:
-    """Class bodies often build large inputs, and every sample would wait for those of the whole module."""
+def _list_other_tests(tree: ast.Module, name: str) -> list[Any]:
+    owner, _, function = name.rpartition(".")
+    methods = [
+        each for node in tree.body if isinstance(node, ast.ClassDef) and node.name == owner for each in node.body
+    ]
+    definitions = [node for node in (*tree.body, *methods) if isinstance(node, (ast.ClassDef, *FUNCTIONS))]
+    return [node for node in definitions if node.name.lower().startswith("test") and node.name not in (owner, function)]
+
+
+def _without_unused(text: str, definitions: list[Any]) -> str:
+    """Cuts those of the classes and functions that the rest of the text does not mention."""
     lines = _LINE.findall(text)
     spans = {
         node.name: range(min(part.lineno for part in (node, *node.decorator_list)) - 1, node.end_lineno or 0)
-        for node in tree.body
-        if isinstance(node, (ast.ClassDef, *FUNCTIONS)) and _is_asv_unit(node) and node.name != name
+        for node in definitions
     }
     while True:
         dropped = {number for span in spans.values() for number in span}

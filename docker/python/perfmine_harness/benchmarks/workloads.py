@@ -9,6 +9,7 @@ from string import Template
 from typing import Any
 
 from ..limits import Event
+from .adapter import SUITE
 from .layout import Layout
 from .units import Unit
 
@@ -54,6 +55,7 @@ def proposal_for(layout: Layout, unit: Unit, name: str, cases: list[Event]) -> d
         },
         "api": _name_api(unit, name),
         **({"long_call": True} if chosen[0]["long"] else {}),
+        **({"from_commit": True} if any(f"{SUITE}/{path}" in files for path in layout.edited) else {}),
         "merit": max(map(merit, chosen)),
         "share": min(1.0, max(case["share"] for case in chosen)),
     }

@@ -6,6 +6,7 @@ import os
 import re
 from typing import Any, Sequence
 
+from ..added_comments import without_added_comments
 from ..exchange import tree_root
 from ..limits import Emit
 from ..sources import read_text
@@ -33,10 +34,12 @@ class CommitTests:
             is_new = not os.path.exists(os.path.join(tree_root(), path))
             if TEST_FILE.search(path):
                 place = path if is_new else path[: -len(".py")] + COPY_ENDING
-                self.files[place] = text.encode()
-                self.names[place] = None if is_new else changed_tests(read_text(tree_root(), path), text.encode())
+                before = read_text(tree_root(), path)
+                # A script may quote the helpers of a test.
+                self.files[place] = without_added_comments(text.encode(), before)
+                self.names[place] = None if is_new else changed_tests(before, text.encode())
             elif is_new:
-                self.files[path] = text.encode()
+                self.files[path] = without_added_comments(text.encode(), "") if path.endswith(".py") else text.encode()
                 self.stems.add(os.path.basename(path).partition(".")[0])
 
     def has(self, test: str) -> bool:

@@ -27,6 +27,7 @@ const replySchema = z.object({
       variant: z.object({ code: z.string(), files: z.record(z.string(), z.string()) }),
       api: apiSchema,
       long_call: z.boolean().optional(),
+      from_commit: z.boolean().optional(),
     }),
   ),
   notes: z.array(z.string()),

@@ -61,7 +61,7 @@ def time_other(): shapes.other(200_000)
 `,
   "tests/conftest.py":
     "import pytest\n@pytest.fixture\ndef unit(): return 1000\ndef pytest_benchmark_update_json(config): pass\n",
-  "tests/test_speed.py": `import pytest, shapes
+  "tests/test_speed.py": `import pytest, shapes  # An old remark
 from absent_plugin import (
     Fixture,
 )
@@ -92,7 +92,8 @@ def test_plain_total(): shapes.total(700_000)
 const edits = {
   "shapes/__init__.py": `${library.replace("[number for number in range(count)]", "range(count)")}def quick_total(): pass\n`,
   "speed/suite/added.py":
-    "import shapes\ndef time_added_total(): shapes.total(500_000)\ndef time_new_api(): shapes.quick_total(); shapes.total(1)\n",
+    'import shapes\ndef time_added_total():\n    """Was\n    quadratic."""\n    shapes.total(500_000)  # Was quadratic\ndef time_new_api(): shapes.quick_total(); shapes.total(1)\n',
+  "tests/test_speed.py": `# Was quadratic\n${files["tests/test_speed.py"]}\ndef test_is_not_quadratic(): pass\n`,
 };
 
 describeEngine("local", "a repository's benchmarks", (engine) => {
@@ -115,6 +116,13 @@ describeEngine("local", "a repository's benchmarks", (engine) => {
 
   it("that the commit adds come first, though others take longer", () => {
     expect(result.proposals[0]?.origin).toBe("speed/suite/added.py::time_added_total");
+  });
+
+  it("lose the comments and tests that the commit adds to their files, and are marked for having had them", () => {
+    const workloads = result.proposals.map(({ workload }) => workload);
+    expect(JSON.stringify(workloads)).not.toContain("quadratic");
+    expect(JSON.stringify(workloads)).toContain("# An old remark");
+    expect(workloads.filter(({ from_commit }) => !from_commit)).toMatchObject([{ name: "Totals-time_total" }]);
   });
 
   it("are not taken for the commit's own because their class has a set-up", async () => {
