@@ -44,7 +44,7 @@ export function writeStatement(
   const example = workloads.find((workload) => workload.example);
   if (!example) throw new Error("A statement needs an example workload.");
   const targets = workloads.filter(({ cases }) => cases.some(({ role }) => role === "target"));
-  const entries = listEntryTargets(workloads, evidence?.hardening?.call_paths);
+  const entries = listEntryTargets(workloads, evidence?.hardening);
   const shownCases = (evidence?.cases ?? []).filter(
     ({ workload, verdict }) => workload === example.name && verdict === "improved",
   );

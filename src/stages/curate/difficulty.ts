@@ -6,7 +6,7 @@ import { listEditedLines } from "../similarity.js";
 export function measureDifficulty(task: Pick<Task, "patch" | "workloads" | "evidence">): Pick<Task, "difficulty"> {
   const { edited, call_paths } = task.evidence.hardening ?? {};
   if (!edited) return {};
-  const paths = listEntryTargets(task.workloads, call_paths).flatMap(
+  const paths = listEntryTargets(task.workloads, { edited, call_paths }).flatMap(
     ({ name }) => findCallPath(name, call_paths) ?? [],
   );
   const isTraced = paths.length > 0;

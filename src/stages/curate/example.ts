@@ -2,9 +2,8 @@
 
 import { type Metric, metricSchema } from "../../bench/metric.js";
 import { narrowParams } from "../../ecosystems/script-literals.js";
-import type { StoredCallPath } from "../../formats/hardening.js";
 import type { CaseEvidence, PartGain, Task } from "../../formats/task.js";
-import { findCallPath, SHOWN_PART } from "../call-paths.js";
+import { type ChangePlace, findCallPath, findEditedNames, SHOWN_PART } from "../call-paths.js";
 import { countGainingParts } from "../series-gains.js";
 
 type TaskWorkload = Task["workloads"][number];
@@ -31,19 +30,28 @@ export function toWholeName(name: string, { workloads }: Pick<Task, "workloads">
 }
 
 /** The farthest target that is easiest to read, whatever that leaves hidden. */
-export function showAnyTarget(all: Showing, paths: StoredCallPath[]): Showing {
+export function showAnyTarget(all: Showing, place: ChangePlace): Showing {
   const choices = sortByEffort(all.workloads.filter(hasTarget)).map((workload) => showWhole(all, workload));
-  return keepFarthest(choices, paths)[0] ?? all;
+  return keepFarthest(choices, place)[0] ?? all;
 }
 
-/** Finding the place is part of the task. Of two that are equally deep, one may still enter above the other. */
-function keepFarthest(choices: Showing[], paths: StoredCallPath[]): Showing[] {
-  const distances = choices.map(({ workloads }) => {
-    const example = workloads.find((workload) => workload.example && hasTarget(workload));
-    const path = example && findCallPath(example.name, paths);
-    return path ? path.depth + (path.above.length > 0 ? 0.5 : 0) : 0;
+/** Finding the place is part of the task, and what the commit itself wrote shows it at any distance. */
+function keepFarthest(choices: Showing[], place: ChangePlace): Showing[] {
+  const gaining = choices.flatMap((choice) => {
+    const example = choice.workloads.find((workload) => workload.example && hasTarget(workload));
+    return example ? { choice, example, distance: measureDistance(example, place) } : [];
   });
-  return choices.filter((_, at) => distances[at] === Math.max(...distances));
+  const others = gaining.filter(({ example }) => !example.from_commit);
+  const rivals = others.length > 0 ? others : gaining;
+  const most = Math.max(...rivals.map(({ distance }) => distance));
+  return rivals.length > 0 ? rivals.flatMap(({ choice, distance }) => (distance === most ? choice : [])) : choices;
+}
+
+/** Of two that are equally deep, one may still enter above the other. Where no profile tells more, names must. */
+function measureDistance({ name, code, files }: TaskWorkload, { call_paths, edited }: ChangePlace): number {
+  const path = findCallPath(name, call_paths);
+  const depth = path ? path.depth + (path.above.length > 0 ? 0.5 : 0) : 0;
+  return depth > 0 ? depth : -findEditedNames([code, ...Object.values(files)].join("\n"), edited).length;
 }
 
 /** The metrics in which a checked target stays hidden. */
@@ -63,7 +71,7 @@ function scoreHidden(showing: Showing): number {
  * Hides a checked target for as many metrics as it can, and is null if for none. Among such choices, it shows an
  * example that gains, and that enters as far from the change as any. In a series, it then gains from the most parts.
  */
-export function showAndHide(all: Showing, paths: StoredCallPath[], partGains?: PartGain[]): Showing | null {
+export function showAndHide(all: Showing, place: ChangePlace, partGains?: PartGain[]): Showing | null {
   const showable = sortByEffort(all.workloads.filter(({ guard_only }) => !guard_only));
   const wholes = showable.map((workload) => showWhole(all, workload));
   const parts = showable.filter(hasCheckedTarget).flatMap((workload) => showParts(all, workload));
@@ -73,7 +81,7 @@ export function showAndHide(all: Showing, paths: StoredCallPath[], partGains?: P
     countGainingParts(workloads.find(({ example }) => example)?.name ?? "", partGains);
   const sound = keepFarthest(
     choices.filter((choice) => scoreHidden(choice) === most),
-    paths,
+    place,
   ).sort((a, b) => countParts(b) - countParts(a));
   const showing = (suits: (example: TaskWorkload) => boolean): Showing | undefined =>
     sound.find(({ workloads }) => workloads.some((workload) => workload.example && suits(workload)));

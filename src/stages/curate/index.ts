@@ -20,7 +20,7 @@ export interface CurateInput {
 
 export const curateStage: Stage<CurateInput, null, Task, keyof typeof targetReasons> = {
   name: "curate",
-  version: `8-${sha256(statementTemplate)}`,
+  version: `9-${sha256(statementTemplate)}`,
   runsCode: false,
   reasons: targetReasons,
   async run({ repo, change, environment, measurement, limits, labels, model_written_recipe }, _settings, { source }) {

@@ -28,7 +28,7 @@ export interface StatementStory {
 /** Has a model write the statement's opening. The workload and the rules stay the template's, and no task is dropped. */
 export const statementStage: ModelStage<StatementInput, null, Task, never, StatementStory> = {
   name: "curate",
-  version: `statement 3-${sha256(statementTemplate)}`,
+  version: `statement 4-${sha256(statementTemplate)}`,
   runsCode: false,
   reasons: {},
   use: "statement",

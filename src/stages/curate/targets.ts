@@ -62,13 +62,13 @@ export function findTargets(
     return { reason: "unchecked", detail: `what gains has no output: ${names}` };
   }
   const all = { workloads: whole, cases: evidence.cases };
-  const paths = evidence.hardening?.call_paths ?? [];
-  const hiding = peer_rules ? null : showAndHide(all, paths, evidence.part_gains);
+  const place = evidence.hardening ?? {};
+  const hiding = peer_rules ? null : showAndHide(all, place, evidence.part_gains);
   // A metric with no hidden target would be judged on the example alone, so the task does not ask for it.
   if (hiding && listHiddenMetrics(hiding).length < listMetrics(improved).length) {
     return findTargets({ ...measurement, improves: listHiddenMetrics(hiding) }, restsOnTests);
   }
-  const showing = hiding ?? (isExempt ? showAnyTarget(all, paths) : null);
+  const showing = hiding ?? (isExempt ? showAnyTarget(all, place) : null);
   if (!showing) return { reason: "no_hidden_target", detail: `no case of ${names} can be kept from a solver` };
 
   const { workloads, cases } = showing;

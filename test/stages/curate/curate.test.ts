@@ -272,12 +272,34 @@ describe("the place of the change", () => {
   });
 
   it("is named once no target leads to it, since a solver could not know what to speed up", async () => {
-    const task = await taskOf([...workloads, calling("other", "o")], { ...speedups, other: 2 }, { hardening });
-    expect(withoutWorkloads(task, ["dump"])).toMatchObject({ difficulty: { call_depth: 2 } });
+    const apart = storeCallPaths(new Map(Object.entries({ ...paths, other: path("other", "second") })));
+    const evidence = { hardening: { ...hardening, edited: ["edited", "second"], call_paths: apart } };
+    const task = await taskOf([...workloads, calling("other", "o")], { ...speedups, other: 2 }, evidence);
+    expect(withoutWorkloads(task, ["dump"])).toMatchObject({
+      problem_statement: expect.not.stringContaining("edited`"),
+    });
     expect(withoutWorkloads(task, ["dump", "load"])).toMatchObject({
       difficulty: { call_depth: 0 },
       problem_statement: expect.stringContaining("`pkg.edited`"),
     });
+  });
+
+  it("is not named where there is no profile, by the statement or by the example", async () => {
+    const unprofiled = { hardening: { ...hardening, edited: ["Runs.merge_runs"], call_paths: [] } };
+    const direct = [calling("merge_runs", "r.merge_runs()"), calling("bench", "BenchmarkMergeRuns")];
+    const gains = { merge_runs: 2, bench: 2, sort: 2 };
+    const task = await taskOf([...direct, calling("sort", "the longest of all the scripts")], gains, unprofiled);
+    expect(task.workloads.filter(({ example }) => example)).toMatchObject([{ name: "sort" }]);
+    expect(task.problem_statement).toContain("exercise `pkg.bench`, `pkg.sort`. Some");
+    expect((await taskOf(direct, gains, unprofiled)).problem_statement).toContain("`pkg.merge_runs`");
+  });
+
+  it("is not shown by the commit's own benchmark, however far, while another target can be the example", async () => {
+    const own = workloads.map((each) => ({ ...each, workload: { ...each.workload, from_commit: true } }));
+    const findExample = async (given: ValidWorkload[]) =>
+      (await taskOf(given, speedups, { hardening })).workloads.find(({ example }) => example)?.name;
+    expect(await findExample([own[1], workloads[2]])).toBe("dump");
+    expect(await findExample(own)).toBe("load");
   });
 
   it("is far from a part of a workload too", async () => {
