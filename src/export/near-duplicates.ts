@@ -5,6 +5,7 @@ import type { Task } from "../formats/task.js";
 import type { Source } from "../git/source.js";
 import { SimilarPatches } from "../stages/curate/similar-patches.js";
 import { readEditedFile } from "../stages/edited-lines.js";
+import { collectPatchShingles } from "../stages/similarity.js";
 import { groupBy } from "../stats/index.js";
 import { hashJson } from "../store/hash.js";
 
@@ -43,6 +44,13 @@ async function changedFunctions(task: Task, source: Source): Promise<Map<string,
     }
   }
   return functions;
+}
+
+/** Whether one patch adds most of what another adds. If it is much the larger, the two are not similar. */
+export function repeatsPatch(holder: Traits, original: Traits): boolean {
+  const held = collectPatchShingles(holder.task.patch);
+  const added = [...collectPatchShingles(original.task.patch)].filter((shingle) => shingle.startsWith("+"));
+  return added.filter((shingle) => held.has(shingle)).length > SIMILAR * added.length;
 }
 
 interface Link {

@@ -4,9 +4,9 @@ import { InputError, messageOf } from "../errors.js";
 import { publicDate, type Task } from "../formats/task.js";
 import { parseDate } from "../io/dates.js";
 import { indentedList, quoted } from "../io/problems.js";
-import { sum } from "../stats/index.js";
+import { groupBy, sum } from "../stats/index.js";
 import { sha256 } from "../store/hash.js";
-import { findLinks, groupConnected, type Traits } from "./near-duplicates.js";
+import { findLinks, groupConnected, repeatsPatch, type Traits } from "./near-duplicates.js";
 
 const DEFAULT_SHARE = 0.2;
 
@@ -180,24 +180,36 @@ function byDate(members: Member[], pairs: [number, number][], rule: SplitRule, r
   };
 }
 
-/** The train tasks whose base trees may hold a test task's answer, each with the reason. */
+/** The train tasks whose base trees or patches may hold a test task's answer, each with the reason. */
 export function findGiveaways(members: Member[], split: Split): Map<string, string> {
   const reasons = new Map<string, string>();
   if (split.by !== "date") return reasons;
   const [tested, moved] = [new Set(split.test), new Set(split.moved)];
-  const oldestTests = new Map<string, Member>();
-  // Trees hold some of a series' answer from its first part on.
-  const findLanding = ({ series, created_at }: Member): number => parseTime(series?.[0]?.date ?? created_at);
-  for (const member of members.toSorted((a, b) => findLanding(a) - findLanding(b))) {
-    if (tested.has(member.instance_id) && !oldestTests.has(member.repo)) oldestTests.set(member.repo, member);
-  }
-  for (const { instance_id, repo, created_at } of members) {
-    const test = oldestTests.get(repo);
-    if (!test || tested.has(instance_id) || parseTime(created_at) < findLanding(test)) continue;
+  const oldestFirst = members
+    .filter(({ instance_id }) => tested.has(instance_id))
+    .sort((a, b) => parseStartTime(a) - parseStartTime(b));
+  const testsByRepo = groupBy(oldestFirst, ({ repo }) => repo);
+  for (const member of members.filter(({ instance_id }) => !tested.has(instance_id))) {
+    const { instance_id, repo, created_at, series, traits } = member;
+    const tests = testsByRepo.get(repo) ?? [];
+    const isOlder = parseStartTime(member) < (tests[0] ? parseStartTime(tests[0]) : Infinity);
+    // What landed amid a series is not in its tree, but a later part may have copied it.
+    const isCopied = (one: Member) => parseStartTime(one) <= parseTime(created_at) && repeatsPatch(traits, one.traits);
+    const test = isOlder ? series && tests.find(isCopied) : tests[0];
+    if (!test) continue;
     const cause = moved.has(instance_id)
       ? "It has a near-duplicate in train"
       : "It was public early, and so is in train";
-    reasons.set(instance_id, `${cause}, where its tree would give away the test task ${quoted(test.instance_id)}.`);
+    const holder = isOlder ? "patch" : "tree";
+    reasons.set(
+      instance_id,
+      `${cause}, where its ${holder} would give away the test task ${quoted(test.instance_id)}.`,
+    );
   }
   return reasons;
+}
+
+/** A task's tree is the one before this time, and later trees hold some of its answer. */
+function parseStartTime({ series, created_at }: Member): number {
+  return parseTime(series?.[0]?.date ?? created_at);
 }

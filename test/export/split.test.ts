@@ -43,6 +43,25 @@ describe("a split", () => {
     expect([...findGiveaways(members, split(members, "date:2024")).keys()]).toEqual(["amid"]);
   });
 
+  it("keeps a series in train though a test task landed amid its parts, unless its patch repeats that answer", () => {
+    const june = (day: string) => `2026-06-${day}T00:00:00Z`;
+    const on = (day: string, id: string, patch: string) => ({
+      ...member(id, "one", 0, id, patch),
+      created_at: june(day),
+    });
+    const answer = "+seen = set(items)\n+return [item for item in others if item in seen]";
+    const own = [..."abcdefghijklmnop"].map((name) => `+${name} = load_${name}(path)`).join("\n");
+    const series = ["01", "20"].map((day) => ({ commit: day, date: june(day) }));
+    function withheld(patch: string, answered = "10") {
+      const tests = [on("08", "first", "+del cache[key]"), on(answered, "second", answer)];
+      const members = [{ ...on("20", "series", patch), series, public_at: june("01") }, ...tests];
+      return [...findGiveaways(members, split(members, "date:2026-06-05"))];
+    }
+    expect(withheld(own)).toEqual([]);
+    expect(withheld(`${own}\n${answer}`)).toEqual([["series", expect.stringMatching(/its patch .* "second"/)]]);
+    expect(withheld(`${own}\n${answer}`, "25")).toEqual([]);
+  });
+
   it("tests on whole repositories", () => {
     expect(split(five, "repository").test).toEqual(["e"]);
     expect(split(five, "repository:80%").test).toEqual(["a", "b", "c", "d"]);
