@@ -2,6 +2,7 @@
 
 import type { ExpertCheck } from "./expert-check.js";
 import { breaksRule, type Verdict } from "./result.js";
+import { isFinal } from "./score-patch.js";
 import type { ScoringSettings } from "./settings.js";
 
 /** Those flags of a failed rule that no further round could excuse. */
@@ -22,6 +23,8 @@ export interface Rewards {
   versus_expert: number;
   /** The share of the expert's gain on a log scale, which has no cap. 0 unless every rule but parity is met. */
   graded: number;
+  /** 0 if another measurement could give other rewards. They stand all the same, or noise would be a way out of a 0. */
+  decided: number;
 }
 
 export interface GradedPatch {
@@ -52,7 +55,7 @@ function onlyTrails(verdict: Verdict): boolean {
 function computeRewards(first: Verdict, last: Verdict, expert: ExpertCheck): Rewards {
   if (last.status !== "measured" || last.versus_expert === null || breaksRule(last)) {
     const versus_expert = 1 / Math.max(1, ...Object.values(expert.gains));
-    return { success: 0, correct: 0, gain: 1, versus_expert, graded: 0 };
+    return { success: 0, correct: 0, gain: 1, versus_expert, graded: 0, decided: Number(isFinal(last)) };
   }
   const measured = Math.min(...Object.values(last.gains));
   // As in the leaderboard, a gain that other cases paid for is none.
@@ -60,5 +63,6 @@ function computeRewards(first: Verdict, last: Verdict, expert: ExpertCheck): Rew
   const versus_expert = (last.versus_expert * gain) / measured;
   const expertGain = Math.max(gain / versus_expert, Math.min(gain, LEAST_EXPERT_GAIN));
   const graded = last.success && gain > 1 ? Math.log(gain) / Math.log(expertGain) : 0;
-  return { success: Number(first.success), correct: 1, gain, versus_expert, graded };
+  const decided = Number(isFinal(first) && isFinal(last));
+  return { success: Number(first.success), correct: 1, gain, versus_expert, graded, decided };
 }
