@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, existsSync, symlinkSync, truncateSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { writeCollectCommand } from "../../../src/export/verifier/index.js";
 import { solverPatch } from "../../../src/export/verifier/runtime/solver-patch.js";
 import { mirrorLocal } from "../../../src/git/mirror.js";
@@ -30,6 +30,7 @@ describe.runIf(process.platform === "linux")("the solver's tree as a patch", () 
   writeFiles(start, { "version.py": "1.0\n", "lib/native.so": "built", ".git/info/exclude": ".cache/\n" });
   let source: Repository;
   let gitDirectory: string;
+  const note = vi.fn();
 
   beforeAll(async () => {
     const mirror = await mirrorLocal(project.path, scratchDirectory());
@@ -45,7 +46,7 @@ describe.runIf(process.platform === "linux")("the solver's tree as a patch", () 
     cpSync(start, end, COPY);
     writeFiles(end, files);
     more?.(end);
-    const result = await solverPatch({ task, source, gitDirectory, work, start, end });
+    const result = await solverPatch({ task, source, gitDirectory, work, start, end, note });
     if (typeof result !== "string") return result.status;
     const applied = await source.apply(base_commit, result);
     return applied.applied && Object.fromEntries(applied.files.map(({ path, status }) => [path, status]));
@@ -108,7 +109,11 @@ describe.runIf(process.platform === "linux")("the solver's tree as a patch", () 
     expect(found).toBe("not_applied");
   });
 
-  test("a change too large to hold is the solver's failure, not a fault", async () => {
-    expect(await collect({ huge: "" }, (end) => truncateSync(join(end, "huge"), 65 * 2 ** 20))).toBe("not_applied");
+  test("a large leftover file is left out as in attempt, and the edits count", async () => {
+    const grow = (end: string) => truncateSync(join(end, "input.txt"), 9 * 2 ** 20);
+    const edits = { "lib/a.py": "a = 2\r\n", "lib/b.py": "b = 1\n" };
+    expect(await collect({ ...edits, "input.txt": "" }, grow)).toEqual({ "lib/a.py": "modified", "lib/b.py": "added" });
+    expect(note).toHaveBeenLastCalledWith("Left out, over the limit of 8 MiB: input.txt");
+    expect(await collect({ "input.txt": "" }, grow)).toBe("empty");
   });
 });

@@ -4,15 +4,11 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import type { SandboxCommand } from "../../../ecosystems/trees.js";
 import { InfrastructureError } from "../../../errors.js";
-import { MIB } from "../../../io/text.js";
 import type { Sandbox } from "../../../sandbox/contract.js";
+import { describeLeftOut, keepWithinLimits } from "../../../tasks/patch-size.js";
 import type { SecretMask } from "../secrets.js";
 import { type FileReplacement, type StartingPoint, toBytes } from "./starting-point.js";
 
-/** One attempt's stray data must not make the whole predictions file too large to score. */
-const MAX_NEW_BYTES = 8 * MIB;
-const MAX_EDITED_BYTES = 64 * MIB;
-const MAX_NAMED = 20;
 /** Git refuses these names on some file system or other. */
 const UNSTORABLE = /(^|[/\\])(\.\.?|\.git[ .]*|git~1[ .]*)([/\\:]|$)|^\/|\/\/|\/$|\0/i;
 const READ_SECONDS = 600;
@@ -55,23 +51,14 @@ export async function collectPatch(
 /** An edit of the base's files always counts. A new file does unless it is a by-product. */
 async function chooseFiles(changed: ListedFile[], staged: Set<string>, { start, built, artefacts }: Collection) {
   const notes: string[] = [];
+  function note(why: string, files: ListedFile[]): void {
+    const paths = files.map(({ path }) => toBytes(path).toString());
+    notes.push(describeLeftOut(why, paths));
+  }
   function without(files: ListedFile[], why: string | null, isOut: (file: ListedFile) => boolean): ListedFile[] {
     const out = new Set(files.filter(isOut));
-    const names = [...out].slice(0, MAX_NAMED).map(({ path }) => toBytes(path).toString());
-    const more = out.size > MAX_NAMED ? ` and ${out.size - MAX_NAMED} more` : "";
-    if (why !== null && out.size > 0) notes.push(`Left out, ${why}: ${names.join(", ")}${more}`);
+    if (why !== null && out.size > 0) note(why, [...out]);
     return files.filter((file) => !out.has(file));
-  }
-  function within(limit: number, files: ListedFile[]): ListedFile[] {
-    let total = 0;
-    return without(
-      files.toSorted((a, b) => a.size - b.size),
-      `over the limit of ${limit / MIB} MiB`,
-      ({ size }) => {
-        total += size;
-        return total > limit;
-      },
-    );
   }
 
   const edited = changed.filter(({ path }) => start.files.has(path));
@@ -82,7 +69,7 @@ async function chooseFiles(changed: ListedFile[], staged: Set<string>, { start, 
   added = without(added, null, ({ path }) => byProducts.has(path) && !staged.has(path));
   added = without(added, "as build artefacts", ({ path }) => byProducts.has(path) || built.files.has(path));
   added = without(added, "as ignored and not staged", ({ path }) => ignored.has(path) && !staged.has(path));
-  return { files: [...within(MAX_EDITED_BYTES, edited), ...within(MAX_NEW_BYTES, added)], notes };
+  return { files: keepWithinLimits({ edited, added }, note), notes };
 }
 
 const listingSchema = z.object({

@@ -19,6 +19,7 @@ import { solverPatch } from "./solver-patch.js";
 export interface GradingRecord {
   machine?: Machine;
   patch?: string;
+  notes?: string[];
   scratch_files?: string[];
   expert?: ExpertCheck;
   result?: Verdict;
@@ -49,7 +50,9 @@ export async function grade({ input, engine, work, findings }: Grading): Promise
   const mirror = await mirrorBasePack(pack, work);
   const source = new Repository(mirror);
   try {
-    const patch = await solverPatch({ task, source, gitDirectory: mirror.directory, work, start: STARTING_TREE, end });
+    findings.notes = [];
+    const trees = { task, source, gitDirectory: mirror.directory, work, start: STARTING_TREE, end };
+    const patch = await solverPatch({ ...trees, note: (text) => findings.notes?.push(text) });
     const settings = input.scoring;
     const evaluator = new SharedEvaluator(engine, () =>
       Evaluator.build({ task, source, engine, settings, warn: SILENT }),

@@ -10,8 +10,8 @@ import { parseRawChanges } from "../../../git/diffs.js";
 import { encodePath, splitFields } from "../../../git/paths.js";
 import type { FileChange, Source } from "../../../git/source.js";
 import { unmeasured, type Verdict } from "../../../scoring/result.js";
+import { describeLeftOut, keepWithinLimits } from "../../../tasks/patch-size.js";
 
-const MAX_CHANGED_BYTES = 64 * 2 ** 20;
 const TRIAL_BYTES = 16 * 2 ** 20;
 const MACHINE_FAULT = /No space left on device|Read-only file system|Dis[ck] quota exceeded|Input\/output error/;
 
@@ -25,6 +25,8 @@ interface Trees {
   /** Folders: the tree before the solver's work, and after it. */
   start: string;
   end: string;
+  /** Hears which files are not in the patch. */
+  note(text: string): void;
 }
 
 /** What the solver changed, as a patch to the base, or a verdict if there is nothing to score. */
@@ -48,10 +50,19 @@ export async function solverPatch(trees: Trees): Promise<string | Verdict> {
     (file) => edited.has(file.path) && !products.has(file.path) && !isLostLink(trees.start, file),
   );
   if (files.length === 0) return unmeasured("empty", "the tree is unchanged");
-  if ((await sumSizes(git, end, files)) > MAX_CHANGED_BYTES) {
-    return unmeasured("not_applied", `the changed files take more than ${MAX_CHANGED_BYTES / 2 ** 20} MiB`);
-  }
-  return source.patch(base, end, files);
+  const kept = dropOversized(files, await readSizes(git, end), trees);
+  if (kept.length === 0) return unmeasured("empty", "the changed files are too large");
+  return source.patch(base, end, kept);
+}
+
+function dropOversized(files: FileChange[], sizes: Map<string, number>, { note }: Trees): FileChange[] {
+  const sized = files.map((file) => ({ ...file, size: sizes.get(file.path) ?? 0 }));
+  const added = sized.filter(({ status }) => status === "added");
+  const edited = sized.filter(({ status }) => status !== "added");
+  return keepWithinLimits({ edited, added }, (why, out) => {
+    const paths = out.map(({ path }) => path);
+    note(describeLeftOut(why, paths));
+  });
 }
 
 /** The same steps have just worked on the starting tree. So if the disk still takes a file, it is what the solver left. */
@@ -96,10 +107,12 @@ async function changes(git: Git, from: string, to: string): Promise<FileChange[]
   return parseRawChanges(splitFields(listing)).map(({ file }) => file);
 }
 
-async function sumSizes(git: Git, tree: string, files: FileChange[]): Promise<number> {
-  const paths = new Set(files.map(({ path }) => path));
-  return splitFields(await git.bytes(["ls-tree", "-r", "-z", "--long", tree])).reduce((total, line) => {
-    const tab = line.indexOf("\t");
-    return total + (paths.has(line.slice(tab + 1)) ? Number(line.slice(0, tab).split(" ").at(-1)) : 0);
-  }, 0);
+async function readSizes(git: Git, tree: string): Promise<Map<string, number>> {
+  const lines = splitFields(await git.bytes(["ls-tree", "-r", "-z", "--long", tree]));
+  return new Map(
+    lines.map((line) => {
+      const tab = line.indexOf("\t");
+      return [line.slice(tab + 1), Number(line.slice(0, tab).split(" ").at(-1))];
+    }),
+  );
 }
