@@ -1,6 +1,6 @@
 // Exports tasks for Harbor. Each carries the program in verifier/.
 
-import { readFile } from "node:fs/promises";
+import { mkdir, readFile } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { stringify } from "smol-toml";
 import { assetPath } from "../assets.js";
@@ -38,6 +38,9 @@ metrics:
       script_path: metric.py
 `;
 
+/** For verifiers, which takes only tasks with prebuilt images. */
+const TASKSET = "perfmine_tasks.py";
+
 const SCHEMA_VERSION = "1.4";
 const AGENT_SECONDS = 3600;
 const IMAGE_SECONDS = 3600;
@@ -45,7 +48,10 @@ const IMAGE_SECONDS = 3600;
 export const harbor: Exporter = {
   flags: ["reward", "push"],
   async write(request) {
-    if (request.flags.push !== undefined) await checkPush(request.flags.push, request);
+    if (request.flags.push !== undefined) {
+      await checkPush(request.flags.push, request);
+      await writeFiles(request.directory, { [TASKSET]: await readFile(assetPath(`data/harbor/${TASKSET}`)) });
+    }
     const dataset = { "metric.py": await readFile(assetPath("docker/verifier/metric.py")), "job.yaml": JOB };
     for (const folder of new Set(request.tasks.map(({ split }) => split ?? ""))) {
       await writeFiles(join(request.directory, folder), dataset);
@@ -82,6 +88,8 @@ async function writeTask(request: ExportRequest, chosen: ChosenTask) {
     // Harbor publishes and copies tasks one by one.
     ...under("licences", licence.files),
   });
+  // Harbor 0.24, which verifiers installs, sees no task without this folder. A file in it would be copied into the tree.
+  if (images) await mkdir(join(request.directory, path, "environment"));
   return { path, cannot_hold: [...caveats, ...verifier.caveats] };
 }
 

@@ -88,7 +88,8 @@ export class OutFolder {
     const written = new Map(Object.entries(record.checksums));
     const edited: string[] = [];
     for (const name of await filesUnder(this.path).catch(unreadable)) {
-      if (name === RECORD_FILE) continue;
+      // Python leaves these when it imports a module of the export.
+      if (name === RECORD_FILE || /^__pycache__\/[^/]+\.pyc$/.test(name)) continue;
       const path = join(this.path, name);
       if (!written.has(name)) this.destination.refuse(`${quoted(name)} was added to the export that is there`);
       const isFile = (await lstat(path)).isFile();

@@ -191,11 +191,14 @@ describe("--out", () => {
     });
   }
 
-  it("replaces an earlier export whole, through a link, and removes what a killed one left", async () => {
+  it("replaces an earlier export whole, through a link, and removes what a killed one or Python left", async () => {
     const [real, link] = [scratchDirectory(), join(scratchDirectory(), "link")];
     symlinkSync(real, link);
     await fill(link, { "old/a": "1" });
-    writeFiles(real, { ".perfmine-export-99999999-0123456789ab/new/half": "" });
+    writeFiles(real, {
+      ".perfmine-export-99999999-0123456789ab/new/half": "",
+      "__pycache__/tasks.cpython-312.pyc": "",
+    });
     await fill(link, { b: "2" });
     expect(readdirSync(real).sort()).toEqual(["b", "export.json"]);
   });

@@ -94,7 +94,14 @@ describe.skipIf(!dockerAvailable)("an exported verifier, in Docker", () => {
         return [environment.docker_image, verifier.environment.docker_image];
       });
       onTestFinished(async () => void (await docker(["rmi", "--force", "--no-prune", ...names])));
-      expect(readdirSync(join(out, "total")).sort()).toEqual(["instruction.md", "solution", "task.toml"]);
+      expect(readdirSync(join(out, "total")).sort()).toEqual([
+        "environment",
+        "instruction.md",
+        "solution",
+        "task.toml",
+      ]);
+      expect(readdirSync(join(out, "total/environment"))).toEqual([]);
+      expect(readdirSync(out)).toContain("perfmine_tasks.py");
 
       const [solver, first, , second] = await Promise.all(
         names.map(async (name) => {
