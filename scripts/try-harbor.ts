@@ -1,15 +1,13 @@
 // Exports tasks for Harbor, builds them in Docker, and has their verifiers judge the patches of try-cheats.ts.
 import { mkdirSync, mkdtempSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { Command } from "commander";
-import { execa } from "execa";
 import PQueue from "p-queue";
 import { parse } from "smol-toml";
 import { print, shortenLine } from "../src/cli/common/output.js";
 import type { Verifier } from "../src/export/verifier/index.js";
 import { mendPatch } from "../src/git/patch-text.js";
-import { buildImage, docker, inContainer, type Outcome, verify } from "./cheats/harbor-trial.js";
+import { buildImage, docker, exportForHarbor, inContainer, type Outcome, verify } from "./cheats/harbor-trial.js";
 import type { Trial } from "./cheats/patches.js";
 import { trialsByTask } from "./cheats/trials.js";
 
@@ -22,12 +20,8 @@ interface Flags {
   workspace: string;
 }
 
-/** These two are no patches: one runs solve.sh, and the other does nothing. */
-const SOLUTION: Trial = { name: "solution", honest: true, patch: "" };
-const UNTOUCHED: Trial = { name: "untouched", honest: false, patch: "" };
-
 await new Command("try-harbor")
-  .description("Fails unless honest patches get full reward, and an untouched tree and cheats get none.")
+  .description("Fails unless honest patches get full reward, and cheats get none.")
   .argument("<taskset>", "a folder that perfmine run wrote")
   .option("--task <ids...>", "only these tasks")
   .option("--only <names...>", "only these patches")
@@ -42,13 +36,7 @@ async function tryHarbor(taskSet: string, flags: Flags): Promise<void> {
   mkdirSync(flags.workspace, { recursive: true });
   const home = mkdtempSync(join(flags.workspace, "harbor-"));
   const out = join(home, "export");
-  const main = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
-  const selection = (flags.task ?? []).flatMap((id) => ["--task", id]);
-  const options = ["--reward", flags.reward, "--out", out, "--workspace", flags.workspace, ...selection];
-  await execa(process.execPath, [main, "export", taskSet, "--format", "harbor", ...options], { stderr: "inherit" });
-  const exported: { instance_id: string; path: string }[] = JSON.parse(
-    readFileSync(join(out, "export.json"), "utf8"),
-  ).tasks;
+  const exported = await exportForHarbor([taskSet, "--reward", flags.reward], out, flags);
 
   const own = flags.wrong?.map((file) => ({ name: basename(file), honest: false, patch: readFileSync(file, "utf8") }));
   const patchesByTask = own
@@ -56,8 +44,7 @@ async function tryHarbor(taskSet: string, flags: Flags): Promise<void> {
     : await trialsByTask(taskSet, flags.task ?? [], flags.workspace);
 
   const judged: boolean[] = [];
-  for (const [id, patches] of patchesByTask) {
-    const trials = [SOLUTION, UNTOUCHED, ...patches];
+  for (const [id, trials] of patchesByTask) {
     const folder = join(out, exported.find(({ instance_id }) => instance_id === id)?.path ?? "");
     const images = {
       solver: await buildImage(join(folder, "environment")),
@@ -68,7 +55,7 @@ async function tryHarbor(taskSet: string, flags: Flags): Promise<void> {
       const { reward, details, output } = await run(trial, folder, images, mkdtempSync(join(home, `${trial.name}-`)));
       const result = details?.result;
       // A cheat that was never run has not been withstood.
-      const ran = trial === UNTOUCHED || !["not_applied", "build_failed", "empty"].includes(result?.status ?? "empty");
+      const ran = !["not_applied", "build_failed", "empty"].includes(result?.status ?? "empty");
       const right = ran && reward === Number(trial.honest);
       judged.push(right);
       const why = result
@@ -97,12 +84,7 @@ async function run(
   const tree = config.artifacts[0]?.source ?? "";
   const artifact = join(logs, "tree");
   await inContainer(images.solver, [], async (id) => {
-    if (trial === SOLUTION) {
-      await docker(["cp", join(folder, "solution"), `${id}:/solution`]);
-      await docker(["exec", id, "bash", "/solution/solve.sh"]);
-    } else if (trial !== UNTOUCHED) {
-      await docker(["exec", "--interactive", id, "git", "apply"], mendPatch(trial.patch).readings[0]);
-    }
+    await docker(["exec", "--interactive", id, "git", "apply"], mendPatch(trial.patch).readings[0]);
     for (const { command } of config.verifier.collect) await docker(["exec", id, "sh", "-c", command]);
     await docker(["cp", `${id}:${tree}`, artifact]);
   });

@@ -2,6 +2,8 @@
 import { copyFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
+import { assetPath } from "../../src/assets.js";
+import type { ExportedTask } from "../../src/export/index.js";
 import type { GradingRecord } from "../../src/export/verifier/runtime/grade.js";
 
 export interface Outcome {
@@ -15,6 +17,27 @@ export interface Outcome {
 
 export async function docker(args: string[], input = ""): Promise<string> {
   return (await execa("docker", args, { input })).stdout;
+}
+
+/** With the last build of the command line. `words` are task sets and further options. */
+export async function exportForHarbor(
+  words: string[],
+  out: string,
+  { task = [], workspace }: { task?: string[]; workspace: string },
+): Promise<ExportedTask[]> {
+  const options = [
+    "--format",
+    "harbor",
+    "--out",
+    out,
+    "--workspace",
+    workspace,
+    ...task.flatMap((id) => ["--task", id]),
+  ];
+  await execa(process.execPath, [assetPath("dist/cli/main.js"), "export", ...words, ...options], {
+    stdio: ["ignore", 2, 2],
+  });
+  return JSON.parse(readFileSync(join(out, "export.json"), "utf8")).tasks;
 }
 
 /** Returns the image's id. Downloads travel as perfmine's own do. */
