@@ -16,6 +16,7 @@ from ..suite.session import ChosenTests, read_id
 from .growth.values import spread
 
 TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_tests?|tests?)\.py$")
+IMPORT = re.compile(r"^[ \t]*(?:from|import) .*", re.MULTILINE)
 # An edited file lies beside the base's, whose tests are still there if the new one does not load.
 COPY_ENDING = "_of_commit_test.py"
 MAX_TESTS = 24
@@ -30,6 +31,8 @@ class CommitTests:
         self.names: dict[str, set[str] | None] = {}
         #: Of new data files, after which a parametrized test may name its cases.
         self.stems: set[str] = set()
+        imports = " ".join(line for text in edits.values() for line in IMPORT.findall(text))
+        imported = {"conftest", "__init__", *re.findall(r"\w+", imports)}
         for path, text in edits.items():
             is_new = not os.path.exists(os.path.join(tree_root(), path))
             if TEST_FILE.search(path):
@@ -39,8 +42,11 @@ class CommitTests:
                 self.files[place] = without_added_comments(text.encode(), before)
                 self.names[place] = None if is_new else changed_tests(before, text.encode())
             elif is_new:
-                self.files[path] = without_added_comments(text.encode(), "") if path.endswith(".py") else text.encode()
-                self.stems.add(os.path.basename(path).partition(".")[0])
+                stem = os.path.basename(path).partition(".")[0]
+                # Any other is data, such as a formatter's input, whose comments may be the point.
+                is_code = path.endswith(".py") and stem in imported
+                self.files[path] = without_added_comments(text.encode(), "") if is_code else text.encode()
+                self.stems.add(stem)
 
     def has(self, test: str) -> bool:
         if find_file(test) not in self.names:

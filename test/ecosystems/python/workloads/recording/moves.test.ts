@@ -68,6 +68,11 @@ const FILES = {
 const EDITS = {
   [`${PACKAGE}/core.py`]: LIBRARY.replaceAll(" + 0", ""),
   [`${PACKAGE}/tests/test_core.py`]: `${TESTS}\ndef test_added(): flatten([1, [2, 3]])\nLONG = "<" + "-=" * 5000\n`,
+  [`${PACKAGE}/tests/data/marked.py`]: "x = 1  # fmt: skip\n",
+  [`${PACKAGE}/tests/test_data.py`]: `import pathlib
+from ..core import Index
+def test_marked(): Index((pathlib.Path(__file__).parent / "data/marked.py").read_text().split()).find("x")
+`,
 };
 
 describeEngine("local", "recording in a namespace package that holds its tests", (engine) => {
@@ -151,6 +156,10 @@ print(json.dumps([evaluate(code) for code in json.load(open("scripts.json"))]))`
 
   it("records a test that the commit adds", () => {
     expect(grown.find(({ api }) => api === "flatten")?.origin).toBe(`${PACKAGE}/tests/test_core.py::test_added`);
+  });
+
+  it("leaves the comments in a file of data that the commit adds", () => {
+    expect(grown.some(({ origin, code }) => origin.endsWith("test_marked") && code.includes("fmt:"))).toBe(true);
   });
 
   it.each([
