@@ -2,7 +2,7 @@
 
 import { posix } from "node:path";
 import { BuildError } from "../../../errors.js";
-import { addItems, findNamesake, findTwin } from "../../common/compiled/test-code.js";
+import { addItems, findNamesake, type TestItem } from "../../common/compiled/test-code.js";
 import { type BuildDraft, findFailedTargets, type TextFiles } from "../../common/compiled/toolchain.js";
 import { applySplices } from "../../common/mutation/edits.js";
 import { outline } from "../../common/syntax/index.js";
@@ -74,15 +74,23 @@ async function findEditedBenchmarks(folders: string[], base: TreeReader, later: 
   return edited;
 }
 
-/** The commit's version of a file would hide the tests that it changes or deletes, so those stay as the base has them. */
-function keepBaseTests(path: string, before: string, after: string): string {
+/** The base's file with the commit's benchmarks. The commit's own would hide the tests and tables that it changes. */
+export function keepBaseTests(path: string, before: string, after: string): string {
   const [older, newer] = [testCode.listItems(path, before), testCode.listItems(path, after)];
-  if (older.every((item) => item.kind !== "test" || findTwin(newer, item))) return after;
-  const benchmarks = older.flatMap((item) =>
-    item.kind === "benchmark" ? { ...item, text: findNamesake(newer, item)?.text ?? "" } : [],
-  );
-  const added = newer.filter((item) => item.kind !== "test" && !findNamesake(older, item));
-  const text = addItems(testCode, path, applySplices(before, benchmarks), added);
+  const listWords = (items: TestItem[]): string[] => items.flatMap(({ text }) => text.match(/\w+/g) ?? []);
+  const fresh = newer.filter((item) => item.kind !== "test" && !findNamesake(older, item));
+  const wanted = listWords([...fresh, ...newer.filter(({ kind }) => kind === "benchmark")]);
+  /** A benchmark needs it, and either no test does, or it takes other parameters now, such as `testing.TB`. */
+  function givesWay(helper: TestItem): boolean {
+    const name = helper.name.split(".").at(-1) ?? "";
+    const users = older.filter((item) => item !== helper && item.kind !== "benchmark");
+    const [was, is] = [helper, findNamesake(newer, helper)].map((item) => /^func [^{]*/.exec(item?.text ?? "")?.[0]);
+    return wanted.includes(name) && (was !== is || !listWords(users).includes(name));
+  }
+  const replaced = older
+    .filter((item) => item.kind === "benchmark" || (item.kind === "helper" && givesWay(item)))
+    .map((item) => ({ ...item, text: findNamesake(newer, item)?.text ?? (item.kind === "helper" ? item.text : "") }));
+  const text = addItems(testCode, path, applySplices(before, replaced), fresh);
   return testCode.dropUnusedImports(path, text, [before, after]);
 }
 
