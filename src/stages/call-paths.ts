@@ -41,16 +41,16 @@ interface Target extends Pick<Workload, "name" | "code" | "api"> {
 
 /**
  * The workloads with a target, less the hidden ones whose APIs would point at the change: those that enter below another,
- * and those that call an edited function which the example does not. One of the latter stays if profiles show that it
- * lies below no other, since a solver could not know otherwise that it counts.
+ * and those that call the only edited function, which the example must reach too. Of several, one may lie below no other
+ * target, and a solver could not know otherwise that it counts.
  */
 export function listEntryTargets<W extends Target>(workloads: W[], { call_paths, edited }: ChangePlace = {}): W[] {
   const targets = workloads.filter(({ cases }) => cases.some(({ role }) => role === "target"));
   const lower = new Set(targets.flatMap(({ name }) => findCallPath(name, call_paths)?.above ?? []));
   const shown = workloads.find(({ example }) => example);
   const known = findEditedNames(shown?.code ?? "", edited);
-  function revealsEdit({ name, api }: W): boolean {
-    if (!api || [name, shown?.name ?? ""].every((each) => findCallPath(each, call_paths))) return false;
+  function revealsEdit({ api }: W): boolean {
+    if (!api || edited?.length !== 1) return false;
     const called = toCalledName(`${api.class ?? ""}.${api.function}`);
     return findEditedNames(called, edited).some((each) => !known.includes(each));
   }

@@ -294,6 +294,13 @@ describe("the place of the change", () => {
     expect((await taskOf(direct, gains, unprofiled)).problem_statement).toContain("`pkg.merge_runs`");
   });
 
+  it("is named with no profile if the example may lead only to another edit", async () => {
+    const unprofiled = { hardening: { ...hardening, edited: ["pack", "unpack"], call_paths: [] } };
+    const both = [calling("pack", "pack()"), calling("unpack", "unpack()")];
+    const task = await taskOf(both, { pack: 2, unpack: 2 }, unprofiled);
+    expect(task.problem_statement).toContain("exercise `pkg.pack`, `pkg.unpack`.\n");
+  });
+
   it("is not shown by the commit's own benchmark, however far, while another target can be the example", async () => {
     const own = workloads.map((each) => ({ ...each, workload: { ...each.workload, from_commit: true } }));
     const findExample = async (given: ValidWorkload[]) =>
