@@ -114,7 +114,9 @@ def tree(request: Request) -> None:
         for target in request["targets"]:
             with swap_files(build, request.get("unit_files", {}) if target["kind"] == "unit" else {}):
                 made = compile_target(target, request["flags"], build.copy / workspace, env)
-            if not made:
+            if not made and target["kind"] == "test" and request.get("has_untried_tests"):
+                print(f"The tests of {target['id']} do not compile, and are left out.", file=sys.stderr)
+            elif not made:
                 build.failed.append(target["id"])
             elif target["kind"] == "lib":
                 crates.update(keep_crates(build, made))

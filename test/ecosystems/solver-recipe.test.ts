@@ -18,10 +18,11 @@ const ecosystem = getEcosystem("program");
 
 it("gives a solver Go's packages in order, and the change's benchmarks only if one is the example, without comments", () => {
   const benchmark =
-    '//go:build linux\n\npackage z\n\n// was quadratic\nfunc BenchmarkSort(b *testing.B) { get("a://b") }\n';
+    '//go:build linux\n// +build linux\n\npackage z\n\n// was quadratic\nfunc BenchmarkSort(b *testing.B) { get("a://b") }\n';
   const given = { ...recipe, modules: ["z:test", "a:test"], files: { "go.mod": "module m", "z/z_test.go": benchmark } };
   const make = (source: "user" | "benchmark") => makeSolverRecipe(getEcosystem("go"), given, { source });
-  expect(make("user")).toEqual({ ...given, modules: ["a:test", "z:test"], files: { "go.mod": "module m" } });
+  expect(make("user")).toMatchObject({ modules: ["a:test", "z:test"] });
+  expect(make("user").files).toEqual({ "go.mod": "module m" });
   expect(make("benchmark").modules).toEqual(given.modules);
   expect(make("benchmark").files?.["z/z_test.go"]).toBe(benchmark.replace("// was quadratic", " "));
 });
@@ -32,6 +33,11 @@ it("leaves a solver the tree's own Rust tests, which are not cut down", () => {
   const make = (source: "user" | "benchmark") => makeSolverRecipe(getEcosystem("rust"), given, { source }).files;
   expect(make("user")).toEqual({ "Cargo.toml": "# stays" });
   expect(make("benchmark")).toEqual({ "Cargo.toml": "# stays", "benches/b.rs": " \nuse criterion::*;" });
+});
+
+it("keeps the Rust tests that a shown benchmark reads", () => {
+  const files = { "tests/common/mod.rs": "fn data() {}", "benches/b.rs": '#[path = "../tests/common/mod.rs"] mod c;' };
+  expect(makeSolverRecipe(getEcosystem("rust"), { ...recipe, files }, { source: "benchmark" }).files).toEqual(files);
 });
 
 it("keeps a change's tests from a solver in any case", () => {

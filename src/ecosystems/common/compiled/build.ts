@@ -57,7 +57,12 @@ export function makeLayerRequest(tools: Toolchain, recipe: Recipe) {
   return { ...tools.skeleton(recipe), env: recipe.env, flags: recipe.test_args };
 }
 
-export function makeTreeRequest(tools: Toolchain, recipe: Recipe, paths: SandboxPaths, tree = treePath(paths)) {
+export interface SolverRecipe extends Recipe {
+  /** The tree's own files have taken the place of some that admission compiled, and may not compile themselves. */
+  has_untried_tests?: true;
+}
+
+export function makeTreeRequest(tools: Toolchain, recipe: SolverRecipe, paths: SandboxPaths, tree = treePath(paths)) {
   return {
     ...tools.makeTreeRequest(recipe),
     tree,
@@ -66,17 +71,18 @@ export function makeTreeRequest(tools: Toolchain, recipe: Recipe, paths: Sandbox
     env: { ...recipe.env, ...treeVariables(tree) },
     flags: recipe.test_args,
     commands: recipe.build,
+    has_untried_tests: recipe.has_untried_tests,
   };
 }
 
 /** For a build that a solver can read. The benchmarks that stay may have comments on the change. */
-export function hideChange(tools: Toolchain, recipe: Recipe, keepsBenchmarks: boolean): Recipe {
-  const files = Object.entries(recipe.files ?? {})
-    .filter(([path, text]) => tools.isForSolver(path, text, keepsBenchmarks))
-    .map(([path, text]) => [path, withoutComments(path, text)]);
+export function hideChange(tools: Toolchain, recipe: Recipe, keepsBenchmarks: boolean): SolverRecipe {
+  const kept = tools.listForSolver(recipe.files ?? {}, keepsBenchmarks);
+  const files = Object.fromEntries(kept.map(([path, text]) => [path, withoutComments(path, text)]));
+  const isUntried = kept.length < Object.keys(recipe.files ?? {}).length;
   // A benchmark's command names its binary by its place in this list.
   const modules = keepsBenchmarks || tools.needsOrder ? recipe.modules : recipe.modules.toSorted();
-  return { ...recipe, modules, files: Object.fromEntries(files) };
+  return { ...recipe, modules, files, ...(isUntried && { has_untried_tests: true }) };
 }
 
 /** The project's programs, and the language's own tool as docker/compiled/building.py wraps it. */

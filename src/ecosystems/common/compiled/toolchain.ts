@@ -47,8 +47,8 @@ export interface Toolchain extends Pick<RecipeRepair, "guide" | "findDescribingF
   listLocked(files: TextFiles): string[];
   /** Tried on a path: the files that fix versions. */
   lockFile: RegExp;
-  /** Whether a solver's build has one of a recipe's files. Without it, the build uses the tree's. */
-  isForSolver(path: string, text: string, keepsBenchmarks: boolean): boolean;
+  /** Which of a recipe's files a solver's build has. For the others, it uses the tree's. */
+  listForSolver(files: TextFiles, keepsBenchmarks: boolean): [path: string, text: string][];
   /** Whether the order of a recipe's `modules`, which is from the change outwards, shapes what is built. */
   needsOrder: boolean;
   /** With these, the usual tool works offline in the shell of a recipe's agent, and writes only to `cache`. */

@@ -5,7 +5,7 @@ import { descendants, type Grammar, type Item, listChildren, sliceText } from ".
 export const go: Grammar = {
   parser,
   items: (root, text) => listChildren(root).flatMap((node) => readItems(node, text)),
-  directive: /^\/\/(go:(?!generate)|export )|#(include|cgo)\b/,
+  directive: /^\/\/(go:(?!generate)|export | *\+build )|#(include|cgo)\b/,
 };
 
 function readItems(node: SyntaxNode, text: string): Item[] {

@@ -51,7 +51,8 @@ export const toolchain: Toolchain = {
   },
   listLocked: () => [],
   lockFile,
-  isForSolver: (path, text, keepsBenchmarks) => keepsBenchmarks || !hasBenchmarks(path, text),
+  listForSolver: (files, keepsBenchmarks) =>
+    Object.entries(files).filter(([path, text]) => keepsBenchmarks || !hasBenchmarks(path, text)),
   needsOrder: false,
   shellVariables: (layer, cache) => ({
     GOMODCACHE: `${layer}/modules`,

@@ -53,10 +53,15 @@ export const toolchain: Toolchain = {
         .flatMap(({ name, version, source }) => (source ? `${name}@${version}` : [])),
     ),
   lockFile,
-  isForSolver(path, text, keepsBenchmarks) {
-    // The recipe's tests are cut down to those nearest the change.
-    const isBenchmark = findRole(path) !== "test" || new RegExp(`[cC]riterion|${LAUNCHER}`).test(text);
-    return !path.endsWith(".rs") || (keepsBenchmarks && isBenchmark);
+  listForSolver(files, keepsBenchmarks) {
+    const all = Object.entries(files);
+    const code = all.filter(([path]) => path.endsWith(".rs"));
+    // The recipe's tests are cut down to those nearest the change, so they stay only if a benchmark may read them.
+    const benchmarks = code.filter(
+      ([path, text]) => findRole(path) !== "test" || new RegExp(`[cC]riterion|${LAUNCHER}`).test(text),
+    );
+    const needed = benchmarks.some(([, text]) => text.includes("tests/")) ? code : benchmarks;
+    return [...all.filter((file) => !code.includes(file)), ...(keepsBenchmarks ? needed : [])];
   },
   // Drivers link the last build of each crate, which must be the one that its users were built with.
   needsOrder: true,
