@@ -144,7 +144,7 @@ export class MutationTest {
     while (rounds.length < ROUNDS.most) {
       const logs: number[] = [];
       for (const { metric, taker } of takers) {
-        const options = { round: rounds.length, timeoutSeconds, memory: metric !== "time" };
+        const options = { round: rounds.length, timeoutSeconds, memory: metric !== "time", leaveUnread: true };
         const { base, mutant } = (await taker.take({ base: sampler, mutant: side }, options)).samples;
         const costOf = (sample: Timed): number =>
           toCosts(metric, [metric === "time" ? sample.seconds : (sample.memory?.[metric] ?? 0)])[0] as number;

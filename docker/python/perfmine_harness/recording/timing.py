@@ -12,7 +12,7 @@ from typing import Any, Dict, Iterator
 
 from ..fingerprint import fingerprint
 from ..sample import seed_globals
-from ..snapshot import Settled, drained
+from ..snapshot import Settled, drained, snapshot
 from ..watch import Watch
 from .plain import CONTAINERS, SCALARS
 
@@ -89,8 +89,8 @@ def heap_growth(script: Script, seed: int, size: int | None) -> int:
         tracemalloc.stop()
 
 
-def find_size(script: Script, size: int, aim: float) -> Iterator[dict[str, Any]]:
-    """Yields ever better answers, since the next size may never finish."""
+def find_size(script: Script, size: int, aim: float, reads_outputs: bool) -> Iterator[dict[str, Any]]:
+    """Yields ever better answers, since the next step may never finish."""
     previous = None
     for seed in range(100):
         try:
@@ -98,7 +98,8 @@ def find_size(script: Script, size: int, aim: float) -> Iterator[dict[str, Any]]
                 # A first call pays for what the library prepares once.
                 _timed(script, _set_up(script, 100 + seed, min(size, SMALL_SIZE)))
             started = _processor_time()
-            seconds = _timed(script, _set_up(script, seed, size))[0]
+            inputs = _set_up(script, seed, size)
+            seconds, _, settled = _timed(script, inputs)
         except Exception as error:
             if previous and isinstance(error, RecursionError):
                 return
@@ -106,16 +107,24 @@ def find_size(script: Script, size: int, aim: float) -> Iterator[dict[str, Any]]
                 raise
             size = _rounded(size * 1.5)
             continue
-        affordable = _affordable_growth(seconds, _processor_time() - started - seconds, aim)
-        yield {"size": size, "seconds": seconds}
+        if reads_outputs:
+            yield {"size": size, "seconds": seconds}
+            # Whether they can be read is for a sample to say.
+            with contextlib.suppress(Exception):
+                settled.snapshot()
+                snapshot(inputs, False)
+        untimed = max(1e-6, _processor_time() - started - seconds)
+        del inputs, _, settled
+        yield {"size": size, "seconds": seconds, "untimed": untimed}
+        affordable = _affordable_growth(seconds, untimed, aim)
         if seconds > 0.6 * aim or size >= MAX_SIZE or affordable < 1.3:
             return
         size, previous = min(_next_size(size, seconds, previous, aim), _rounded(size * affordable)), (size, seconds)
 
 
 def _affordable_growth(seconds: float, untimed: float, aim: float) -> float:
-    """Every sample pays for making the inputs and reading the result, which can take far longer than the run."""
-    room = aim / max(untimed, 1e-6)
+    """Every sample pays for making the inputs and reading them and the result, which can far outlast the run."""
+    room = aim / untimed
     return min(MAX_UNTIMED_AIMS * room, max(USUAL_UNTIMED_AIMS * room, MEASURABLE_SECONDS / seconds))
 
 

@@ -85,7 +85,7 @@ class _Server:
     def _replies(self, script: Script, request: dict[str, Any]) -> Iterator[Event]:
         """The last one counts."""
         if request["task"] == "size":
-            yield from find_size(script, request["size"], request["aim"])
+            yield from find_size(script, request["size"], request["aim"], request["reads_outputs"])
         elif request["task"] == "heap":
             yield {"heap": heap_growth(script, request["seed"], request["size"])}
         else:

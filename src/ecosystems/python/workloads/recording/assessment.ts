@@ -44,6 +44,8 @@ export interface Assessed {
   empty: boolean;
   /** How many times larger it could be before samples are slow to prepare and compare. */
   room: number;
+  /** The same if its inputs are read too. That cost may be paid to find a gain, but not to lengthen a call. */
+  roomToRead?: number;
 }
 
 /** Why a draft is of no use, in words that follow a count. */
@@ -136,7 +138,9 @@ async function assess(
   sides: TrialServers,
   goesOn: (pairs: Pair[]) => boolean,
 ): Promise<Assessed | DraftRejection> {
-  const sizing = await sides.base.findSize(draft.code, from, aim);
+  // Dear outputs may keep a draft small, but not out of the screen.
+  const readsOutputs = aim !== SCREENING_SECONDS;
+  const sizing = await sides.base.findSize(draft.code, from, aim, readsOutputs);
   if (failed(sizing)) return rejection(sizing, "base");
   if (sizing.seconds < SHORTEST_SECONDS) return "did not take longer as they grew";
 
@@ -174,6 +178,7 @@ async function assess(
     room: lowerMedian(
       pairs.map(({ before }) => Math.min(UNTIMED_SECONDS / before.untimed, RESULT_BYTES / before.bytes)),
     ),
+    ...(readsOutputs && { roomToRead: UNTIMED_SECONDS / (sizing.untimed ?? UNTIMED_SECONDS) }),
   };
 }
 

@@ -66,7 +66,9 @@ async function propose(recorded: RecordedCalls, sides: TrialServers, request: Pr
   const budget = new Budget(sides, SHARES.search * request.budgetSeconds);
   const found = await searchDrafts(recorded.grown, sides, request.changed, budget);
   const notes = request.grow ? describeSearch(found, recorded.grown.length) : [];
-  const proposals = found.ranked.map(makeSizedProposal);
+  const proposals = found.ranked.map(({ room, roomToRead = room, ...sized }) =>
+    makeSizedProposal({ ...sized, room: Math.min(room, roomToRead) }),
+  );
 
   if (proposals.length === 0) {
     const ranked = await rankUngrown([...recorded.exact, ...recorded.bodies], sides, budget);

@@ -13,7 +13,12 @@ import { PATIENCE } from "./recorder.js";
 const REPLY_SECONDS = 300;
 
 const failureSchema = z.object({ error: z.string(), raised: z.boolean().default(false) });
-const sizingSchema = z.object({ size: z.number(), seconds: z.number() });
+const sizingSchema = z.object({
+  size: z.number(),
+  seconds: z.number(),
+  /** Absent if reading the outputs took all the time that was left. */
+  untimed: z.number().optional(),
+});
 const trialSchema = z.object({
   seconds: z.number(),
   /** Of the first run alone, which is the only one that a sample has. */
@@ -72,9 +77,13 @@ export class TrialServer {
     return new TrialServer(await built.sandbox.open(command, { env: { ...env, ...limitThreads(1) } }));
   }
 
-  /** Grows the size until a run takes about `aim` seconds. */
-  findSize(code: string, size: number, aim: number): Promise<Sizing | TrialFailure> {
-    return this.ask({ task: "size", script: code, size, aim, limit: 0.15 + 10 * aim }, sizingSchema);
+  /**
+   * Grows the size until a run takes about `aim` seconds, or the rest takes too long. With `readsOutputs`, the rest
+   * includes reading the result and the inputs, as a sample does.
+   */
+  findSize(code: string, size: number, aim: number, readsOutputs = false): Promise<Sizing | TrialFailure> {
+    const limit = 0.15 + (readsOutputs ? 30 : 10) * aim;
+    return this.ask({ task: "size", script: code, size, aim, reads_outputs: readsOutputs, limit }, sizingSchema);
   }
 
   run({ code, ...request }: TrialRequest): Promise<PythonTrial | TrialFailure> {

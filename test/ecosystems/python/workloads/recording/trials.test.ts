@@ -20,6 +20,25 @@ def run(size):
     return size
 `;
 
+/** A sample reads each input's property, which costs thousands of times as much as the call. */
+const DEAR_INPUTS = `from den import Form
+
+
+def setup(seed, size):
+    return [Form() for _ in range(size)]
+
+
+def run(forms):
+    return len([form.name for form in forms])
+`;
+const FORM = `class Form:
+    name = "a"
+
+    @property
+    def total(self):
+        return sum(range(20_000))
+`;
+
 describeEngine("local", "trials of recorded calls", (engine) => {
   it("get their replies through, whichever descriptors a call writes to", async () => {
     const { source, tree } = await commitProject({ "den/__init__.py": "" });
@@ -27,6 +46,14 @@ describeEngine("local", "trials of recorded calls", (engine) => {
     for (const size of [300, 0]) {
       expect(await server.run({ code: SCRIPT, seed: 1, size, limit: 30 })).toHaveProperty("digests");
     }
+    await server.close();
+  });
+
+  it("keep a script small whose inputs are dear to read", async () => {
+    const { source, tree } = await commitProject({ "den/__init__.py": FORM });
+    const server = await TrialServer.open(await buildPython(engine(), source, tree));
+    const findSize = async (readsOutputs) => (await server.findSize(DEAR_INPUTS, 4, 0.025, readsOutputs)).size;
+    expect(await findSize(false)).toBeGreaterThan(5 * (await findSize(true)));
     await server.close();
   });
 });
