@@ -60,6 +60,11 @@ class Watch:
             self._known[key] = next((s for s in spans if s["first_line"] <= key[1] <= s["last_line"]), None)
         return self._known[key]
 
+    def is_edited(self, code: CodeType) -> bool:
+        """Where no function was edited, any that is affected counts."""
+        entry = self.find(code)
+        return entry is not None and bool(entry["direct"] or not self._has_edited)
+
     @contextmanager
     def first_reached(self) -> Iterator[list[str]]:
         """Yields a list that gains the first changed function to run. Watching stops there, so it costs little.
@@ -93,7 +98,7 @@ class Watch:
             entry, best = self.find(frame.f_code), sighting.reached
             if entry is not None and (best is None or entry["direct"] > best["direct"]):
                 sighting.reached, sighting.depth = entry, self._depth(frame)
-            return entry is not None and (entry["direct"] or not self._has_edited)
+            return self.is_edited(frame.f_code)
 
         self.take_compiled()
         try:

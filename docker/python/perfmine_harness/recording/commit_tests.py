@@ -13,7 +13,7 @@ from ..sources import read_text
 from ..suite.ids import find_file, strip_case
 from ..suite.overlay import changed_tests
 from ..suite.session import ChosenTests, read_id
-from .growth.values import spread
+from .growth.values import in_turns, spread
 
 TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_tests?|tests?)\.py$")
 IMPORT = re.compile(r"^[ \t]*(?:from|import) .*", re.MULTILINE)
@@ -77,3 +77,19 @@ class RecordedTests(ChosenTests):
     def arrange(self, items: list[Any]) -> list[Any]:
         own = spread([item for item in items if self._own.has(read_id(item))], MAX_TESTS)
         return list(dict.fromkeys([*own, *super().arrange(items)]))
+
+
+class WholeFiles(RecordedTests):
+    """Every function in the files of the chosen tests has a turn before any has two, to show all ways to call."""
+
+    def wants(self, node_id: str) -> bool:
+        return True
+
+    def choose_cases(self, ids: list[str]) -> list[int]:
+        return sorted({*spread(range(len(ids)), MAX_CASES), *super().choose_cases(ids)})
+
+    def arrange(self, items: list[Any]) -> list[Any]:
+        cases: dict[str, list[Any]] = {}
+        for item in dict.fromkeys([*super().arrange(items), *items]):
+            cases.setdefault(strip_case(read_id(item)), []).append(item)
+        return list(in_turns(cases.values()))

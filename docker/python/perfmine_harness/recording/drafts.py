@@ -5,9 +5,10 @@ from __future__ import annotations
 import collections
 import itertools
 from time import process_time
-from typing import Any, Callable, Container, Iterable, Iterator, Sequence, Tuple, TypeVar
+from typing import Any, Callable, Container, Iterable, Iterator, Sequence, Tuple
 
 from ..limits import TimeLimitError, time_limit
+from ..watch import Watch
 from .api import exercised_by
 from .growth.dimensions import larger_dimensions
 from .growth.larger import JITTER, larger_inputs
@@ -15,8 +16,9 @@ from .growth.links import linked_inputs
 from .growth.lists import varied_lists
 from .growth.many import many_inputs
 from .growth.ordering import sorted_inputs
-from .growth.texts import Cut, repeated_inputs
-from .growth.values import spread
+from .growth.quadratic import quadratic_inputs
+from .growth.texts import Cut, find_document, repeated_inputs
+from .growth.values import in_turns, spread
 from .growth.varied import varied_inputs
 from .plain import literal
 from .script import Inputs, outline, write_script
@@ -43,7 +45,6 @@ BREADTH = 3
 ODD_DELAY = 15
 # An API that reaches the change more directly has this many turns before the others have any.
 TURNS_PER_REACH = 4
-Item = TypeVar("Item")
 # The name of a move, and what it makes.
 Way = Tuple[str, Program, Inputs]
 
@@ -61,9 +62,12 @@ class Catalogue:
     def add(self, program: Program) -> None:
         self._pools.setdefault(outline(program), {}).setdefault(tuple(program.literals()), program)
 
+    def has_texts(self) -> bool:
+        return any(find_document(program) for pool in self._pools.values() for program in pool.values())
+
     def exact(self) -> Iterator[dict[str, Any]]:
         """The calls as the tests made them."""
-        for program in itertools.islice(_in_turns(self._ranked()), MAX_EXACT):
+        for program in itertools.islice(in_turns(self._ranked()), MAX_EXACT):
             code = write_script(program, Inputs(), self._aliases)
             if len(code) <= MAX_EXACT_CHARACTERS:
                 yield _draft(program, code)
@@ -74,6 +78,13 @@ class Catalogue:
         seen: set[str] = set()
         yield from self._drafts(pools[:MAX_OUTLINES], self._ways_to_grow, seconds, seen, 0)
         yield from self._drafts(pools[:MAX_RESHAPED], lambda pool: self._ways_to_reshape(pool, shown), seconds, seen, 1)
+
+    def quadratic(self, seconds: float, shown: Sequence[Cut], watch: Watch) -> Iterator[dict[str, Any]]:
+        found = quadratic_inputs(self._ranked()[:MAX_OUTLINES], shown, self._aliases, watch, seconds)
+        for turn, (program, inputs) in enumerate(found):
+            draft = self._grown_draft("quadratic", program, inputs, [program])
+            if _is_short(draft["code"]):
+                yield {**draft, "outline": MAX_OUTLINES + turn, "turn": turn}
 
     def _drafts(
         self,
@@ -131,8 +142,8 @@ class Catalogue:
         own = [each for each in by_richness if each.origin in self._own_tests]
         models = list(dict.fromkeys([*own[:1], *spread(by_richness, 3)]))
         ways: list[Iterable[Way]] = [
-            _in_turns([[("linked", model, each) for each in linked_inputs(model)] for model in models[:2]]),
-            _in_turns([[("larger", model, each) for each in larger_inputs(model)] for model in models]),
+            in_turns([[("linked", model, each) for each in linked_inputs(model)] for model in models[:2]]),
+            in_turns([[("larger", model, each) for each in larger_inputs(model)] for model in models]),
         ]
         small = [each for each in by_richness if each.seconds < SMALL_SECONDS]
         if small and len(small[0].statements) - small[0].hoisted <= SMALL_STATEMENTS:
@@ -140,11 +151,11 @@ class Catalogue:
         has_text = any(type(each.value) is str and not each.option for each in models[0].literals())
         sorts = (("larger", program, inputs) for program, inputs in sorted_inputs(pool))
         shapes = (("dimensions", model, each) for model in models[:2] for each in larger_dimensions(model))
-        return _in_turns([sorts, shapes, *([ways[0], *ways[:0:-1]] if has_text else ways)])
+        return in_turns([sorts, shapes, *([ways[0], *ways[:0:-1]] if has_text else ways)])
 
     def _ways_to_reshape(self, pool: list[Program], shown: Sequence[Cut]) -> Iterator[Way]:
         richest = max(pool, key=lambda program: sum(min(len(each.source), 200) for each in program.literals()))
-        return _in_turns([repeated_inputs(pool, shown, self._accepts), varied_lists(richest)])
+        return in_turns([repeated_inputs(pool, shown, self._accepts), varied_lists(richest)])
 
     def _accepts(self, program: Program, texts: dict[Literal, str]) -> bool:
         inputs = Inputs({old: literal(text).source for old, text in texts.items()})
@@ -177,7 +188,3 @@ def _is_lopsided(program: Program, inputs: Inputs) -> bool:
 
 def _is_short(code: str, allowance: float = 1) -> bool:
     return len(code) <= allowance * MAX_CHARACTERS and code.count("\n") <= allowance * MAX_LINES
-
-
-def _in_turns(sources: Iterable[Iterable[Item]]) -> Iterator[Item]:
-    return (item for turn in itertools.zip_longest(*sources) for item in turn if item is not None)

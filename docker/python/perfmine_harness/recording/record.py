@@ -13,12 +13,12 @@ import pytest
 
 from ..exchange import read_json, tree_root, write_json
 from ..limits import Emit, Event, worker_events
-from ..suite.ids import strip_case
+from ..suite.ids import find_file, strip_case
 from ..suite.overlay import in_copy
 from ..suite.session import read_id
 from ..watch import Watch
 from .bodies import body_script
-from .commit_tests import CommitTests, RecordedTests, name_origin
+from .commit_tests import CommitTests, RecordedTests, WholeFiles, name_origin
 from .definitions import DefiningRecorder, DefiningRewriter
 from .drafts import Catalogue
 from .growth.texts import Cut
@@ -35,7 +35,10 @@ MAX_BODIES = 6
 
 
 def main(arguments: list[str]) -> None:
-    """`seconds` is processor time, so that a busy machine records the same calls. `wall_seconds` bounds waiting."""
+    """`seconds` is processor time, so that a busy machine records the same calls. `wall_seconds` bounds waiting.
+
+    With `counting_seconds`, the only scripts are those of growth/quadratic.py.
+    """
     request = read_json(arguments[0])
     deadline = monotonic() + 1.5 * request["wall_seconds"]
     # Scripts come one by one, so that a crash or a hang loses only the rest.
@@ -123,23 +126,33 @@ class _Collector:
 
 
 def _record(request: dict[str, Any], own: CommitTests, emit: Emit) -> None:
-    recorder = DefiningRecorder(Watch(request["changed"]))
+    watch = Watch(request["changed"])
+    recorder = DefiningRecorder(watch)
     collector = _Collector(recorder, own, request["seconds"] * TESTS_SHARE)
     names = {strip_case(test).rpartition("::")[2] for test in request["tests"]}
-    install(recorder, names, DefiningRewriter, {os.path.join(tree_root(), path) for path in own.names})
+    is_wide = request["whole_files"]
+    whole = {*own.names, *map(find_file, request["tests"] if is_wide else ())}
+    install(recorder, names, DefiningRewriter, {os.path.join(tree_root(), path) for path in whole})
     wall_seconds = request["wall_seconds"]
     events: list[Event] = []
-    tests = RecordedTests(
-        request["tests"], own, events.append, wall_seconds * ONE_TEST_SHARE, monotonic() + wall_seconds
-    )
-    tests.start([collector], request["test_args"])
+    # A test's first calls show what it does, and the others need their time.
+    per_test = ONE_TEST_SHARE * (request["seconds"] if is_wide else wall_seconds)
+    session = WholeFiles if is_wide else RecordedTests
+    tests = session(request["tests"], own, events.append, per_test, monotonic() + wall_seconds)
+    # Showing where a test was interrupted would take longer than the test had.
+    tests.start([collector], ["--tb=no"] * is_wide + request["test_args"])
     catalogue = collector.catalogue()
     ran = sum(event["event"] == "result" for event in events)
-    emit({"event": "summary", "tests": ran, "calls": len(catalogue), "left_out": collector.left_out})
+    counts = {"tests": ran, "calls": len(catalogue), "left_out": collector.left_out}
+    emit({"event": "summary", **counts, "has_texts": catalogue.has_texts()})
+    shown = [Cut("shown", **each) for each in request["repeats"]]
+    if "counting_seconds" in request:
+        for draft in catalogue.quadratic(request["counting_seconds"], shown, watch):
+            emit({"event": "grown", **draft})
+        return
     for draft in catalogue.exact():
         emit({"event": "exact", **draft})
     for draft in collector.bodies():
         emit({"event": "body", **draft})
-    shown = [Cut("shown", **each) for each in request["repeats"]]
     for draft in catalogue.grown(request["seconds"] * (1 - TESTS_SHARE), shown) if request["grow"] else ():
         emit({"event": "grown", **draft})

@@ -12,7 +12,7 @@ from ..terms import Literal, Program, escaped
 from .larger import JITTER, is_code
 from .many import Accepts
 from .patterns import hole_count
-from .values import spread
+from .values import in_turns, spread
 
 MAX_TEXT = 300
 MAX_TEXTS = 12
@@ -42,12 +42,16 @@ class Cut(NamedTuple):
     middle: str = ""
     closer: str = ""
 
+    @property
+    def is_odd(self) -> bool:
+        return self.move in ODD_MOVES
+
 
 def repeated_inputs(
     pool: Sequence[Program], shown: Sequence[Cut], accepts: Accepts
 ) -> Iterator[tuple[str, Program, Inputs]]:
     """`shown` are the repetitions that the commit's tests spell out. Any call that takes a text may be meant."""
-    texts = [(program, _find_document(program)) for program in spread(pool, MAX_TEXTS)]
+    texts = [(program, find_document(program)) for program in spread(pool, MAX_TEXTS)]
     documents = [(program, text) for program, text in texts if text]
     by_move: dict[str, dict[str, tuple[Program, Literal, Cut]]] = {}
     for program, text in documents:
@@ -55,18 +59,20 @@ def repeated_inputs(
         for block in spread([each for each in blocks if len(each) <= MAX_TEXT], MAX_TEXTS):
             for cut in list_cuts(block):
                 by_move.setdefault(cut.move, {}).setdefault(re.sub(r"\w+", "a", cut.part), (program, text, cut))
-    turns = itertools.zip_longest(*(cuts.values() for cuts in by_move.values()))
-    found = itertools.islice((each for turn in turns for each in turn if each), MAX_CUTS)
+    found = itertools.islice(in_turns(cuts.values() for cuts in by_move.values()), MAX_CUTS)
     for program, text, cut in [*((*first, cut) for first in documents[:1] for cut in shown), *found]:
-        seeded = next((each for each in _with_numbers(cut) if accepts(program, {text: _sample(each)})), None)
+        seeded = next((each for each in with_numbers(cut) if accepts(program, {text: repeat(each, 3)})), None)
         if seeded:
-            preamble = () if hole_count(seeded[1:]) else (JITTER,)
-            yield cut.move, program, Inputs({text: _source(seeded)}, preamble, odd=cut.move in ODD_MOVES)
+            yield cut.move, program, make_inputs(text, seeded)
 
 
-def list_cuts(text: str) -> Iterator[Cut]:
+def make_inputs(document: Literal, seeded: Cut) -> Inputs:
+    return Inputs({document: _source(seeded)}, () if hole_count(seeded[1:]) else (JITTER,), odd=seeded.is_odd)
+
+
+def list_cuts(text: str, parts: Sequence[tuple[str, re.Pattern[str], str]] = PARTS) -> Iterator[Cut]:
     """The copies come before the part itself, which other parts may refer to."""
-    for move, pattern, separator in PARTS:
+    for move, pattern, separator in parts:
         for match in pattern.finditer(text):
             if len(match[0]) <= MAX_PART:
                 yield Cut(move, text[: match.start()], match[0] + separator, text[match.start() :])
@@ -74,13 +80,13 @@ def list_cuts(text: str) -> Iterator[Cut]:
         yield Cut("nest", text[: match.start()], match[1], text[match.end() :], match[0], match[2])
 
 
-def _find_document(program: Program) -> Literal | None:
+def find_document(program: Program) -> Literal | None:
     texts = [each for each in program.literals() if type(each.value) is str and each.value and not each.option]
     longest = max(texts, key=lambda each: len(each.value), default=None)
     return None if longest is None or is_code(longest) else longest
 
 
-def _with_numbers(cut: Cut) -> Iterator[Cut]:
+def with_numbers(cut: Cut) -> Iterator[Cut]:
     """As format strings, from the most varied to the least. Equal copies would reward any cache."""
     plain = Cut(cut.move, *map(escaped, cut[1:]))
     fields = ["part"] if cut.move in ("line", "element") else ["middle", "tail", "head"]
@@ -93,9 +99,10 @@ def _with_numbers(cut: Cut) -> Iterator[Cut]:
     yield plain
 
 
-def _sample(cut: Cut) -> str:
-    copies = "".join(cut.part.format(number) for number in (17, 204, 3))
-    return cut.head.format(9) + copies + (cut.middle + cut.closer * 3 + cut.tail).format(9)
+def repeat(seeded: Cut, count: int) -> str:
+    """The numbers are in no order, as a script's are."""
+    copies = "".join(seeded.part.format(17 + 187 * at % 1009) for at in range(count))
+    return seeded.head.format(9) + copies + (seeded.middle + seeded.closer * count + seeded.tail).format(9)
 
 
 def _source(cut: Cut) -> str:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import re
-from typing import Any, Sequence, TypeVar
+from typing import Any, Iterable, Iterator, Sequence, TypeVar
 
 from ..plain import is_counting, write_source
 from .patterns import find_pattern, formatted, hole_count, numbers_source
@@ -162,3 +163,7 @@ def _is_sorted(items: Sequence[Any]) -> bool:
         return all(a <= b for a, b in zip(items, items[1:])) and items[0] != items[-1]
     except TypeError:
         return False
+
+
+def in_turns(sources: Iterable[Iterable[Item]]) -> Iterator[Item]:
+    return (item for turn in itertools.zip_longest(*sources) for item in turn if item is not None)

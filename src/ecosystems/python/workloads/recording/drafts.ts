@@ -22,7 +22,7 @@ export type PythonWorkloadDraft = z.infer<typeof draftSchema>;
 export const grownDraftSchema = draftSchema.extend({
   /** Drafts of the same calls share it. */
   outline: z.number(),
-  growth: z.enum(["larger", "linked", "dimensions", "many", ...SHAPE_MOVES]),
+  growth: z.enum(["larger", "linked", "dimensions", "many", "quadratic", ...SHAPE_MOVES]),
   /** A user would hardly write it, so it counts for less. */
   odd: z.boolean(),
   /** Its only inputs are counts, which the seed moves by up to 2%. */

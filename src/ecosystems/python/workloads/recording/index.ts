@@ -2,6 +2,7 @@
 
 import { z } from "zod";
 import { readCommitInputs } from "../../../common/commit-inputs.js";
+import { findLastLine } from "../../../common/harness.js";
 import type { ProposalRequest } from "../../../contract.js";
 import type { Proposals } from "../../../workload.js";
 import { findRole } from "../../roles.js";
@@ -13,15 +14,22 @@ import {
   type PythonWorkloadDraft,
 } from "./drafts.js";
 import { runRecorder } from "./recorder.js";
-import { hasClearGain, type RankedDrafts, searchDrafts } from "./search.js";
+import { hasClearGain, type RankedDrafts, searchDrafts, searchLongInputs } from "./search.js";
 import { Budget, failed, TrialServer, type TrialServers } from "./trials.js";
 
-/** Of `workloads.search_seconds`. */
-const SHARES = { recording: 0.3, search: 0.7 };
+/** Of `workloads.search_seconds`. The last two are spent only on calls that take a text, where nothing has gained. */
+const SHARES = { recording: 0.3, search: 0.7, counting: 1, longTexts: 0.7 };
 const MAX_UNGROWN_PROPOSALS = 8;
 
 const recordedSchema = z.object({
-  summary: z.object({ tests: z.number(), calls: z.number(), left_out: z.record(z.string(), z.number()) }).nullable(),
+  summary: z
+    .object({
+      tests: z.number(),
+      calls: z.number(),
+      left_out: z.record(z.string(), z.number()),
+      has_texts: z.boolean(),
+    })
+    .nullable(),
   exact: z.array(draftSchema),
   /** Whole tests, for calls that could not be written out. */
   bodies: z.array(draftSchema),
@@ -29,18 +37,28 @@ const recordedSchema = z.object({
 });
 export type RecordedCalls = z.infer<typeof recordedSchema>;
 
-/** Writes scripts from the calls that reach changed code. */
-export async function recordCalls({ base, changed, tests, grow, budgetSeconds, ...commit }: ProposalRequest) {
+/**
+ * Writes scripts from the calls that reach changed code. `wider` takes them from all tests in the same files, and
+ * `quadratic` then keeps only texts on which the work grows steeply.
+ */
+export async function recordCalls(
+  { base, changed, tests, grow, budgetSeconds, ...commit }: ProposalRequest,
+  mode?: "wider" | "quadratic",
+) {
   const seconds = SHARES.recording * budgetSeconds;
   const { edits, repeats } = await readCommitInputs(commit, findRole);
   const ofTests = Object.fromEntries(Object.entries(edits).filter(([path]) => findRole(path) === "test"));
-  const request = { tests, changed, grow, seconds, edits: ofTests, repeats };
+  const counting = mode === "quadratic" && { counting_seconds: SHARES.counting * budgetSeconds };
+  const request = { tests, changed, grow, seconds, edits: ofTests, repeats, whole_files: mode !== undefined, ...counting };
   return runRecorder(base, "recording.record", request, recordedSchema);
 }
 
 export async function proposeRecorded(request: ProposalRequest): Promise<Proposals> {
   const { base, expert, tests } = request;
-  const { reply, log } = await recordCalls(request);
+  const first = await recordCalls(request);
+  // The tests that reach the change most directly may all go through a command line or a file.
+  const wider = first.reply?.summary?.calls === 0 && tests.length > 0 ? await recordCalls(request, "wider") : null;
+  const { reply, log } = wider?.reply?.summary?.calls ? wider : first;
   if (!reply?.summary) {
     return {
       proposals: [],
@@ -66,6 +84,11 @@ async function propose(recorded: RecordedCalls, sides: TrialServers, request: Pr
   const budget = new Budget(sides, SHARES.search * request.budgetSeconds);
   const found = await searchDrafts(recorded.grown, sides, request.changed, budget);
   const notes = request.grow ? describeSearch(found, recorded.grown.length) : [];
+  if (request.grow && recorded.summary?.has_texts && !found.ranked.some(hasClearGain)) {
+    const long = await searchQuadraticTexts(sides, request);
+    notes.push(...long.notes);
+    found.ranked.unshift(...long.ranked);
+  }
   const proposals = found.ranked.map(({ room, roomToRead = room, ...sized }) =>
     makeSizedProposal({ ...sized, room: Math.min(room, roomToRead) }),
   );
@@ -80,6 +103,18 @@ async function propose(recorded: RecordedCalls, sides: TrialServers, request: Pr
     if (body) proposals.push(makeExactProposal(body.draft, true));
   }
   return { proposals, notes };
+}
+
+async function searchQuadraticTexts(
+  sides: TrialServers,
+  request: ProposalRequest,
+): Promise<Pick<RankedDrafts, "ranked"> & { notes: string[] }> {
+  const { reply, log } = await recordCalls(request, "quadratic");
+  if (!reply?.summary) return { ranked: [], notes: [`the search for long texts failed: ${findLastLine(log)}`] };
+  if (reply.grown.length === 0) return { ranked: [], notes: ["found no text that makes the changed code quadratic"] };
+  const budget = new Budget(sides, SHARES.longTexts * request.budgetSeconds);
+  const found = await searchLongInputs(reply.grown, sides, request.changed, budget);
+  return { ranked: found.ranked, notes: describeSearch(found, reply.grown.length) };
 }
 
 function describeSearch({ ranked, screened, rejected }: RankedDrafts, total: number): string[] {

@@ -16,10 +16,10 @@ const GRACE_SECONDS = 20;
 export function runRecorder<T>(
   base: Built,
   module: string,
-  request: { seconds: number; [field: string]: unknown },
+  request: { seconds: number; counting_seconds?: number; [field: string]: unknown },
   schema: z.ZodType<T>,
 ): Promise<HarnessResult<T>> {
-  const wall_seconds = Math.max(MIN_WALL_SECONDS, PATIENCE * request.seconds);
+  const wall_seconds = Math.max(MIN_WALL_SECONDS, PATIENCE * (request.seconds + (request.counting_seconds ?? 0)));
   const asked = { ...request, wall_seconds, test_args: base.recipe.test_args };
   return callHarness(harnessCommand(base, module), asked, schema, 1.5 * wall_seconds + GRACE_SECONDS);
 }

@@ -7,8 +7,8 @@ import type { GrownDraft } from "./drafts.js";
 import { savers, sizeForMemory } from "./memory.js";
 import type { Budget, TrialServers } from "./trials.js";
 
-/** Seconds on the base: for a proposal, and for gains that show only on large inputs. */
-const AIMS = { usual: 0.025, large: 0.15 };
+/** Seconds on the base: for a proposal, for gains that show only on large inputs, and for work that is known to grow steeply. */
+const AIMS = { usual: 0.025, large: 0.15, largest: 0.7 };
 const SCREENING_SHARE = 0.6;
 /** In a heavy library that share buys a handful of drafts. Until so many are tried or one gains, it is the larger one. */
 const SLOW_DRAFTS = { tried: 40, share: 3 };
@@ -34,13 +34,7 @@ export async function searchDrafts(
   changed: ChangedCode[],
   budget: Budget,
 ): Promise<RankedDrafts> {
-  const rejected = new Map<DraftRejection, number>();
-  function survivors(result: Assessed | DraftRejection): Assessed[] {
-    if (typeof result !== "string") return [result];
-    rejected.set(result, (rejected.get(result) ?? 0) + 1);
-    return [];
-  }
-
+  const { rejected, survivors } = countRejections();
   const screened: Assessed[] = [];
   const waiting = new Set(drafts);
   let count = 0;
@@ -86,6 +80,42 @@ export async function searchDrafts(
     if (larger && hasClearGain(larger)) finalists[finalists.indexOf(assessed)] = larger;
   }
   return { ranked: keepWorthProposing(diverse(finalists, PER_OUTLINE)), screened: count, rejected };
+}
+
+/** For drafts that may gain nothing until they are large. It gives only those that gain. */
+export async function searchLongInputs(
+  drafts: GrownDraft[],
+  sides: TrialServers,
+  changed: ChangedCode[],
+  budget: Budget,
+): Promise<RankedDrafts> {
+  const { rejected, survivors } = countRejections();
+  const grown: Assessed[] = [];
+  let count = 0;
+  for (const draft of drafts) {
+    if (grown.filter(isGood).length >= PER_OUTLINE || (grown.length > 0 && budget.isUsed(SCREENING_SHARE))) break;
+    count++;
+    for (const screened of survivors(await screen(draft, sides))) {
+      grown.push(...survivors(await verify(screened, AIMS.large, sides, changed)));
+    }
+  }
+  for (const [place, assessed] of diverse(grown, 1).entries()) {
+    if (grown.some(hasClearGain) || (place > 0 && budget.isUsed())) break;
+    const [larger] = survivors(await verify(assessed, AIMS.largest, sides, changed));
+    if (larger) grown[grown.indexOf(assessed)] = larger;
+  }
+  const ranked = keepWorthProposing(diverse(grown, 1)).filter((each) => hasSomeGain(each) || !each.agrees);
+  return { ranked, screened: count, rejected };
+}
+
+function countRejections() {
+  const rejected = new Map<DraftRejection, number>();
+  function survivors(result: Assessed | DraftRejection): Assessed[] {
+    if (typeof result !== "string") return [result];
+    rejected.set(result, (rejected.get(result) ?? 0) + 1);
+    return [];
+  }
+  return { rejected, survivors };
 }
 
 const SOME_GAIN = 1.12;
