@@ -22,7 +22,7 @@ from .capture import Capturer
 from .instrument import Rewriter, hook
 from .names import HARMLESS_MODULES, find_home_module, find_role, is_library_module
 from .recorder import Recorder
-from .terms import Form, Helper, Name, Step, Term, Unwritable, builtin, call, escaped, leaves
+from .terms import DEFINING, Form, Helper, Name, Step, Term, Unwritable, builtin, call, escaped, leaves
 
 MAX_DEFINITION_CHARACTERS = 900
 MAX_FILE_BYTES = 20_000
@@ -159,7 +159,7 @@ class DefiningCapturer(Capturer):
         if any(name not in scope for name in free) or not set(definition.free).isdisjoint(HARMFUL_BUILTINS):
             return Unwritable("a function or class of the test's own")
         body = textwrap.indent(f"{definition.source}\nreturn {definition.name}", "    ")
-        helper = Helper(f"define_{definition.name.strip('_')}", f"({', '.join(free)}):\n{body}")
+        helper = Helper(DEFINING + definition.name.strip("_"), f"({', '.join(free)}):\n{body}")
         return call(helper, *(self.capture(scope[name], name, depth=depth) for name in free))
 
     def _outside_object(self, value: Any, label: str, depth: int) -> Term | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import itertools
 import keyword
 import re
 import textwrap
@@ -11,7 +12,20 @@ from typing import Iterable
 
 from ..django_setup import SCRIPT_OPENING
 from .names import HARMLESS_MODULES
-from .terms import HASHED, Form, Helper, Literal, Name, Program, Term, Variable, escaped, leaves, substitute
+from .terms import (
+    HASHED,
+    Form,
+    Helper,
+    Literal,
+    Name,
+    Program,
+    Term,
+    Variable,
+    escaped,
+    is_definition,
+    leaves,
+    substitute,
+)
 
 # src/ecosystems/python/workloads/recording/drafts.ts replaces this line once it has chosen a size.
 SIZE_LINE = 'PARAMS = {"size": [1]}'
@@ -68,8 +82,11 @@ def write_script(program: Program, inputs: Inputs, aliases: dict[str, str]) -> s
             making = [*_kept_as_cases(making), *building, f"return {', '.join(built)}, cases"]
             unpacking = [f"{', '.join(built)}, cases = inputs"]
         elif building:
-            loop = _block(f"for {names} in cases", [*building, f"built.append({_as_one(passed) or None})"])
-            making, names = [*_kept_as_cases(making), "built = []", loop, "return built"], passed or "_"
+            # Users define a class once, and a library may keep a cache for each.
+            count = _count_definitions(program, inputs)
+            loop = _block(f"for {names} in cases", [*building[count:], f"built.append({_as_one(passed) or None})"])
+            making = [*_kept_as_cases(making), *building[:count], "built = []", loop, "return built"]
+            names = passed or "_"
         setup = write_function("setup(seed, size)", making)
         body = [*unpacking, *_over_cases(names, statements, hashed or result, bool(hashed))]
         run = write_function("run(inputs)" if unpacking else "run(cases)", body)
@@ -96,6 +113,21 @@ def outline(program: Program) -> str:
 
 def _assigned(statements: list[Term]) -> list[Term]:
     return [each.parts[0] for each in statements if isinstance(each, Form) and each.template == "{0} = {1}"]
+
+
+def _count_definitions(program: Program, inputs: Inputs) -> int:
+    """How many statements at the start define the test's classes and functions, whatever the inputs."""
+
+    def defines(statement: Term) -> bool:
+        is_fixed = inputs.values.keys().isdisjoint(leaves([statement]))
+        return (
+            is_fixed
+            and isinstance(statement, Form)
+            and bool(_assigned([statement]))
+            and is_definition(statement.parts[1])
+        )
+
+    return len(list(itertools.takewhile(defines, program.statements[: program.prepared])))
 
 
 def _once(

@@ -22,6 +22,7 @@ from .terms import (
     Variable,
     builtin,
     call,
+    is_definition,
     leaves,
     make_tuple,
     substitute,
@@ -68,6 +69,11 @@ def endings(step: Step) -> Iterator[list[Step]]:
         # What the test reads from an object is plain data, and cheaper to compare than the object.
         readers = [user for user in step.users if user.plain and not user.effect and len(user.needs) == 1]
         yield from ([reader] for reader in readers[:MAX_READERS] if is_only_a_reader(reader))
+    changed = shown_by(step)
+    if changed is not step and hasattr(changed.kind, "__iter__"):
+        # Such an object is read inside the clock if it is returned, which can take far longer than the change.
+        later = [user for user in changed.users if user.index > step.index and user.plain and not user.effect]
+        yield from ([reader] for reader in later[:1] if len(reader.needs) == 1 and is_only_a_reader(reader))
 
 
 def is_only_a_reader(step: Step) -> bool:
@@ -129,7 +135,8 @@ def _programs(
     reach = 3 if is_direct else max(step.reach for step in [subject, *steps])
 
     def write(early: list[Step]) -> Program | Unwritable:
-        arranged = arrange(steps, returned, orders, _handed_over(early, steps))
+        named = _handed_over(early, steps).union(step for step in early if is_definition(step.term))
+        arranged = arrange(steps, returned, orders, named)
         if isinstance(arranged, Unwritable):
             return arranged
         result = fold_queries(arranged[1]) if is_sequence else fold_lists(arranged[1])

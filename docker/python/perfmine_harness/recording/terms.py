@@ -7,6 +7,7 @@ from typing import Any, Callable, Iterable, Iterator, Union
 
 # Hashes an object without showing the hash, whose value is no part of anyone's behaviour.
 HASHED = "len({{{0}}})"
+DEFINING = "define_"
 
 
 @dataclass(frozen=True)
@@ -144,6 +145,12 @@ def substitute(term: Term, change: Callable[[Term], Term]) -> Term:
     if isinstance(term, Form):
         return replace(term, parts=tuple(substitute(part, change) for part in term.parts))
     return change(term)
+
+
+def is_definition(term: Term) -> bool:
+    """It calls a helper that gives one of the test's own classes or functions."""
+    callee = term.parts[0] if isinstance(term, Form) and term.parts else None
+    return isinstance(callee, Helper) and callee.hint.startswith(DEFINING)
 
 
 def escaped(text: str) -> str:

@@ -91,7 +91,7 @@ class _Caller:
 
     def find_curve(self, cut: Cut, copies: int) -> float | None:
         """By how many lines a second run of so many copies costs more than the first, if that is a notable share."""
-        counts = []
+        counts: list[int] = []
         for number in (1, 1 + copies, 1 + 2 * copies):
             lines = self.count(repeat(cut, number))
             if lines is None:
@@ -162,7 +162,7 @@ def _list_new_cuts(blocks: list[tuple[_Caller, str]]) -> Iterator[tuple[_Caller,
     """Each shape of part is tried once after each kind of bracket."""
     seen: set[tuple[str, ...]] = set()
     for caller, block in blocks:
-        cuts = []
+        cuts: list[tuple[_Caller, Cut]] = []
         kinds = [[Cut("line", "", block + "\n", block)], *(list_cuts(block, [each]) for each in PARTS + FURTHER_PARTS)]
         for cut in in_turns(kinds):
             shape = (cut.move, re.sub(r"\w+", "a", cut.part), _find_open_brackets(cut.head)[-2:])

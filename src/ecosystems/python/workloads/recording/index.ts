@@ -49,16 +49,30 @@ export async function recordCalls(
   const { edits, repeats } = await readCommitInputs(commit, findRole);
   const ofTests = Object.fromEntries(Object.entries(edits).filter(([path]) => findRole(path) === "test"));
   const counting = mode === "quadratic" && { counting_seconds: SHARES.counting * budgetSeconds };
-  const request = { tests, changed, grow, seconds, edits: ofTests, repeats, whole_files: mode !== undefined, ...counting };
+  const request = {
+    tests,
+    changed,
+    grow,
+    seconds,
+    edits: ofTests,
+    repeats,
+    whole_files: mode !== undefined,
+    ...counting,
+  };
   return runRecorder(base, "recording.record", request, recordedSchema);
 }
 
 export async function proposeRecorded(request: ProposalRequest): Promise<Proposals> {
-  const { base, expert, tests } = request;
-  const first = await recordCalls(request);
+  const first = await recordAndPropose(request);
+  if (first.proposals.length > 0 || request.tests.length === 0) return first;
   // The tests that reach the change most directly may all go through a command line or a file.
-  const wider = first.reply?.summary?.calls === 0 && tests.length > 0 ? await recordCalls(request, "wider") : null;
-  const { reply, log } = wider?.reply?.summary?.calls ? wider : first;
+  const wider = await recordAndPropose(request, "wider");
+  return wider.proposals.length > 0 ? wider : first;
+}
+
+async function recordAndPropose(request: ProposalRequest, mode?: "wider"): Promise<Proposals> {
+  const { base, expert, tests } = request;
+  const { reply, log } = await recordCalls(request, mode);
   if (!reply?.summary) {
     return {
       proposals: [],

@@ -19,6 +19,11 @@ class Index:
     def __init__(self, items): self.items = list(items)
     def find(self, item): return self.items.count(item) + 0
 
+class Record:
+    def __init__(self, name): self.name, self.size = name, 0
+    def __iter__(self): return iter(vars(self).items())
+    def resize(self, size): self.size = size + 0
+
 def render(text, style): return (text.upper() if style.upper else text) * (1 + 0)
 
 def build(kind, items): return [(kind().scale + 0) * item for item in items]
@@ -36,7 +41,7 @@ def flatten(items): return [x for item in items for x in (flatten(item) if type(
 `;
 
 const TESTS = `import dataclasses
-from ..core import Index, Style, build, double, flatten, fold, render, tiles
+from ..core import Index, Record, Style, build, double, flatten, fold, render, tiles
 
 def test_queries():
     index = Index([7, 3, 9, 12])
@@ -49,6 +54,13 @@ def test_tiles(): tiles((8, 24), (1, 1))
 def test_fold(): fold(2, 3, [9, 4, 7, 1, 8, 2])
 
 def test_partial(): double([5, 2, 8])
+
+def test_setter():
+    class Book(Record):
+        pages = 1
+    book = Book("volume 12")
+    book.resize(3)
+    assert book.size == 3
 
 def test_own_class():
     class Double:
@@ -82,7 +94,7 @@ describeEngine("local", "recording in a namespace package that holds its tests",
     const trees = await changeOf(FILES, EDITS);
     base = await buildPython(engine(), trees.source, trees.base);
     const changed = await findChangedCode(base, trees);
-    const tests = ["queries", "options", "own_class", "partial", "tiles", "fold"].map(
+    const tests = ["queries", "options", "own_class", "partial", "setter", "tiles", "fold"].map(
       (name) => `${PACKAGE}/tests/test_core.py::test_${name}`,
     );
     const { reply, log } = await recordCalls({
@@ -152,6 +164,12 @@ print(json.dumps([evaluate(code) for code in json.load(open("scripts.json"))]))`
   it("writes out an options object and a test's own class", () => {
     expect(find("render", "larger")).toContain("Style(upper=True)");
     expect(find("build", "larger")).toContain("class Double:");
+  });
+
+  it("defines a test's class once for all cases, and returns what the test read of a changed object", async () => {
+    const script = find("Book.resize", "many", ".size");
+    const expression = "[len({type(book) for book in setup(1, 4)}), run(setup(1, 4))]";
+    expect(await evaluate([script], expression)).toEqual([[1, [3, 3, 3, 3]]]);
   });
 
   it("records a test that the commit adds", () => {

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { findChangedCode } from "../../../../../src/ecosystems/python/changes/index.js";
-import { recordCalls } from "../../../../../src/ecosystems/python/workloads/recording/index.js";
+import { proposeRecorded, recordCalls } from "../../../../../src/ecosystems/python/workloads/recording/index.js";
 import { describeEngine } from "../../../../support/engines.js";
 import { buildPython } from "../../../../support/python.js";
 import { changeOf } from "../../history.js";
@@ -48,6 +48,25 @@ describeEngine("local", "the search for texts that make work quadratic", (engine
     const scripts = await findScripts({ "tests/data/other.txt": 'a list, of "things" {"inside" too}\n' });
     expect(scripts.length).toBeGreaterThan(0);
     for (const code of scripts) expect(code).toMatch(/map\(.*inside|inside.*\* size/);
+  });
+
+  it("starts from the other tests of a file, if the chosen one gives no script", async () => {
+    const indirect = `${TESTS}\ndef test_indirect(tmp_path): exec("measure(str(tmp_path) + '{a}')")\n`;
+    const files = { ...FILES, "tests/test_den.py": indirect, "tests/data/other.txt": 'a {"inside" too}\n' };
+    const trees = await changeOf(files, { "den/__init__.py": LIBRARY.replace(" + 0", "") });
+    const base = await buildPython(engine(), trees.source, trees.base);
+    const changed = await findChangedCode(base, trees);
+    const tests = ["tests/test_den.py::test_indirect"];
+    const { proposals } = await proposeRecorded({
+      base,
+      expert: base,
+      trees,
+      changed,
+      tests,
+      grow: false,
+      budgetSeconds: 20,
+    });
+    expect(proposals.map(({ origin }) => origin)).toEqual(["tests/test_den.py::test_plain"]);
   });
 
   it("finds none where the work grows as the text does", async () => {
