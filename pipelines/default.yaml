@@ -187,7 +187,8 @@ workloads:
   # Whether the inputs of recorded calls are made larger and varied by seed. Without that, hardening removes them
   # all.
   grow: true
-  # About how much processor time one source may search for. Raise it for a slow project.
+  # About how much processor time one source may search for. Where nothing gains, recording may take a few times
+  # as much. Raise it for a slow project.
   search_seconds: 20
   # A case that is quicker than this both before and after the change is too short to time.
   min_seconds: 0.0002

@@ -129,7 +129,9 @@ export const workloadsSettingsSchema = z
       .positive()
       .max(86_400)
       .default(20)
-      .describe("About how much processor time one source may search for. Raise it for a slow project."),
+      .describe(
+        "About how much processor time one source may search for. Where nothing gains, recording may take a few times as much. Raise it for a slow project.",
+      ),
     min_seconds: z
       .number()
       .min(0)

@@ -79,8 +79,10 @@ class Catalogue:
         yield from self._drafts(pools[:MAX_OUTLINES], self._ways_to_grow, seconds, seen, 0)
         yield from self._drafts(pools[:MAX_RESHAPED], lambda pool: self._ways_to_reshape(pool, shown), seconds, seen, 1)
 
-    def quadratic(self, seconds: float, shown: Sequence[Cut], watch: Watch) -> Iterator[dict[str, Any]]:
-        found = quadratic_inputs(self._ranked()[:MAX_OUTLINES], shown, self._aliases, watch, seconds)
+    def quadratic(
+        self, seconds: float, shown: Sequence[Cut], watch: Watch, of_commit: Container[str]
+    ) -> Iterator[dict[str, Any]]:
+        found = quadratic_inputs(self._ranked()[:MAX_OUTLINES], shown, self._aliases, watch, of_commit, seconds)
         for turn, (program, inputs) in enumerate(found):
             draft = self._grown_draft("quadratic", program, inputs, [program])
             if _is_short(draft["code"]):

@@ -30,6 +30,7 @@ from .terms import Program, Step, Unwritable
 # The rest of the time is for writing scripts.
 TESTS_SHARE = 0.75
 ONE_TEST_SHARE = 0.1
+WIDE_TEST_SHARE = 0.25
 MAX_PROGRAMS_PER_TEST = 150
 MAX_BODIES = 6
 
@@ -136,19 +137,20 @@ def _record(request: dict[str, Any], own: CommitTests, emit: Emit) -> None:
     wall_seconds = request["wall_seconds"]
     events: list[Event] = []
     # A test's first calls show what it does, and the others need their time.
-    per_test = ONE_TEST_SHARE * (request["seconds"] if is_wide else wall_seconds)
+    per_test = WIDE_TEST_SHARE * request["seconds"] if is_wide else ONE_TEST_SHARE * wall_seconds
     session = WholeFiles if is_wide else RecordedTests
     tests = session(request["tests"], own, events.append, per_test, monotonic() + wall_seconds)
     # Showing where a test was interrupted would take longer than the test had.
     tests.start([collector], ["--tb=no"] * is_wide + request["test_args"])
     catalogue = collector.catalogue()
     ran = sum(event["event"] == "result" for event in events)
+    shown = [Cut("shown", **each) for each in request["repeats"]]
+    is_counting = "counting_seconds" in request
+    for draft in catalogue.quadratic(request["counting_seconds"], shown, watch, own.files) if is_counting else ():
+        emit({"event": "grown", **draft})
     counts = {"tests": ran, "calls": len(catalogue), "left_out": collector.left_out}
     emit({"event": "summary", **counts, "has_texts": catalogue.has_texts()})
-    shown = [Cut("shown", **each) for each in request["repeats"]]
-    if "counting_seconds" in request:
-        for draft in catalogue.quadratic(request["counting_seconds"], shown, watch):
-            emit({"event": "grown", **draft})
+    if is_counting:
         return
     for draft in catalogue.exact():
         emit({"event": "exact", **draft})

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import re
-from typing import Iterator, Sequence
+from typing import Container, Iterator, Sequence
 
 from ...exchange import tree_root
 from ...sources import files_under, is_test_path, read_text
@@ -23,10 +23,10 @@ PARAGRAPH_END = re.compile(r"\n\s*\n(?=\S)")
 STATEMENT_END = re.compile(r"\n+(?=[^\s)\]}])")
 
 
-def list_blocks(documents: Sequence[str]) -> Iterator[str]:
-    """One of each shape, with the documents taking turns."""
+def list_blocks(documents: Sequence[str], of_commit: Container[str]) -> Iterator[str]:
+    """One of each shape, with the documents taking turns. The commit's own files may explain it, and are not read."""
     seen: set[str] = set()
-    texts = dict.fromkeys([*documents, *_read_data_files(documents)])
+    texts = dict.fromkeys([*documents, *_read_data_files(documents, of_commit)])
     for block in in_turns(map(_split, texts)):
         shape = re.sub(r"\s+", " ", re.sub(r"\w+", "a", block.strip()))
         if shape not in seen:
@@ -41,7 +41,7 @@ def _split(text: str) -> list[str]:
     return [block for block in blocks if len(block) <= MAX_BLOCK and block.strip()]
 
 
-def _read_data_files(documents: Sequence[str]) -> list[str]:
+def _read_data_files(documents: Sequence[str], of_commit: Container[str]) -> list[str]:
     """A data-driven test has far more cases than were recorded, in files of the same kind."""
     root = tree_root()
     longest = (max(document.splitlines() or [""], key=len).strip() for document in documents)
@@ -50,7 +50,8 @@ def _read_data_files(documents: Sequence[str]) -> list[str]:
     texts = {path: read_text(root, path) for path in itertools.islice(paths, MAX_FILES if sought else 0)}
     read = (path for path, text in texts.items() if any(line in text for line in sought))
     kinds = {os.path.splitext(path)[1] for path in read if not _is_test_code(path)}
-    return [text for path, text in texts.items() if os.path.splitext(path)[1] in kinds and not _is_test_code(path)]
+    alike = (path for path in texts if os.path.splitext(path)[1] in kinds and path not in of_commit)
+    return [texts[path] for path in alike if not _is_test_code(path)]
 
 
 def _is_small(path: str) -> bool:

@@ -1,7 +1,7 @@
 """Finds texts on which the changed code's work grows faster than the text.
 
 Such a gain shows only on long texts of one shape, and timing each shape would take minutes. Counting the lines that run
-shows the growth on a few copies, with no noise. It cannot see work inside built-in functions.
+shows the growth on a few copies. It cannot see work inside built-in functions.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ import sys
 from collections import Counter
 from time import process_time
 from types import FrameType
-from typing import Any, Iterator, NamedTuple, Sequence
+from typing import Any, Container, Iterator, NamedTuple, Sequence
 
 from ...limits import TimeLimitError, time_limit
 from ...watch import Watch
@@ -46,11 +46,13 @@ class _Caller:
         self.program, self.document, self._watch = program, document, watch
         self._code = write_script(program, Inputs({document: "TEXT"}), aliases)
         self._script: dict[str, Any] = {}
+        self._was_cut_short = False
 
     def count(self, text: str) -> Counter[tuple[str, int]] | None:
         """How often each line ran, or None if the text is refused. A run that is cut short gives its counts so far."""
         lines: Counter[tuple[str, int]] = Counter()
         outermost: FrameType | None = None
+        self._was_cut_short = False
 
         def on_call(frame: FrameType, event: str, argument: Any) -> Any:
             nonlocal outermost
@@ -79,6 +81,7 @@ class _Caller:
                 finally:
                     sys.settrace(None)
         except TimeLimitError:
+            self._was_cut_short = True
             return lines or None
         except (Exception, SystemExit):
             return None
@@ -97,6 +100,9 @@ class _Caller:
             if lines is None:
                 return None
             counted = sum(lines.values())
+            if self._was_cut_short:
+                # One copy ended in time, and these few did not.
+                return counted if counts else None
             if counts and counted <= counts[-1]:
                 return 0
             counts.append(counted)
@@ -111,7 +117,12 @@ class _Found(NamedTuple):
 
 
 def quadratic_inputs(
-    pools: Sequence[Sequence[Program]], shown: Sequence[Cut], aliases: dict[str, str], watch: Watch, seconds: float
+    pools: Sequence[Sequence[Program]],
+    shown: Sequence[Cut],
+    aliases: dict[str, str],
+    watch: Watch,
+    of_commit: Container[str],
+    seconds: float,
 ) -> Iterator[tuple[Program, Inputs]]:
     """The steepest first."""
     started = process_time()
@@ -125,7 +136,7 @@ def quadratic_inputs(
     callers = [_Caller(*call, aliases, watch) for call in quickest[:MAX_TRIED_CALLERS]]
     if not callers:
         return
-    corpus = list(list_blocks(documents))
+    corpus = list(list_blocks(documents, of_commit))
     trial = spread(corpus, TRIAL_BLOCKS)
     covered = {
         caller: {line for block in trial if has_time(SHARES[0]) for line in caller.count(block) or ()}
@@ -150,12 +161,13 @@ def quadratic_inputs(
                 found += [_Found(curve, caller, seeded)] if curve else []
                 break
 
-    recounted: list[_Found] = []
+    confirmed = 0
     for _, caller, cut in _steepest(found)[:MAX_RECOUNTED]:
-        curve = caller.find_curve(cut, MORE_COPIES) if has_time(1) or not recounted else None
-        recounted += [_Found(curve, caller, cut)] if curve else []
-    for _, caller, cut in _steepest(recounted)[:MAX_FOUND]:
-        yield caller.program, make_inputs(caller.document, cut)
+        if confirmed == MAX_FOUND or (confirmed and not has_time(1)):
+            return
+        if caller.find_curve(cut, MORE_COPIES):
+            confirmed += 1
+            yield caller.program, make_inputs(caller.document, cut)
 
 
 def _list_new_cuts(blocks: list[tuple[_Caller, str]]) -> Iterator[tuple[_Caller, Cut]]:

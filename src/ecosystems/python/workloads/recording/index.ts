@@ -4,8 +4,9 @@ import { z } from "zod";
 import { readCommitInputs } from "../../../common/commit-inputs.js";
 import { findLastLine } from "../../../common/harness.js";
 import type { ProposalRequest } from "../../../contract.js";
-import type { Proposals } from "../../../workload.js";
+import type { Proposal, Proposals } from "../../../workload.js";
 import { findRole } from "../../roles.js";
+import type { Assessed } from "./assessment.js";
 import {
   draftSchema,
   grownDraftSchema,
@@ -37,13 +38,13 @@ const recordedSchema = z.object({
 });
 export type RecordedCalls = z.infer<typeof recordedSchema>;
 
-/**
- * Writes scripts from the calls that reach changed code. `wider` takes them from all tests in the same files, and
- * `quadratic` then keeps only texts on which the work grows steeply.
- */
+/** Both record all tests in the chosen ones' files. `quadratic` then keeps only texts on which work grows steeply. */
+type RecordingMode = "wider" | "quadratic";
+
+/** Writes scripts from the calls that reach changed code. */
 export async function recordCalls(
   { base, changed, tests, grow, budgetSeconds, ...commit }: ProposalRequest,
-  mode?: "wider" | "quadratic",
+  mode?: RecordingMode,
 ) {
   const seconds = SHARES.recording * budgetSeconds;
   const { edits, repeats } = await readCommitInputs(commit, findRole);
@@ -64,14 +65,18 @@ export async function recordCalls(
 
 export async function proposeRecorded(request: ProposalRequest): Promise<Proposals> {
   const first = await recordAndPropose(request);
-  if (first.proposals.length > 0 || request.tests.length === 0) return first;
   // The tests that reach the change most directly may all go through a command line or a file.
-  const wider = await recordAndPropose(request, "wider");
-  return wider.proposals.length > 0 ? wider : first;
+  const wider = first.next === "wider" ? await recordAndPropose(request, "wider") : null;
+  const { next, ...found } = wider?.proposals.length ? wider : first;
+  return next === "quadratic" ? addQuadraticTexts(found, request) : found;
 }
 
-async function recordAndPropose(request: ProposalRequest, mode?: "wider"): Promise<Proposals> {
-  const { base, expert, tests } = request;
+/** `next` is the recording that may find what this one did not. */
+async function recordAndPropose(
+  request: ProposalRequest,
+  mode?: "wider",
+): Promise<Proposals & { next?: RecordingMode }> {
+  const { tests, grow } = request;
   const { reply, log } = await recordCalls(request, mode);
   if (!reply?.summary) {
     return {
@@ -80,55 +85,73 @@ async function recordAndPropose(request: ProposalRequest, mode?: "wider"): Promi
     };
   }
 
-  const { tests: ran, calls, left_out } = reply.summary;
+  const { tests: ran, calls, left_out, has_texts } = reply.summary;
   if (tests.length + calls === 0) return { proposals: [], notes: ["no test reaches the changed code"] };
   const total = Math.max(ran, tests.length);
   const notes = [`recorded ${calls} distinct calls that reach changed code in ${ran} of ${total} tests`];
   for (const [reason, count] of Object.entries(left_out)) notes.push(`left out ${count} that need ${reason}`);
+  const { proposals, gains, ...search } = await withTrialServers(request, (sides) => propose(reply, sides, request));
+  const next = proposals.length === 0 ? "wider" : grow && has_texts && !gains ? "quadratic" : undefined;
+  return { proposals, notes: [...notes, ...search.notes], next };
+}
+
+async function withTrialServers<T>(
+  { base, expert }: ProposalRequest,
+  use: (sides: TrialServers) => Promise<T>,
+): Promise<T> {
   const sides = { base: await TrialServer.open(base), expert: await TrialServer.open(expert) };
   try {
-    const found = await propose(reply, sides, request);
-    return { ...found, notes: [...notes, ...found.notes] };
+    return await use(sides);
   } finally {
     await Promise.all([sides.base.close(), sides.expert.close()]);
   }
 }
 
-async function propose(recorded: RecordedCalls, sides: TrialServers, request: ProposalRequest): Promise<Proposals> {
+async function propose(
+  recorded: RecordedCalls,
+  sides: TrialServers,
+  request: ProposalRequest,
+): Promise<Proposals & { gains: boolean }> {
   const budget = new Budget(sides, SHARES.search * request.budgetSeconds);
   const found = await searchDrafts(recorded.grown, sides, request.changed, budget);
   const notes = request.grow ? describeSearch(found, recorded.grown.length) : [];
-  if (request.grow && recorded.summary?.has_texts && !found.ranked.some(hasClearGain)) {
-    const long = await searchQuadraticTexts(sides, request);
-    notes.push(...long.notes);
-    found.ranked.unshift(...long.ranked);
-  }
-  const proposals = found.ranked.map(({ room, roomToRead = room, ...sized }) =>
-    makeSizedProposal({ ...sized, room: Math.min(room, roomToRead) }),
-  );
+  const proposals = found.ranked.map(toProposal);
+  const gains = found.ranked.some(hasClearGain);
 
   if (proposals.length === 0) {
     const ranked = await rankUngrown([...recorded.exact, ...recorded.bodies], sides, budget);
     const best = ranked.slice(0, MAX_UNGROWN_PROPOSALS);
     proposals.push(...best.map(({ draft }) => makeExactProposal(draft, recorded.bodies.includes(draft))));
-  } else if (!found.ranked.some(hasClearGain)) {
+  } else if (!gains) {
     // A whole test is long to read and checks no output, so it is offered only for a gain that nothing else shows.
-    const body = (await rankUngrown(recorded.bodies, sides, budget)).find(({ gains }) => gains);
+    const body = (await rankUngrown(recorded.bodies, sides, budget)).find((each) => each.gains);
     if (body) proposals.push(makeExactProposal(body.draft, true));
   }
-  return { proposals, notes };
+  return { proposals, notes, gains };
 }
 
-async function searchQuadraticTexts(
-  sides: TrialServers,
-  request: ProposalRequest,
-): Promise<Pick<RankedDrafts, "ranked"> & { notes: string[] }> {
+function toProposal({ room, roomToRead = room, ...sized }: Assessed): Proposal {
+  return makeSizedProposal({ ...sized, room: Math.min(room, roomToRead) });
+}
+
+async function addQuadraticTexts({ proposals, notes }: Proposals, request: ProposalRequest): Promise<Proposals> {
   const { reply, log } = await recordCalls(request, "quadratic");
-  if (!reply?.summary) return { ranked: [], notes: [`the search for long texts failed: ${findLastLine(log)}`] };
-  if (reply.grown.length === 0) return { ranked: [], notes: ["found no text that makes the changed code quadratic"] };
-  const budget = new Budget(sides, SHARES.longTexts * request.budgetSeconds);
-  const found = await searchLongInputs(reply.grown, sides, request.changed, budget);
-  return { ranked: found.ranked, notes: describeSearch(found, reply.grown.length) };
+  if (!reply?.grown.length) {
+    const failure = `the search for long texts did not finish: ${findLastLine(log)}`;
+    return {
+      proposals,
+      notes: [...notes, reply?.summary ? "found no text that makes the changed code quadratic" : failure],
+    };
+  }
+  const found = await withTrialServers(request, (sides) =>
+    searchLongInputs(reply.grown, sides, request.changed, new Budget(sides, SHARES.longTexts * request.budgetSeconds)),
+  );
+  // The stage tries only the first few.
+  const [clear, others] = [found.ranked.filter(hasClearGain), found.ranked.filter((each) => !hasClearGain(each))];
+  return {
+    proposals: [...clear.map(toProposal), ...proposals, ...others.map(toProposal)],
+    notes: [...notes, ...describeSearch(found, reply.grown.length)],
+  };
 }
 
 function describeSearch({ ranked, screened, rejected }: RankedDrafts, total: number): string[] {

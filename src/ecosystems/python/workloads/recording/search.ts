@@ -82,7 +82,7 @@ export async function searchDrafts(
   return { ranked: keepWorthProposing(diverse(finalists, PER_OUTLINE)), screened: count, rejected };
 }
 
-/** For drafts that may gain nothing until they are large. It gives only those that gain. */
+/** For drafts that may gain nothing until they are large. It gives those that gain, or whose outputs differ. */
 export async function searchLongInputs(
   drafts: GrownDraft[],
   sides: TrialServers,

@@ -33,8 +33,8 @@ const FILES = {
 };
 
 describeEngine("local", "the search for texts that make work quadratic", (engine) => {
-  async function findScripts(files) {
-    const trees = await changeOf({ ...FILES, ...files }, { "den/__init__.py": LIBRARY.replace(" + 0", "") });
+  async function findScripts(files, added = {}) {
+    const trees = await changeOf({ ...FILES, ...files }, { "den/__init__.py": LIBRARY.replace(" + 0", ""), ...added });
     const base = await buildPython(engine(), trees.source, trees.base);
     const changed = await findChangedCode(base, trees);
     const tests = ["tests/test_den.py::test_plain"];
@@ -67,6 +67,10 @@ describeEngine("local", "the search for texts that make work quadratic", (engine
       budgetSeconds: 20,
     });
     expect(proposals.map(({ origin }) => origin)).toEqual(["tests/test_den.py::test_plain"]);
+  });
+
+  it("quotes no file that the commit adds and no test reads", async () => {
+    expect(await findScripts({}, { "tests/data/why.txt": 'the fix {"stops" rescanning}\n' })).toEqual([]);
   });
 
   it("finds none where the work grows as the text does", async () => {
