@@ -23,12 +23,13 @@ from .texts import PARTS, Cut, find_document, list_cuts, make_inputs, repeat, wi
 from .values import in_turns, spread
 
 # The calls of tests may have options that pass over most of a text, so the first blocks choose among them.
-MAX_TRIED_CALLERS, TRIAL_BLOCKS, MAX_CALLERS = 10, 8, 2
+MAX_TRIED_CALLERS, TRIAL_BLOCKS, MAX_CALLERS = 10, 16, 2
 MAX_CUTS_PER_BLOCK = 20
 MAX_RECOUNTED = 16
 MAX_FOUND = 6
 # Of the time: for choosing blocks, and for those and a first count of their cuts.
 SHARES = (0.35, 0.8)
+SHORT_TEXT = 40
 RUN_SECONDS = 1.0
 FEW_COPIES, MORE_COPIES = 5, 20
 # Work that is less curved than this has only crossed a threshold, or grows as a sort's does.
@@ -44,7 +45,7 @@ class _Caller:
 
     def __init__(self, program: Program, document: Literal, aliases: dict[str, str], watch: Watch) -> None:
         self.program, self.document, self._watch = program, document, watch
-        self._code = write_script(program, Inputs({document: "TEXT"}), aliases)
+        self.code = write_script(program, Inputs({document: "TEXT"}), aliases)
         self._script: dict[str, Any] = {}
         self._was_cut_short = False
 
@@ -70,7 +71,7 @@ class _Caller:
         try:
             with time_limit(RUN_SECONDS):
                 if not self._script:
-                    exec(self._code, self._script)
+                    exec(self.code, self._script)
                 self._script["TEXT"] = text
                 inputs = self._script["setup"](0, 1)
                 sys.settrace(on_call)
@@ -87,10 +88,15 @@ class _Caller:
             return None
         return lines
 
+    def list_steered(self, texts: Sequence[str]) -> set[tuple[str, int]]:
+        """The lines that some of the texts run more often than others do. The rest is the work of other arguments."""
+        counts = [lines for lines in map(self.count, texts) if lines is not None]
+        return {line for lines in counts for line in lines if any(other[line] != lines[line] for other in counts)}
+
     def rate(self, text: str) -> float:
         """High for a short text that runs many lines, and runs them often. Most texts leave by an early return."""
         lines = self.count(text) or Counter()
-        return len(lines) ** 2 * sum(lines.values()) / len(text)
+        return len(lines) ** 2 * sum(lines.values()) / max(len(text), SHORT_TEXT)
 
     def find_curve(self, cut: Cut, copies: int) -> float | None:
         """By how many lines a second run of so many copies costs more than the first, if that is a notable share."""
@@ -132,17 +138,15 @@ def quadratic_inputs(
 
     taking = [[(each, text) for each in pool for text in [find_document(each)] if text] for pool in pools]
     documents = [text.value for pool in taking for _, text in pool]
-    quickest = [min(pool, key=lambda call: (-call[0].reach, call[0].seconds)) for pool in taking if pool]
-    callers = [_Caller(*call, aliases, watch) for call in quickest[:MAX_TRIED_CALLERS]]
+    direct = [max(pool, key=lambda call: call[0].reach) for pool in taking if pool]
+    callers = [_Caller(*call, aliases, watch) for call in direct[:MAX_TRIED_CALLERS]]
     if not callers:
         return
     corpus = list(list_blocks(documents, of_commit))
     trial = spread(corpus, TRIAL_BLOCKS)
-    covered = {
-        caller: {line for block in trial if has_time(SHARES[0]) for line in caller.count(block) or ()}
-        for caller in callers
-    }
-    callers = sorted(callers, key=lambda caller: (-len(covered[caller]), caller.program.seconds))[:MAX_CALLERS]
+    covered = {caller: caller.list_steered(trial) if has_time(SHARES[0]) else set() for caller in callers}
+    useful = [caller for caller in callers if covered[caller]] or callers
+    callers = sorted(useful, key=lambda caller: (-len(covered[caller]), len(caller.code)))[:MAX_CALLERS]
 
     rated: list[tuple[float, _Caller, str]] = []
     for caller, block in zip(itertools.cycle(callers), corpus):
