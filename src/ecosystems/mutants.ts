@@ -29,6 +29,8 @@ export interface MutantRequest {
   changed: ChangedCode[];
   /** The change's source files, as the base names them. In compiled code they are edited if `changed` names none. */
   paths?: string[];
+  /** The expert's. Where nothing is profiled, what it takes out is the best guess at what is slow. */
+  patch?: string;
   /** A case with a gain. */
   target: { workload: Workload; index: number };
   seed: number;

@@ -36,6 +36,18 @@ export function parseDiff(patch: string): FileDiff[] {
   }));
 }
 
+/** The numbers of the lines that a patch deletes or rewrites, under each file's old path. */
+export function listRemovedLines(patch: string): Map<string, number[]> {
+  return new Map(
+    readFiles(patch).map(({ oldFileName = "", hunks }) => [
+      oldFileName.replace(/^a\//, ""),
+      hunks.flatMap(({ oldStart, lines }) =>
+        lines.filter((line) => !/^[+\\]/.test(line)).flatMap((line, at) => (line[0] === "-" ? oldStart + at : [])),
+      ),
+    ]),
+  );
+}
+
 function readFiles(patch: string): StructuredPatch[] {
   try {
     return parsePatch(patch);

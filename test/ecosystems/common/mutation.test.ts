@@ -1,10 +1,12 @@
 import { spawnSync } from "node:child_process";
+import { createTwoFilesPatch } from "diff";
 import { describe, expect, it } from "vitest";
 import { traceCallPath } from "../../../src/ecosystems/common/mutation/call-path.js";
 import { chooseMutants, type EditTrial } from "../../../src/ecosystems/common/mutation/choose.js";
-import { surveyCompiled } from "../../../src/ecosystems/common/mutation/compiled.js";
+import { proposeCompiledMutants, surveyCompiled } from "../../../src/ecosystems/common/mutation/compiled.js";
 import { applySplices, type SourceEdit, type SurveyedFunction } from "../../../src/ecosystems/common/mutation/edits.js";
 import { findFunctionsByLine } from "../../../src/ecosystems/common/syntax/index.js";
+import type { Built } from "../../../src/ecosystems/trees.js";
 import { scratchDirectory, writeFiles } from "../../support/repository.js";
 import { commitProject, mutantRequest, skippedLine } from "../mutation.js";
 
@@ -299,3 +301,42 @@ for (const [name, { path, code, program, build }] of Object.entries(languages)) 
     },
   );
 }
+
+describe("with no profile, the first mutant is of what the expert replaces", () => {
+  async function proposeFirst(path: string, code: string, changed: string, edit: [string, string]): Promise<string> {
+    const project = await commitProject({ [path]: code });
+    const patch = createTwoFilesPatch(`a/${path}`, `b/${path}`, code, code.replace(...edit));
+    const request = { ...mutantRequest({ findFunctionsByLine }, project, path, [changed]), patch };
+    const { mutants } = await proposeCompiledMutants({} as Built, request);
+    expect(new Set(mutants.map(({ text }) => text)).size).toBe(mutants.length);
+    return skippedLine(project, mutants[0]);
+  }
+
+  it("a function that a thin wrapper no longer calls", async () => {
+    const code = `fn count_pairs<T: Eq>(items: &[T]) -> usize {
+    let mut count = 0;
+    for item in items {
+        count += items.iter().filter(|other| *other == item).count();
+    }
+    count
+}
+
+pub fn twins(text: &str) -> usize {
+    let letters: Vec<char> = text.chars().collect();
+    count_pairs::<char>(&letters)
+}
+`;
+    expect(await proposeFirst("den.rs", code, "twins", ["count_pairs::<char>", "tally"])).toBe("for item in items {");
+  });
+
+  it("a single call among cheap loops", async () => {
+    const code = `void attach(struct den *den, int count) {
+  for (int at = 0; at < count; at++) {
+    den->marks[at] = 0;
+  }
+  walk_and_link(den);
+}
+`;
+    expect(await proposeFirst("den.c", code, "attach", ["walk_and_link", "link"])).toBe("walk_and_link(den);");
+  });
+});

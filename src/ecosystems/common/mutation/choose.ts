@@ -22,7 +22,7 @@ const HOT_SHARE = 0.02;
 /** A smaller saving, measured once, may be noise. */
 const CLEAR_SAVING = 0.25;
 /** An edit with no more promise than this is likely to hang or crash, and is a last resort. */
-const DOUBTFUL = 0.2;
+export const DOUBTFUL = 0.2;
 const FARTHEST = 6;
 
 /** What the target did with one edit in place. */

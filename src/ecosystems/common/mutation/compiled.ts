@@ -1,12 +1,14 @@
-// Finds edits in Go, Rust, C and C++. Nothing is profiled, so loops and nearness to the change stand in for time.
+// Finds edits in Go, Rust, C and C++. Nothing is profiled, so loops and the expert's change stand in for time.
 
 import type { SyntaxNode } from "@lezer/common";
 import { lineAt } from "../../../io/text.js";
-import type { MutantRequest, ProposeMutants } from "../../mutants.js";
+import { takeTurns } from "../../../stats/index.js";
+import type { Mutant, MutantRequest, ProposeMutants } from "../../mutants.js";
 import type { ChangedCode } from "../../trees.js";
+import { listRemovedLines, parseDiff } from "../diff.js";
 import { descendants, listChildren, sliceText } from "../syntax/grammar.js";
 import { findLanguage, parseTree } from "../syntax/index.js";
-import { chooseMutants } from "./choose.js";
+import { chooseMutants, DOUBTFUL } from "./choose.js";
 import { type Definition, DIALECTS, type LanguageSyntax } from "./dialects.js";
 import {
   type EditForm,
@@ -23,10 +25,38 @@ const MOST_EDITED = 40;
 const COSTLY_CALL = /^[^(]*(sort|dedup|uniq|normali[sz]e|valid|verif|check|copy|cpy|move|clear|memset|retain|reverse)/i;
 /** Leaving these out breaks the program, or its build, before it gives a wrong value. */
 const VITAL_CALL = /^[^(=]*(panic|unreachable|exit|abort|free|delete|lock|close|wait|done|(in|de)cref|alloc|THREADS)/i;
+const CALLED_NAME = /\b\w+(?=(?:(?:::)?<[^()]*>)?\()/g;
 const ITERATOR = /\.(iter|iter_mut|into_iter|chars|bytes|lines|windows|chunks|split\w*|values|keys)$/;
 
-export const proposeCompiledMutants: ProposeMutants = async (_base, request) =>
-  chooseMutants(await surveyCompiled(request), request.changed);
+/** Every other mutant is of code that the expert does without, since a solver finds the time there too. */
+export const proposeCompiledMutants: ProposeMutants = async (_base, request) => {
+  const survey = await surveyCompiled(request);
+  const proposals = await chooseMutants(survey, request.changed);
+  const all = takeTurns([await chooseInReplacedCode(survey, request.patch ?? ""), proposals.mutants]);
+  return { ...proposals, mutants: [...new Map(all.map((mutant) => [mutant.text, mutant])).values()] };
+};
+
+/** That is the lines which the patch takes out, and the functions that they call and its new lines do not. */
+async function chooseInReplacedCode(survey: MutationSurvey, patch: string): Promise<Mutant[]> {
+  const removed = listRemovedLines(patch);
+  const lines = parseDiff(patch).flatMap(({ hunks }) => hunks.flatMap((hunk) => hunk.lines));
+  const listCalls = (wanted: string): Set<string> =>
+    new Set(lines.flatMap(({ sign, text }) => (sign === wanted && text.match(CALLED_NAME)) || []));
+  const [before, after] = [listCalls("-"), listCalls("+")];
+  const edits = survey.edits.filter(({ form, owner, from, to, promise }) => {
+    if (promise <= DOUBTFUL) return false;
+    const name = shortenName(owner);
+    if (before.has(name) && !after.has(name)) return true;
+    const text = survey.texts.get(owner.path) ?? "";
+    const [first, last] = [lineAt(text, from), lineAt(text, to - 1)];
+    return form !== "exit" && removed.get(owner.path)?.some((line) => first <= line && line <= last);
+  });
+  return (await chooseMutants({ ...survey, edits }, [])).mutants;
+}
+
+function shortenName({ name }: SurveyedFunction): string {
+  return /\w+$/.exec(name)?.[0] ?? "";
+}
 
 /** The files of a language that hold changed functions, or failing that those of the change. */
 export async function readEditedFiles(
@@ -55,7 +85,7 @@ export function surveyNeighbours(all: Candidate[], texts: Map<string, string>, c
   const own = all.filter(({ owner }) => findChange(owner, changed)).sort((a, b) => rank(b) - rank(a));
   const words = new Map(all.map((each) => [each, new Set(each.code.match(/\w+/g))]));
   const calls = (caller: Candidate, callee: Candidate) =>
-    caller !== callee && words.get(caller)?.has(/\w+$/.exec(callee.owner.name)?.[0] ?? "");
+    caller !== callee && words.get(caller)?.has(shortenName(callee.owner));
   const near = all.filter((each) => own.slice(0, MOST_EDITED).some((one) => calls(each, one) || calls(one, each)));
   const edited = [...new Set(own.length > 0 ? [...own, ...near] : all)].slice(0, MOST_EDITED);
   for (const callee of edited) {
