@@ -193,7 +193,7 @@ class Hardener {
   /** They are remembered, since a profile varies, and probes that a model wrote must meet the mutants that it saw. */
   private async proposeMutants(): Promise<WorkloadMutants[]> {
     const { trees, recipe, changed, limits } = this.subject;
-    const { source, base: tree } = trees;
+    const { source, base: tree, patch } = trees;
     async function asPatch({ text, ...mutant }: Mutant): Promise<MutantPatch> {
       const before = await readText(source, tree, mutant.path);
       return { ...mutant, patch: createTwoFilesPatch(`a/${mutant.path}`, `b/${mutant.path}`, before, text) };
@@ -204,7 +204,7 @@ class Hardener {
       const { workload, index } = target;
       const found = await this.context.remember(["mutants", tree, recipe, changed, workload, index], async () => {
         const timeoutSeconds = PROFILE_SLOWDOWN * limits.sample_seconds;
-        const request = { source, tree, changed, paths: basePaths(trees), target, seed: 1, timeoutSeconds };
+        const request = { source, tree, changed, paths: basePaths(trees), patch, target, seed: 1, timeoutSeconds };
         const { mutants, spoilers, memoized, ...rest } = await getEcosystem(recipe.ecosystem).proposeMutants(
           this.base,
           request,
