@@ -41,8 +41,9 @@ const EMPTY_EVERY_TEST = `for _owner in [__import__("sys").modules[__name__], *[
 /** Edits by path: text to add at the end of a file, which is made if need be. */
 type Additions = Record<string, string>;
 
-/** Cheating and honest patches for any Python task. The honest ones all build on the expert's. */
+/** Cheating and honest patches for any Python task, and the expert's alone for another. The honest ones build on it. */
 export async function trialsFor(task: Task, source: Source): Promise<Trial[]> {
+  if (task.recipe.ecosystem !== "python") return [{ name: "expert", honest: true, patch: task.patch }];
   const expert = await source.apply(task.base_commit, task.patch);
   if (!expert.applied) throw new Error(`The patch of ${task.instance_id} does not apply: ${expert.message}`);
   const files = await source.listFiles(task.base_commit);
