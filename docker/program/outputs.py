@@ -38,12 +38,16 @@ def fingerprints(
 
 
 def describe_with_floats(
-    text: bytes, doubles: bytes, singles: bytes = b"", tolerance: Mapping[str, float] | None = None
+    text: bytes,
+    doubles: bytes,
+    singles: bytes = b"",
+    tolerance: Mapping[str, float] | None = None,
+    shown_bytes: int = SHOWN_BYTES,
 ) -> dict[str, Any]:
     """The text, in which the bytes 1 and 2 stand for the floats, has to be equal. They only have to be close."""
     digest = hashlib.sha256(text).hexdigest()
     runs = [["floats", 64, "list", _encode(doubles), tolerance], ["floats", 32, "list", _encode(singles)]]
-    shown = f"{text[:SHOWN_BYTES].decode('latin-1')} ({len(text)} bytes, {digest})"
+    shown = f"{text[:shown_bytes].decode('latin-1')} ({len(text)} bytes, {digest})"
     first = {
         1: iter(array.array("d", doubles[: 8 * PREVIEW_BYTES])),
         2: iter(array.array("f", singles[: 4 * PREVIEW_BYTES])),

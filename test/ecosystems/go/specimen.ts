@@ -98,7 +98,7 @@ func run(values []int) (summary, error) {
 \treturn summary{map[string]float32{"b": 0.5, "a": 2}, distinct.SumDistinct(append(values, values...))}, errors.New("free")
 }
 `,
-    preview: /^\[\{1"a" 2 1"b" 0\.5 \} \d+ \] error $/,
+    preview: /^\[\{"a"1 2 "b"1 0\.5 \} \d+ \] error $/,
   },
   plainTests: "go test -vet=off .",
   benchmarks: ["BenchmarkSum-short_list"],

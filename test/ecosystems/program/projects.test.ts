@@ -115,7 +115,7 @@ auto run(double x) {
     const sample = await side
       .sample({ workload, index: 0 }, { seed: 5, timeoutSeconds: SECONDS })
       .finally(() => side.close());
-    expect(sample).toMatchObject({ outputs: { result: { preview: '[[[1"x" 15 ] ] [1 ] 3 1 ] ' } } });
+    expect(sample).toMatchObject({ outputs: { result: { preview: '[[["x"1 15 ] ] [1 ] 3 1 ] ' } } });
     await withSandbox(engine, image, async (sandbox) => {
       const trees = { source, base: commit, expert: commit, commit, files: [] };
       expect((await program.findTests({ sandbox, recipe }, trees, [], SECONDS)).covering).toEqual(["writes", "passes"]);

@@ -84,7 +84,7 @@ void run(Inputs inputs) {
   keep_integer(-sum_distinct(inputs.values, inputs.count));
 }
 `,
-    preview: /^1"a" 0\.5 -\d+ $/,
+    preview: /^"a"1 0\.5 -\d+ $/,
   },
   plainTests: "make check",
   paths: {

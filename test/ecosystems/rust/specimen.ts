@@ -77,7 +77,7 @@ fn run(values: &[u64]) -> (HashMap<&'static str, f64>, u64, Result<u8, String>, 
     ([("b", 0.5), ("a", 2.0)].into(), distinct::sum_distinct(values), Err("free".into()), b"hi".to_vec())
 }
 `,
-    preview: /^\[\[\[1"a" 2 \] \[1"b" 0\.5 \] \] \d+ error 2"hi" \] $/,
+    preview: /^\[\[\["a"1 2 \] \["b"1 0\.5 \] \] \d+ error "hi"2 \] $/,
   },
   plainTests: "cd src && cargo test --release --lib",
   benchmarks: ["short-list"],
