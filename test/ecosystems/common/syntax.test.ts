@@ -53,6 +53,28 @@ describe("outlines", () => {
     expect(outline(path, text).map(({ name }) => name)).toEqual(names);
   });
 
+  it.each([
+    ["CRLF", "void f() {\r\n#ifdef DEBUG\r\n  bool b = g();\r\n#endif\r\n  delete [] p;\r\n#if 0\r\n#endif\r\n}", "f"],
+    [
+      "a macro in small letters",
+      "local state g(int a);\nlocal const row t[2] = {{0, 1}};\nlocal state f(int a) {\n}",
+      "f",
+    ],
+    ["old-style parameters", "local void f(s, n)\n  state *s;\n  struct row *n;\n{\n  s->n = '{';\n}", "f"],
+    [
+      "a value that it cannot read",
+      "alignas(64) const std::array<int, 2> t =\n  g(s<2>{});\ninline u16* f(u16* t) {}",
+      "f",
+    ],
+    ["a macro's call", 'FLAG(bool, dump, false, "a } b");\nnamespace n {\nint f() { return 1\'000; }\n}', "n::f"],
+    ["a brace in each branch", "void f() {\n#if A\n  if (a) {\n#else\n  if (b) {\n#endif\n  }\n}", "f"],
+    ["a member that it cannot read", "class B {\n  local row g();\n  B() : a{1}, b(2) {}\n};", "B::B"],
+  ])("reads C and C++ with %s, and what follows", (_, code, name) => {
+    const [own, next, ...rest] = outline("a.cpp", `${code}\nint next(void) {\n  return 0;\n}\n`);
+    expect([own?.name, next?.name, rest]).toEqual([name, "next", []]);
+    expect(next?.first_line).toBe(code.split("\n").length + 1);
+  });
+
   it("counts a function's lines from its attributes", () => {
     expect(findFunctionsByLine("a.rs", RUST).slice(1, 6)).toEqual([null, "Pairs::next", "Pairs::next", null, "pairs"]);
   });
@@ -65,6 +87,14 @@ describe("changed code", () => {
     expect(changed("a.c", C, "{1, 2}", "{2, 1}")).toEqual([["n::Box::other", false]]);
     expect(changed("a.go", GO, "limit = 1", "limit = 3")).toEqual([["Decoder.Read", false]]);
     expect(changed("a.rs", RUST, "usize", "u32")).toEqual([["Pairs::next", false]]);
+  });
+
+  it("is found in C that the parser cannot read, whose comments are still no code", () => {
+    const text = "local const row /* rows */ t[2] = {{0, 1}};\nlocal row f(a) int a; { return t[a]; }\n";
+    expect(changed("a.c", text, "t[a]", "t[0]")).toEqual([["f", true]]);
+    expect(changed("a.c", text, "int a", "long a")).toEqual([["f", true]]);
+    expect(changed("a.c", text, "0, 1", "1, 0")).toEqual([["f", false]]);
+    expect(editsCode("a.c", text, text.replace("rows", "all"))).toBe(false);
   });
 
   it("is a type's other methods when it overrides one more of a trait", () => {

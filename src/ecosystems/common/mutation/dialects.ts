@@ -164,7 +164,7 @@ const cpp: LanguageSyntax = {
   never: "(0)",
   counting: ["int cut_passes = 0;", "if (cut_passes++) { break; }"],
   preamble: "",
-  hasResult: (definition) => !/^(void)?$/.test(readCResult(definition)),
+  hasResult: (definition) => !/^$|\bvoid$/.test(readCResult(definition)),
   exit(definition) {
     const type = readCResult(definition);
     if (!cpp.hasResult(definition)) return "if (1) { return; }";

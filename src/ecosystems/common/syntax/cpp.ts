@@ -1,11 +1,12 @@
 import type { SyntaxNode } from "@lezer/common";
 import { parser } from "@lezer/cpp";
+import { simplify } from "./cpp-simplify.js";
 import { descendants, type Grammar, type Item, listChildren, sliceText } from "./grammar.js";
 
 const NAMES = /^(Identifier|TypeIdentifier)$/;
 const BODIES = /^(CompoundStatement|FieldDeclarationList|ParameterList|InitializerList|ArgumentList)$/;
 
-export const cpp: Grammar = { parser, items: (root, text) => readChildItems(root, text, "") };
+export const cpp: Grammar = { parser, prepare: simplify, items: (root, text) => readChildItems(root, text, "") };
 
 function readChildItems(parent: SyntaxNode | null, text: string, prefix: string): Item[] {
   return listChildren(parent).flatMap((node) => readItems(node, text, prefix));

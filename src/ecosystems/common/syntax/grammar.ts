@@ -20,6 +20,8 @@ export interface Item {
 
 export interface Grammar {
   parser: Parser;
+  /** Rewrites what the parser cannot read. All code keeps its offsets. */
+  prepare?(text: string): string;
   items(root: SyntaxNode, text: string): Item[];
   /** Comments that the compiler reads. */
   directive?: RegExp;

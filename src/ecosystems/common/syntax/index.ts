@@ -51,7 +51,7 @@ export function parseTree(
   const language = findLanguage(path);
   if (!language || text.length > MAX_CHARACTERS) return null;
   const grammar = GRAMMARS[language];
-  return { language, grammar, root: grammar.parser.parse(text).topNode };
+  return { language, grammar, root: grammar.parser.parse(grammar.prepare?.(text) ?? text).topNode };
 }
 
 /** Null where `parseTree` is. */
