@@ -75,6 +75,11 @@ describe("outlines", () => {
     expect(next?.first_line).toBe(code.split("\n").length + 1);
   });
 
+  it.each(["true", "false // at first", "nil"])("ends a statement of Go after %s", (value) => {
+    const text = `package p\nfunc f() {\n\tall = ${value}\n\tfor _, b := range bs {\n\t\tg(b)\n\t}\n\tg(0)\n}\n`;
+    expect(outline("a.go", text)).toMatchObject([{ name: "f", last_line: 8 }]);
+  });
+
   it("counts a function's lines from its attributes", () => {
     expect(findFunctionsByLine("a.rs", RUST).slice(1, 6)).toEqual([null, "Pairs::next", "Pairs::next", null, "pairs"]);
   });

@@ -4,6 +4,8 @@ import { descendants, type Grammar, type Item, listChildren, sliceText } from ".
 
 export const go: Grammar = {
   parser,
+  // The parser ends a statement at a line's break after a name, but not after these.
+  prepare: (text) => text.replace(/\b(true|false|nil)(?=[ \t]*(\/\/|$))/gm, (word) => word.toUpperCase()),
   items: (root, text) => listChildren(root).flatMap((node) => readItems(node, text)),
   directive: /^\/\/(go:(?!generate)|export | *\+build )|#(include|cgo)\b/,
 };
