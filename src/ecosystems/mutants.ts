@@ -33,6 +33,8 @@ export interface MutantRequest {
   patch?: string;
   /** A case with a gain. */
   target: { workload: Workload; index: number };
+  /** Whether the target runs any of this code, where no profile tells. True if that cannot be told either. */
+  runs?(code: ChangedCode[]): Promise<boolean>;
   seed: number;
   timeoutSeconds: number;
 }

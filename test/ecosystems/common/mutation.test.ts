@@ -6,7 +6,7 @@ import { chooseMutants, type EditTrial } from "../../../src/ecosystems/common/mu
 import { proposeCompiledMutants, surveyCompiled } from "../../../src/ecosystems/common/mutation/compiled.js";
 import { applySplices, type SourceEdit, type SurveyedFunction } from "../../../src/ecosystems/common/mutation/edits.js";
 import { findFunctionsByLine } from "../../../src/ecosystems/common/syntax/index.js";
-import type { Built } from "../../../src/ecosystems/trees.js";
+import type { Built, ChangedCode } from "../../../src/ecosystems/trees.js";
 import { scratchDirectory, writeFiles } from "../../support/repository.js";
 import { commitProject, mutantRequest, skippedLine } from "../mutation.js";
 
@@ -339,4 +339,19 @@ pub fn twins(text: &str) -> usize {
 `;
     expect(await proposeFirst("den.c", code, "attach", ["walk_and_link", "link"])).toBe("walk_and_link(den);");
   });
+});
+
+it("spends no mutant on a changed function that the target does not run, unless it runs none", async () => {
+  const loop = "for (int at = 0; at < count; at++)";
+  const project = await commitProject({
+    "den.c": `void idle(int count) {\n  ${loop} ${loop} { mark(at); }\n}\nvoid busy(void) {\n  walk();\n}\n`,
+  });
+  const request = mutantRequest({ findFunctionsByLine }, project, "den.c", ["idle", "busy"]);
+  async function listMutated(running: string): Promise<string[]> {
+    const runs = async (code: ChangedCode[]): Promise<boolean> => code.some(({ name }) => name === running);
+    const { mutants } = await proposeCompiledMutants({} as Built, { ...request, runs });
+    return [...new Set(mutants.map((mutant) => mutant.function))];
+  }
+  expect(await listMutated("busy")).toEqual(["busy"]);
+  expect(await listMutated("main")).toEqual(["idle", "busy"]);
 });

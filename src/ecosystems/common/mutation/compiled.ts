@@ -22,19 +22,46 @@ import {
 } from "./edits.js";
 
 const MOST_EDITED = 40;
+/** How many functions are watched, and how many that run are enough. */
+const WATCHED = { most: 16, running: 2 };
 const COSTLY_CALL = /^[^(]*(sort|dedup|uniq|normali[sz]e|valid|verif|check|copy|cpy|move|clear|memset|retain|reverse)/i;
 /** Leaving these out breaks the program, or its build, before it gives a wrong value. */
 const VITAL_CALL = /^[^(=]*(panic|unreachable|exit|abort|free|delete|lock|close|wait|done|(in|de)cref|alloc|THREADS)/i;
 const CALLED_NAME = /\b\w+(?=(?:(?:::)?<[^()]*>)?\()/g;
 const ITERATOR = /\.(iter|iter_mut|into_iter|chars|bytes|lines|windows|chunks|split\w*|values|keys)$/;
 
-/** Every other mutant is of code that the expert does without, since a solver finds the time there too. */
 export const proposeCompiledMutants: ProposeMutants = async (_base, request) => {
   const survey = await surveyCompiled(request);
   const proposals = await chooseMutants(survey, request.changed);
-  const all = takeTurns([await chooseInReplacedCode(survey, request.patch ?? ""), proposals.mutants]);
-  return { ...proposals, mutants: [...new Map(all.map((mutant) => [mutant.text, mutant])).values()] };
+  const running = await chooseSavers(await leaveOutUnrun(survey, request), request);
+  return { ...proposals, mutants: running.length > 0 ? running : proposals.mutants };
 };
+
+/** Every other one is of code that the expert does without, since a solver finds the time there too. */
+async function chooseSavers(survey: MutationSurvey, { changed, patch = "" }: MutantRequest): Promise<Mutant[]> {
+  const all = takeTurns([await chooseInReplacedCode(survey, patch), (await chooseMutants(survey, changed)).mutants]);
+  return [...new Map(all.map((mutant) => [mutant.text, mutant])).values()];
+}
+
+/** A mutant saves nothing in a function that the target does not run. Each question is a sample, so few are asked. */
+async function leaveOutUnrun(whole: MutationSurvey, request: MutantRequest): Promise<MutationSurvey> {
+  let survey = whole;
+  const running: SurveyedFunction[] = [];
+  for (let asked = 0; request.runs && asked < WATCHED.most && running.length < WATCHED.running; asked++) {
+    const owners = (await chooseSavers(survey, request)).flatMap(
+      ({ path, first_line }) =>
+        whole.functions.find(
+          (one) => one.path === path && one.first_line <= first_line && first_line <= one.last_line,
+        ) ?? [],
+    );
+    const next = owners.find((owner) => !running.includes(owner));
+    if (!next) break;
+    const { own: _own, callers: _callers, ...place } = next;
+    if (await request.runs([{ ...place, direct: true }])) running.push(next);
+    else survey = { ...survey, edits: survey.edits.filter(({ owner }) => owner !== next) };
+  }
+  return survey;
+}
 
 /** That is the lines which the patch takes out, and the functions that they call and its new lines do not. */
 async function chooseInReplacedCode(survey: MutationSurvey, patch: string): Promise<Mutant[]> {
