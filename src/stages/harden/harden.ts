@@ -3,6 +3,7 @@
 import { createTwoFilesPatch } from "diff";
 import { findConstants } from "../../bench/probes/constants.js";
 import { keepIfTooSlow, ProbeRunner, ProbesTooSlow } from "../../bench/probes/runner.js";
+import type { Sampler } from "../../bench/sample.js";
 import { buildSides, withSides } from "../../bench/side.js";
 import { TestCheck } from "../../bench/tests/check.js";
 import type { CallPath, Mutant } from "../../ecosystems/mutants.js";
@@ -151,7 +152,8 @@ class Hardener {
       if (settings.attacks.includes("replay")) await attack.replay(truths);
       if (attack.targets().length === 0) return this.lastRemoval();
 
-      const proposals = settings.probes || settings.attacks.includes("sabotage") ? await this.proposeMutants() : [];
+      const proposals =
+        settings.probes || settings.attacks.includes("sabotage") ? await this.proposeMutants(sides.base) : [];
       const functions = [...subject.changed, ...proposals.flatMap(({ hot }) => hot.slice(0, RECORDING.hotFunctions))];
       const failure = settings.probes ? await this.probeExpert(controls, functions) : null;
       if (failure || !settings.attacks.includes("sabotage")) return failure;
@@ -191,7 +193,7 @@ class Hardener {
   }
 
   /** They are remembered, since a profile varies, and probes that a model wrote must meet the mutants that it saw. */
-  private async proposeMutants(): Promise<WorkloadMutants[]> {
+  private async proposeMutants(base: Sampler): Promise<WorkloadMutants[]> {
     const { trees, recipe, changed, limits } = this.subject;
     const { source, base: tree, patch } = trees;
     async function asPatch({ text, ...mutant }: Mutant): Promise<MutantPatch> {
@@ -204,7 +206,21 @@ class Hardener {
       const { workload, index } = target;
       const found = await this.context.remember(["mutants", tree, recipe, changed, workload, index], async () => {
         const timeoutSeconds = PROFILE_SLOWDOWN * limits.sample_seconds;
-        const request = { source, tree, changed, paths: basePaths(trees), patch, target, seed: 1, timeoutSeconds };
+        const runs = async (watch: ChangedCode[]): Promise<boolean> => {
+          const sample = await base.sample(target, { seed: 1, timeoutSeconds, watch });
+          return !sample.ok || sample.reached;
+        };
+        const request = {
+          source,
+          tree,
+          changed,
+          paths: basePaths(trees),
+          patch,
+          target,
+          runs,
+          seed: 1,
+          timeoutSeconds,
+        };
         const { mutants, spoilers, memoized, ...rest } = await getEcosystem(recipe.ecosystem).proposeMutants(
           this.base,
           request,
