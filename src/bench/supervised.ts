@@ -139,7 +139,8 @@ export class Supervised {
 export function toSample({ exit_code, spans, core_use, result, log }: SupervisorReply, timeoutSeconds: number): Sample {
   const cases = result?.cases ?? [];
   if (exit_code === null) {
-    return { ok: false, problem: "timed_out", detail: `still running after ${timeoutSeconds} s`, log, cases };
+    const detail = `still running after ${Number(timeoutSeconds.toFixed(1))} s`;
+    return { ok: false, problem: "timed_out", detail, log, cases };
   }
   if (exit_code !== 0 || spans === null || !result?.outputs) {
     const lastLine = log.trimEnd().split("\n").at(-1)?.slice(0, 300);
